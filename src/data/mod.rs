@@ -1,0 +1,1 @@
+//! Eye data: readers, representations, augmentation and a synthetic eye.

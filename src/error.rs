@@ -1,0 +1,65 @@
+//! The one error type of the crate.
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+/// The result of a call that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong. Each message stands on its own: it names the op or the file, and the cause.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An op was given shapes, dtypes, devices or settings that it cannot work with.
+    #[error("{op}: {problem}")]
+    Invalid {
+        /// The op or constructor that refused.
+        op: &'static str,
+        /// What it was given, and what it needs.
+        problem: String,
+    },
+    /// A file could not be read or written, or holds something other than it should.
+    #[error("{}{}: {problem}", path.display(), line.map(|line| format!(", line {line}")).unwrap_or_default())]
+    File {
+        /// The file or folder.
+        path: PathBuf,
+        /// The line, counted from 1, in a text file.
+        line: Option<usize>,
+        /// The cause.
+        problem: String,
+    },
+    /// The device could not provide the memory for a tensor.
+    #[error("out of memory: could not allocate {bytes} bytes")]
+    OutOfMemory {
+        /// The size of the request.
+        bytes: usize,
+    },
+}
+
+impl Error {
+    /// An [`Error::Invalid`].
+    pub fn invalid(op: &'static str, problem: impl Display) -> Self {
+        Self::Invalid { op, problem: problem.to_string() }
+    }
+
+    /// An [`Error::File`] about a whole file.
+    pub fn file(path: impl AsRef<Path>, problem: impl Display) -> Self {
+        Self::File { path: path.as_ref().into(), line: None, problem: problem.to_string() }
+    }
+
+    /// An [`Error::File`] about one line, counted from 1.
+    pub fn line(path: impl AsRef<Path>, line: usize, problem: impl Display) -> Self {
+        Self::File { path: path.as_ref().into(), line: Some(line), problem: problem.to_string() }
+    }
+}
+
+/// Returns [`Error::Invalid`] for `$op` with a formatted problem unless the condition holds.
+macro_rules! ensure {
+    ($condition:expr, $op:expr, $($problem:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err($crate::Error::invalid($op, format_args!($($problem)+)));
+        }
+    };
+}
+pub(crate) use ensure;
