@@ -1,10 +1,19 @@
 //! Tensors, reverse-mode autograd and hand-written kernels, with two eye-tracking models built on them.
 
+mod atomic_file;
+mod autograd;
 mod device;
 mod error;
+mod kernels;
+mod tensor;
 
 #[cfg(feature = "eye")]
 pub mod data;
+pub mod nn;
+pub mod optim;
 
-pub use device::Rng;
+pub use autograd::{GradientCheck, Gradients, check_gradients};
+pub use device::{DType, Device, Element, Rng, TensorOptions};
 pub use error::{Error, Result};
+pub use half::{bf16, f16};
+pub use tensor::*;

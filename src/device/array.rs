@@ -1,0 +1,103 @@
+//! What kernels work on: a typed, strided view of a shared buffer. It knows nothing of gradients.
+
+use std::sync::Arc;
+
+use bytemuck::Pod;
+
+use super::{DType, Device, HostBuffer, Layout, Order, TensorOptions};
+use crate::error::Result;
+
+/// Memory on some device.
+enum Buffer {
+    Host(HostBuffer),
+}
+
+/// A buffer is written only while one array holds it, so a clone never sees a change.
+#[derive(Clone)]
+pub(crate) struct Array {
+    buffer: Arc<Buffer>,
+    layout: Layout,
+    dtype: DType,
+}
+
+impl Array {
+    /// A dense array whose elements are yet to be written.
+    pub(crate) fn empty(shape: &[usize], order: Order, options: impl Into<TensorOptions>) -> Result<Self> {
+        let TensorOptions { dtype, device } = options.into();
+        let layout = Layout::dense(shape, order)?;
+        let bytes = layout.numel() * dtype.size();
+        let buffer = match device {
+            Device::Cpu => Buffer::Host(HostBuffer::new(bytes)?),
+        };
+        Ok(Self { buffer: Arc::new(buffer), layout, dtype })
+    }
+
+    /// A row-major array in main memory. `bytes` are its elements in the machine's byte order.
+    pub(crate) fn from_bytes(bytes: &[u8], shape: &[usize], dtype: DType) -> Result<Self> {
+        let mut array = Self::empty(shape, Order::RowMajor, dtype)?;
+        array.host_mut().copy_from_slice(bytes);
+        Ok(array)
+    }
+
+    /// Another view of the same buffer.
+    pub(crate) fn view(&self, layout: Layout) -> Self {
+        Self { layout, ..self.clone() }
+    }
+
+    pub(crate) fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    pub(crate) fn shape(&self) -> &[usize] {
+        &self.layout.shape
+    }
+
+    /// The shape of an array whose rank is known.
+    pub(crate) fn dims<const N: usize>(&self) -> [usize; N] {
+        self.shape().try_into().expect("the op has checked the rank")
+    }
+
+    pub(crate) fn numel(&self) -> usize {
+        self.layout.numel()
+    }
+
+    pub(crate) fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    pub(crate) fn device(&self) -> Device {
+        match *self.buffer {
+            Buffer::Host(_) => Device::Cpu,
+        }
+    }
+
+    pub(crate) fn options(&self) -> TensorOptions {
+        (self.dtype, self.device()).into()
+    }
+
+    /// Whether the elements fill the buffer from its start in `order`, and nothing else holds that buffer.
+    pub(crate) fn is_writable(&mut self, order: Order) -> bool {
+        self.layout.offset == 0 && self.layout.is_dense(order) && Arc::get_mut(&mut self.buffer).is_some()
+    }
+
+    /// The whole buffer of an array in main memory, which the layout indexes.
+    pub(crate) fn host_buffer<T: Pod>(&self) -> &[T] {
+        match &*self.buffer {
+            Buffer::Host(buffer) => buffer.as_slice(),
+        }
+    }
+
+    /// The elements of a dense array in main memory, in the order that they lie in.
+    pub(crate) fn host<T: Pod>(&self) -> &[T] {
+        let size = self.dtype.size();
+        bytemuck::cast_slice(&self.host_buffer::<u8>()[self.layout.offset * size..][..self.numel() * size])
+    }
+
+    /// Like [`Self::host`], for an array that is new or [writable](Self::is_writable).
+    pub(crate) fn host_mut<T: Pod>(&mut self) -> &mut [T] {
+        let bytes = self.numel() * self.dtype.size();
+        match Arc::get_mut(&mut self.buffer).expect("only an unshared array is written") {
+            Buffer::Host(buffer) => bytemuck::cast_slice_mut(&mut buffer.as_mut_slice::<u8>()[..bytes]),
+        }
+    }
+}

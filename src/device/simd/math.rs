@@ -1,0 +1,97 @@
+//! Elementary functions on vectors, within 4 units in the last place. Each passes NaN on.
+
+use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
+
+use super::*;
+
+/// ln 2 in two parts; the first has few enough bits that its product with an exponent is exact.
+const LN_2_HIGH: f32 = 355.0 / 512.0;
+const LN_2_LOW: f32 = (std::f64::consts::LN_2 - LN_2_HIGH as f64) as f32;
+/// Adding this rounds a small number to a whole one, which is then in the low bits.
+const ROUNDER: f32 = 12_582_912.0;
+
+#[inline(always)]
+fn polynomial<S: Simd, const N: usize>(simd: S, x: Vector<S>, highest_first: [f32; N]) -> Vector<S> {
+    let mut sum = splat(simd, highest_first[0]);
+    for &coefficient in &highest_first[1..] {
+        sum = sum.mul_add(x, coefficient);
+    }
+    sum
+}
+
+/// `(exp(x) - 1) / x` for `|x|` up to ln 2 / 2, by Taylor's series.
+#[inline(always)]
+fn exp_slope<S: Simd>(simd: S, x: Vector<S>) -> Vector<S> {
+    polynomial(simd, x, [1.0 / 5040.0, 1.0 / 720.0, 1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0])
+}
+
+/// `2^n` for a whole `n` from -126 to 127, given as `n + ROUNDER`.
+#[inline(always)]
+fn power_of_two<S: Simd>(rounded: Vector<S>) -> Vector<S> {
+    Vector::<S>::from_bits((rounded.to_bits() + 127) << 23)
+}
+
+#[inline(always)]
+pub(crate) fn exp<S: Simd>(simd: S, x: Vector<S>) -> Vector<S> {
+    let x = x.simd_lt(-105.0).select(splat(simd, -105.0), x.simd_gt(89.0).select(splat(simd, 89.0), x));
+    let n = x.mul_add(LOG2_E, ROUNDER) - ROUNDER;
+    let rest = n.mul_add(-LN_2_LOW, n.mul_add(-LN_2_HIGH, x));
+    // Two factors reach down to the subnormal numbers and up to infinity.
+    let first = n.mul_add(0.5, ROUNDER);
+    let second = n - (first - ROUNDER) + ROUNDER;
+    exp_slope(simd, rest).mul_add(rest, 1.0) * power_of_two::<S>(first) * power_of_two::<S>(second)
+}
+
+/// `ln(1 + x)` for `x` from -0.3 to 1, by the series of `2 atanh(x / (2 + x))`.
+#[inline(always)]
+fn ln_1p<S: Simd>(simd: S, x: Vector<S>) -> Vector<S> {
+    let s = x / (x + 2.0);
+    let odd_reciprocals = [1.0 / 13.0, 1.0 / 11.0, 1.0 / 9.0, 1.0 / 7.0, 1.0 / 5.0, 1.0 / 3.0];
+    let square = s * s;
+    // 2s = x - xs, which keeps the rounding of s out of the leading term.
+    s.mul_add((square + square).mul_sub(polynomial(simd, square, odd_reciprocals), x), x)
+}
+
+#[inline(always)]
+pub(crate) fn ln<S: Simd>(simd: S, x: Vector<S>) -> Vector<S> {
+    let subnormal = x.simd_lt(f32::MIN_POSITIVE);
+    let bits = subnormal.select(x * 8_388_608.0, x).to_bits();
+    // Split x into 2^n and a factor from 1/sqrt 2 to sqrt 2.
+    let shifted = bits + (1f32.to_bits() - FRAC_1_SQRT_2.to_bits());
+    let factor = Vector::<S>::from_bits((shifted & 0x007f_ffff) + FRAC_1_SQRT_2.to_bits());
+    let n = Vector::<S>::from_bits((shifted >> 23) + ROUNDER.to_bits()) - (ROUNDER + 127.0);
+    let n = subnormal.select(n - 23.0, n);
+    let value = n.mul_add(LN_2_HIGH, n.mul_add(LN_2_LOW, ln_1p(simd, factor - 1.0)));
+    let outside = x.simd_eq(0.0).select(splat(simd, f32::NEG_INFINITY), splat(simd, f32::NAN));
+    x.simd_gt(0.0).select(x.simd_lt(f32::INFINITY).select(value, x), outside)
+}
+
+#[inline(always)]
+pub(crate) fn sigmoid<S: Simd>(simd: S, x: Vector<S>) -> Vector<S> {
+    let small = exp(simd, -x.abs());
+    x.simd_lt(0.0).select(small, splat(simd, 1.0)) / (small + 1.0)
+}
+
+#[inline(always)]
+pub(crate) fn tanh<S: Simd>(simd: S, x: Vector<S>) -> Vector<S> {
+    let twice = x.abs() * -2.0;
+    let exp_m1 = twice.simd_gt(-LN_2 / 2.0).select(exp_slope(simd, twice) * twice, exp(simd, twice) - 1.0);
+    (exp_m1 / (exp_m1 + 2.0)).copysign(x)
+}
+
+#[inline(always)]
+pub(crate) fn softplus<S: Simd>(simd: S, x: Vector<S>) -> Vector<S> {
+    rectify(simd, x, 0.0) + ln_1p(simd, exp(simd, -x.abs()))
+}
+
+/// `value`, times `slope` where `gate` is 0 or less. A slope of 0 clears infinities too.
+#[inline(always)]
+pub(crate) fn gate<S: Simd>(simd: S, value: Vector<S>, gate: Vector<S>, slope: f32) -> Vector<S> {
+    gate.simd_le(0.0).select(if slope == 0.0 { splat(simd, 0.0) } else { value * slope }, value)
+}
+
+/// Leaky ReLU.
+#[inline(always)]
+pub(crate) fn rectify<S: Simd>(simd: S, x: Vector<S>, slope: f32) -> Vector<S> {
+    gate(simd, x, x, slope)
+}

@@ -1,0 +1,214 @@
+//! Spreading a kernel's tasks over rayon's threads.
+//!
+//! The calling thread works too, and helpers linger a moment for the next kernel: a training step is
+//! thousands of short kernels, and waking a sleeping thread takes longer than many of them. The caller
+//! never steals other jobs while it waits, so its thread's modes, such as no-grad, cannot leak into them.
+
+use std::any::Any;
+use std::cell::{Cell, RefCell};
+use std::marker::PhantomData;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+const LINGER: Duration = Duration::from_micros(300);
+
+thread_local! {
+    static BOARD: Arc<Board> = Arc::default();
+    static IN_TASK: Cell<bool> = const { Cell::new(false) };
+    static SCRATCH: RefCell<Vec<f32>> = const { RefCell::new(Vec::new()) };
+}
+
+/// The threads that a kernel may use: those of the current rayon pool.
+pub(crate) fn count() -> usize {
+    rayon::current_num_threads()
+}
+
+/// Runs `work` on each item, in no fixed order.
+pub(crate) fn for_each<I: ExactSizeIterator + Send>(items: I, work: impl Fn(I::Item) + Sync) {
+    let (tasks, items) = (items.len(), Mutex::new(items));
+    run(tasks, &|| {
+        let item = lock(&items).next();
+        work(item.expect("the iterator gave its length"));
+    });
+}
+
+/// Runs `work(start, chunk)` on each chunk of `values`.
+pub(crate) fn for_each_chunk<T: Send>(values: &mut [T], len: usize, work: impl Fn(usize, &mut [T]) + Sync) {
+    for_each(values.chunks_mut(len).enumerate(), |(index, chunk)| work(index * len, chunk));
+}
+
+/// The results of `work(0)` to `work(tasks - 1)`, in that order.
+pub(crate) fn map<T: Send + Default>(tasks: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    let mut results: Vec<T> = (0..tasks).map(|_| T::default()).collect();
+    for_each(results.iter_mut().enumerate(), |(task, result)| *result = work(task));
+    results
+}
+
+/// Lends this thread's scratch memory, aligned to a cache line and holding stale values. Calls do not nest.
+pub(crate) fn with_scratch<T>(len: usize, work: impl FnOnce(&mut [f32]) -> T) -> T {
+    SCRATCH.with_borrow_mut(|scratch| {
+        if scratch.len() < len + 16 {
+            *scratch = vec![0.0; len + 16];
+        }
+        let start = scratch.as_ptr().addr().wrapping_neg() % 64 / size_of::<f32>();
+        work(&mut scratch[start..][..len])
+    })
+}
+
+/// A slice whose scattered parts are written by different tasks.
+pub(crate) struct Scattered<'a, T> {
+    start: *mut T,
+    len: usize,
+    borrow: PhantomData<&'a mut [T]>,
+}
+
+// SAFETY: threads reach the elements only through `part`, whose callers keep to parts of their own.
+unsafe impl<T: Send> Sync for Scattered<'_, T> {}
+
+impl<'a, T> Scattered<'a, T> {
+    pub(crate) fn new(values: &'a mut [T]) -> Self {
+        Self { start: values.as_mut_ptr(), len: values.len(), borrow: PhantomData }
+    }
+
+    /// # Safety
+    /// No other part that overlaps this one may be alive.
+    #[inline(always)]
+    #[allow(clippy::mut_from_ref)]
+    pub(crate) unsafe fn part(&self, start: usize, len: usize) -> &mut [T] {
+        assert!(start <= self.len && len <= self.len - start);
+        // SAFETY: in bounds by the check above, and unaliased by the caller's promise.
+        unsafe { std::slice::from_raw_parts_mut(self.start.add(start), len) }
+    }
+}
+
+/// Calls `task` that many times, and returns when all calls have.
+fn run(tasks: usize, task: &(dyn Fn() + Sync)) {
+    let threads = if tasks < 2 || IN_TASK.get() { 1 } else { count().min(tasks) };
+    if threads == 1 {
+        return (0..tasks).for_each(|_| task());
+    }
+    // SAFETY: only the lifetime changes. `Job::work` follows the pointer only for a task that it has claimed,
+    // and this function does not return before every task is finished.
+    let task = unsafe { std::mem::transmute::<*const (dyn Fn() + Sync), *const (dyn Fn() + Sync)>(task) };
+    let (claimed, finished) = Default::default();
+    let job = Arc::new(Job { task, tasks, claimed, finished, panic: Mutex::new(None) });
+    BOARD.with(|board| board.post(&job, threads - 1));
+    job.work();
+    spin_until(|| job.finished.load(Ordering::Acquire) == tasks);
+    if let Some(panic) = lock(&job.panic).take() {
+        resume_unwind(panic);
+    }
+}
+
+struct Job {
+    task: *const (dyn Fn() + Sync),
+    tasks: usize,
+    claimed: AtomicUsize,
+    finished: AtomicUsize,
+    panic: Mutex<Option<Box<dyn Any + Send>>>,
+}
+
+// SAFETY: the closure behind the pointer is `Sync`, and the other fields are `Send` and `Sync`.
+unsafe impl Send for Job {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Job {}
+
+impl Job {
+    fn work(&self) {
+        let was_in_task = IN_TASK.replace(true);
+        while self.claimed.fetch_add(1, Ordering::Relaxed) < self.tasks {
+            // SAFETY: this task is unfinished, so `run` is still waiting and the closure is alive.
+            let task = unsafe { &*self.task };
+            if let Err(panic) = catch_unwind(AssertUnwindSafe(task)) {
+                *lock(&self.panic) = Some(panic);
+            }
+            self.finished.fetch_add(1, Ordering::Release);
+        }
+        IN_TASK.set(was_in_task);
+    }
+}
+
+/// Where one calling thread posts its jobs.
+#[derive(Default)]
+struct Board {
+    posts: AtomicUsize,
+    crew: Mutex<Crew>,
+}
+
+#[derive(Default)]
+struct Crew {
+    job: Option<Arc<Job>>,
+    helpers: usize,
+}
+
+impl Board {
+    fn post(self: &Arc<Self>, job: &Arc<Job>, helpers: usize) {
+        let mut crew = lock(&self.crew);
+        let missing = helpers.saturating_sub(crew.helpers);
+        *crew = Crew { job: Some(job.clone()), helpers: crew.helpers + missing };
+        self.posts.fetch_add(1, Ordering::Release);
+        drop(crew);
+        for _ in 0..missing {
+            let board = self.clone();
+            rayon::spawn(move || board.help());
+        }
+    }
+
+    fn help(&self) {
+        let mut seen = 0;
+        loop {
+            let mut crew = lock(&self.crew);
+            let posts = self.posts.load(Ordering::Acquire);
+            // Leaving is decided under the lock, so that a new job never counts on a helper that has left.
+            let Some(job) = crew.job.clone().filter(|_| posts != seen) else {
+                crew.helpers -= 1;
+                return;
+            };
+            drop(crew);
+            seen = posts;
+            job.work();
+            let idle = Instant::now();
+            spin_until(|| self.posts.load(Ordering::Acquire) != seen || idle.elapsed() > LINGER);
+        }
+    }
+}
+
+fn spin_until(done: impl Fn() -> bool) {
+    for turn in 1u64.. {
+        if done() {
+            return;
+        }
+        // On a crowded machine, the thread that we wait for may need this core.
+        if turn % 64 == 0 { std::thread::yield_now() } else { std::hint::spin_loop() }
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn on_threads<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
+        rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(work)
+    }
+
+    #[test]
+    fn every_task_runs_once_even_when_nested() {
+        for threads in [1, 2, 7] {
+            let sums =
+                on_threads(threads, || map(100, |task| map(task, |inner| inner).iter().sum::<usize>()));
+            assert_eq!(sums, (0..100).map(|task| (0..task).sum()).collect::<Vec<usize>>());
+        }
+    }
+
+    #[test]
+    fn a_panic_in_a_task_reaches_the_caller() {
+        let outcome = on_threads(3, || catch_unwind(|| for_each(0..50, |task| assert_ne!(task, 40))));
+        assert!(outcome.is_err());
+    }
+}

@@ -1,0 +1,48 @@
+use super::{Settings, Slot};
+use crate::device::simd::*;
+use crate::device::threads;
+
+const TASK_LEN: usize = 64 << 10;
+/// A mean that decays past this is cleared. It is far too small to move a weight, and on its way to the
+/// subnormal numbers, which many processors take a hundred times as long to multiply.
+const NEGLIGIBLE: f32 = 1e-30;
+
+pub(super) fn update(settings: &Settings, slots: Vec<&mut Slot>) {
+    let mut tasks = Vec::new();
+    for Slot { weight, gradient, mean, square, step } in slots {
+        let [weight, mean, square] = [weight, mean, square].map(|x| x.floats_mut().chunks_mut(TASK_LEN));
+        let parts = weight.zip(mean.zip(square)).zip(gradient.floats().chunks(TASK_LEN));
+        let corrections = settings.corrections(*step);
+        tasks.extend(
+            parts.map(|((weight, (mean, square)), gradient)| ([weight, mean, square], gradient, corrections)),
+        );
+    }
+    threads::for_each(tasks.into_iter(), |(state, gradient, corrections)| {
+        vectorized!(|simd| update_part(simd, settings, corrections, state, gradient));
+    });
+}
+
+#[inline(always)]
+fn update_part<S: Simd>(
+    simd: S,
+    settings: &Settings,
+    corrections: [f64; 2],
+    state: [&mut [f32]; 3],
+    gradients: &[f32],
+) {
+    let [weights, means, squares] = state;
+    let (kept, fresh) =
+        (settings.betas.map(|beta| beta as f32), settings.betas.map(|beta| (1.0 - beta) as f32));
+    let (rate, root_scale) =
+        ((settings.learning_rate / corrections[0]) as f32, corrections[1].sqrt().recip() as f32);
+    let (eps, decay, zero) = (settings.eps as f32, settings.weight_decay as f32, splat(simd, 0.0));
+    for at in vector_starts(simd, weights.len()) {
+        let weight = load(simd, weights, at);
+        let gradient = weight.mul_add(decay, load(simd, gradients, at));
+        let mean = load(simd, means, at).mul_add(kept[0], gradient * fresh[0]);
+        let square = load(simd, squares, at).mul_add(kept[1], gradient * fresh[1] * gradient);
+        store(simd, weights, at, (mean / square.sqrt().mul_add(root_scale, eps)).mul_add(-rate, weight));
+        store(simd, means, at, mean.abs().simd_lt(NEGLIGIBLE).select(zero, mean));
+        store(simd, squares, at, square.simd_lt(f32::MIN_POSITIVE).select(zero, square));
+    }
+}

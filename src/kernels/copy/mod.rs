@@ -1,0 +1,87 @@
+//! Moving elements without arithmetic: fills, strided copies, casts and concatenation. Any dtype.
+
+mod cpu;
+
+pub(super) use cpu::gather;
+
+use crate::device::{Array, DType, Device, Layout, Order, TensorOptions};
+use crate::error::Result;
+
+/// A dense array with `value` in every element.
+pub(crate) fn full(shape: &[usize], order: Order, value: f64, options: TensorOptions) -> Result<Array> {
+    let mut out = Array::empty(shape, order, options)?;
+    match options.device {
+        Device::Cpu => cpu::fill(&mut out, value),
+    }
+    Ok(out)
+}
+
+/// A dense copy of `x` in `order`, in a buffer of its own.
+pub(crate) fn duplicate(x: &Array, order: Order) -> Result<Array> {
+    let mut out = Array::empty(x.shape(), order, x.options())?;
+    let whole = *out.layout();
+    write_part(&mut out, &whole, x, order);
+    Ok(out)
+}
+
+/// `x` dense in `order`; a copy only if it is not that already.
+pub(crate) fn arrange(x: &Array, order: Order) -> Result<Array> {
+    if x.layout().is_dense(order) { Ok(x.clone()) } else { duplicate(x, order) }
+}
+
+/// Makes `x` [writable](Array::is_writable), copying it if something else holds its buffer.
+pub(crate) fn make_writable(x: &mut Array, order: Order) -> Result<()> {
+    if !x.is_writable(order) {
+        *x = duplicate(x, order)?;
+    }
+    Ok(())
+}
+
+/// `x` in another dtype, with its axes in the same order in memory.
+pub(crate) fn cast(x: &Array, dtype: DType) -> Result<Array> {
+    if x.dtype() == dtype {
+        return Ok(x.clone());
+    }
+    let order = x.layout().order();
+    let mut out = Array::empty(x.shape(), order, (dtype, x.device()))?;
+    match x.device() {
+        Device::Cpu => cpu::convert(&mut out, &arrange(x, order)?),
+    }
+    Ok(out)
+}
+
+/// [`cast`] for each result of a kernel.
+pub(super) fn cast_all<const N: usize>(mut arrays: [Array; N], dtype: DType) -> Result<[Array; N]> {
+    for array in &mut arrays {
+        *array = cast(array, dtype)?;
+    }
+    Ok(arrays)
+}
+
+/// `x` on `device`.
+pub(crate) fn transfer(x: &Array, device: Device) -> Result<Array> {
+    match (x.device(), device) {
+        (Device::Cpu, Device::Cpu) => Ok(x.clone()),
+    }
+}
+
+/// `parts` one after the other along `axis`, which gives `shape`.
+pub(crate) fn concatenate(parts: &[&Array], axis: usize, shape: &[usize]) -> Result<Array> {
+    let own_layouts = parts.iter().map(|part| part.layout()).filter(|layout| !layout.is_broadcast());
+    let order = own_layouts.max_by_key(|layout| layout.numel()).map_or(Order::RowMajor, Layout::order);
+    let mut out = Array::empty(shape, order, parts[0].options())?;
+    let mut start = 0;
+    for part in parts {
+        let place = out.layout().narrow(axis, start, part.shape()[axis]);
+        write_part(&mut out, &place, part, order);
+        start += part.shape()[axis];
+    }
+    Ok(out)
+}
+
+/// Copies `x` to `place`, which is all or a slice of `out`, itself dense in `order`.
+fn write_part(out: &mut Array, place: &Layout, x: &Array, order: Order) {
+    match x.device() {
+        Device::Cpu => cpu::write_part(out, place, x, order),
+    }
+}

@@ -1,0 +1,114 @@
+//! Operands that lie as the result does are read in place. Others are gathered, a block at a time, into
+//! scratch memory that stays in the first-level cache. So the arithmetic only ever sees plain slices.
+
+use super::{Binary, Unary, broadcast, result_order};
+use crate::device::simd::*;
+use crate::device::{Array, DType, Order, Walk, threads};
+use crate::error::Result;
+use crate::kernels::copy::{cast, gather};
+use crate::kernels::{TASK_ELEMENTS, floats};
+
+const BLOCK: usize = 2048;
+
+pub(super) fn unary(function: Unary, x: &Array) -> Result<Array> {
+    let order = x.layout().order();
+    let mut y = floats::output(x.shape(), order)?;
+    for_each_block(y.floats_mut(), [&cast(x, DType::F32)?], order, |y, [x]| {
+        vectorized!(|simd| unary_block(simd, function, y, x));
+    });
+    Ok(y)
+}
+
+pub(super) fn binary(function: Binary, a: &Array, b: &Array, shape: &[usize]) -> Result<Array> {
+    let (a, b) = (broadcast(&cast(a, DType::F32)?, shape), broadcast(&cast(b, DType::F32)?, shape));
+    let order = result_order(&a, &b);
+    let mut y = floats::output(shape, order)?;
+    for_each_block(y.floats_mut(), [&a, &b], order, |y, [a, b]| {
+        vectorized!(|simd| binary_block(simd, function, y, a, b));
+    });
+    Ok(y)
+}
+
+pub(super) fn accumulate(total: &mut Array, x: &Array, order: Order) {
+    for_each_block(total.floats_mut(), [x], order, |total, [x]| {
+        vectorized!(|_simd| total.iter_mut().zip(x).for_each(|(total, x)| *total += x));
+    });
+}
+
+fn for_each_block<const N: usize>(
+    out: &mut [f32],
+    operands: [&Array; N],
+    order: Order,
+    work: impl Fn(&mut [f32], [&[f32]; N]) + Sync,
+) {
+    let walks = operands.map(|x| (!x.layout().is_dense(order)).then(|| Walk::new([x.layout()], order)));
+    threads::for_each_chunk(out, TASK_ELEMENTS, |task_start, out| {
+        threads::with_scratch(N * BLOCK, |scratch| {
+            for (out, start) in out.chunks_mut(BLOCK).zip((task_start..).step_by(BLOCK)) {
+                let mut blocks: [&[f32]; N] = [&[]; N];
+                for (operand, spare) in scratch.chunks_mut(BLOCK).enumerate() {
+                    blocks[operand] = match &walks[operand] {
+                        None => &operands[operand].floats()[start..][..out.len()],
+                        Some(walk) => {
+                            gather(&mut spare[..out.len()], operands[operand].host_buffer(), walk, start);
+                            &spare[..out.len()]
+                        }
+                    };
+                }
+                work(out, blocks);
+            }
+        });
+    });
+}
+
+#[inline(always)]
+fn unary_block<S: Simd>(simd: S, function: Unary, y: &mut [f32], values: &[f32]) {
+    macro_rules! each {
+        ($x:ident => $result:expr) => {
+            for start in vector_starts(simd, y.len()) {
+                let $x = load(simd, values, start);
+                store(simd, y, start, $result);
+            }
+        };
+    }
+    let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
+    match function {
+        Unary::Neg => each!(x => -x),
+        Unary::Abs => each!(x => x.abs()),
+        Unary::Sign => each!(x => x.simd_gt(zero).select(one, x.simd_lt(zero).select(-one, zero))),
+        Unary::Exp => each!(x => math::exp(simd, x)),
+        Unary::Log => each!(x => math::ln(simd, x)),
+        Unary::Sqrt => each!(x => x.sqrt()),
+        Unary::Tanh => each!(x => math::tanh(simd, x)),
+        Unary::Sigmoid => each!(x => math::sigmoid(simd, x)),
+        Unary::Silu => each!(x => x * math::sigmoid(simd, x)),
+        Unary::Softplus => each!(x => math::softplus(simd, x)),
+        Unary::Rectify(slope) => each!(x => math::rectify(simd, x, slope as f32)),
+        Unary::Plus(number) => each!(x => x + number as f32),
+        Unary::Times(number) => each!(x => x * number as f32),
+        Unary::Over(number) => each!(x => x / number as f32),
+        Unary::Under(number) => each!(x => splat(simd, number as f32) / x),
+        Unary::Pow(1.0) => y.copy_from_slice(values),
+        Unary::Pow(2.0) => each!(x => x * x),
+        Unary::Pow(exponent) => y.iter_mut().zip(values).for_each(|(y, x)| *y = x.powf(exponent as f32)),
+    }
+}
+
+#[inline(always)]
+fn binary_block<S: Simd>(simd: S, function: Binary, y: &mut [f32], left: &[f32], right: &[f32]) {
+    macro_rules! each {
+        ($a:ident, $b:ident => $result:expr) => {
+            for start in vector_starts(simd, y.len()) {
+                let ($a, $b) = (load(simd, left, start), load(simd, right, start));
+                store(simd, y, start, $result);
+            }
+        };
+    }
+    match function {
+        Binary::Add => each!(a, b => a + b),
+        Binary::Sub => each!(a, b => a - b),
+        Binary::Mul => each!(a, b => a * b),
+        Binary::Div => each!(a, b => a / b),
+        Binary::Gate(slope) => each!(a, b => math::gate(simd, a, b, slope as f32)),
+    }
+}

@@ -1,0 +1,94 @@
+//! Functions of one or two elements. The result lies in memory as the first full-size operand does.
+
+mod cpu;
+pub(super) mod reference;
+
+use super::Path;
+use super::copy::cast;
+use crate::device::{Array, Order};
+use crate::error::Result;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Unary {
+    Neg,
+    Abs,
+    Sign,
+    Exp,
+    Log,
+    Sqrt,
+    Tanh,
+    Sigmoid,
+    Silu,
+    Softplus,
+    /// Leaky ReLU with this slope; 0 is ReLU.
+    Rectify(f64),
+    Pow(f64),
+    Plus(f64),
+    Times(f64),
+    Over(f64),
+    /// This number divided by the element.
+    Under(f64),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Binary {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    /// The first operand, times this slope where the second is 0 or less.
+    Gate(f64),
+}
+
+impl Unary {
+    pub(crate) fn takes_integers(self) -> bool {
+        match self {
+            Self::Neg | Self::Abs | Self::Sign => true,
+            Self::Plus(number) | Self::Times(number) => number.fract() == 0.0,
+            _ => false,
+        }
+    }
+}
+
+impl Binary {
+    pub(crate) fn takes_integers(self) -> bool {
+        matches!(self, Self::Add | Self::Sub | Self::Mul)
+    }
+}
+
+pub(crate) fn unary(function: Unary, x: &Array) -> Result<Array> {
+    let y = match Path::of(&[x]) {
+        Path::Reference => reference::unary(function, x),
+        Path::Cpu => cpu::unary(function, x),
+    };
+    cast(&y?, x.dtype())
+}
+
+/// `a` and `b` are broadcast to `shape`.
+pub(crate) fn binary(function: Binary, a: &Array, b: &Array, shape: &[usize]) -> Result<Array> {
+    let y = match Path::of(&[a, b]) {
+        Path::Reference => reference::binary(function, a, b, shape),
+        Path::Cpu => cpu::binary(function, a, b, shape),
+    };
+    cast(&y?, a.dtype())
+}
+
+/// `total += x`, in place if nothing else holds the buffer of `total`.
+pub(crate) fn accumulate(total: &mut Array, x: &Array) -> Result<()> {
+    let order = total.layout().order();
+    match Path::of(&[x]) {
+        Path::Cpu if x.dtype() == x.dtype().widened() && total.is_writable(order) => {
+            cpu::accumulate(total, x, order);
+        }
+        Path::Cpu | Path::Reference => *total = binary(Binary::Add, total, x, x.shape())?,
+    }
+    Ok(())
+}
+
+fn broadcast(x: &Array, shape: &[usize]) -> Array {
+    x.view(x.layout().broadcast(shape))
+}
+
+fn result_order(a: &Array, b: &Array) -> Order {
+    if a.layout().is_broadcast() { b.layout().order() } else { a.layout().order() }
+}

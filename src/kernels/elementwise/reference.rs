@@ -1,0 +1,77 @@
+use super::{Binary, Unary, broadcast};
+use crate::device::{Array, Number, Order};
+use crate::error::Result;
+use crate::kernels::copy::{arrange, cast};
+
+pub(super) fn unary(function: Unary, x: &Array) -> Result<Array> {
+    if !x.dtype().is_float() {
+        return map([x], |[x]: [i64; 1]| match function {
+            Unary::Neg => x.wrapping_neg(),
+            Unary::Abs => x.wrapping_abs(),
+            Unary::Sign => x.signum(),
+            Unary::Plus(number) => x.wrapping_add(number as i64),
+            Unary::Times(number) => x.wrapping_mul(number as i64),
+            _ => unreachable!("{function:?} takes no integers"),
+        });
+    }
+    map([x], |[x]: [f64; 1]| match function {
+        Unary::Neg => -x,
+        Unary::Abs => x.abs(),
+        Unary::Sign => f64::from(x > 0.0) - f64::from(x < 0.0),
+        Unary::Exp => x.exp(),
+        Unary::Log => x.ln(),
+        Unary::Sqrt => x.sqrt(),
+        Unary::Tanh => x.tanh(),
+        Unary::Sigmoid => sigmoid(x),
+        Unary::Silu => x * sigmoid(x),
+        Unary::Softplus => gate(x, x, 0.0) + (-x.abs()).exp().ln_1p(),
+        Unary::Rectify(slope) => gate(x, x, slope),
+        Unary::Pow(exponent) => x.powf(exponent),
+        Unary::Plus(number) => x + number,
+        Unary::Times(number) => x * number,
+        Unary::Over(number) => x / number,
+        Unary::Under(number) => number / x,
+    })
+}
+
+pub(super) fn binary(function: Binary, a: &Array, b: &Array, shape: &[usize]) -> Result<Array> {
+    let operands = [&broadcast(a, shape), &broadcast(b, shape)];
+    if !a.dtype().is_float() {
+        return map(operands, |[a, b]: [i64; 2]| match function {
+            Binary::Add => a.wrapping_add(b),
+            Binary::Sub => a.wrapping_sub(b),
+            Binary::Mul => a.wrapping_mul(b),
+            _ => unreachable!("{function:?} takes no integers"),
+        });
+    }
+    map(operands, |[a, b]: [f64; 2]| match function {
+        Binary::Add => a + b,
+        Binary::Sub => a - b,
+        Binary::Mul => a * b,
+        Binary::Div => a / b,
+        Binary::Gate(slope) => gate(a, b, slope),
+    })
+}
+
+pub(in crate::kernels) fn sigmoid(x: f64) -> f64 {
+    1.0 / (1.0 + (-x).exp())
+}
+
+pub(in crate::kernels) fn gate(value: f64, gate: f64, slope: f64) -> f64 {
+    match gate <= 0.0 {
+        true if slope == 0.0 => 0.0,
+        true => value * slope,
+        false => value,
+    }
+}
+
+fn map<T: Number, const N: usize>(operands: [&Array; N], function: impl Fn([T; N]) -> T) -> Result<Array> {
+    let mut out = Array::empty(operands[0].shape(), Order::RowMajor, T::DTYPE)?;
+    let dense = operands.iter().map(|x| arrange(&cast(x, T::DTYPE)?, Order::RowMajor));
+    let dense = dense.collect::<Result<Vec<_>>>()?;
+    let values: [&[T]; N] = std::array::from_fn(|operand| dense[operand].host());
+    for (index, slot) in out.host_mut().iter_mut().enumerate() {
+        *slot = function(values.map(|values| values[index]));
+    }
+    Ok(out)
+}

@@ -1,0 +1,271 @@
+//! Running a plan: cutting it into tasks, and the loops of one task around the tiles.
+//!
+//! A task sums its part of C in scratch memory and writes it out once. That keeps the sums in the cache
+//! however C is strided, and lets the tiles ignore ragged edges.
+
+use std::ops::Range;
+
+use super::pack::Source;
+use super::tile::{self, TILE_ROWS, Terms};
+use super::{Instance, Plan, Row, Run};
+use crate::device::simd::*;
+use crate::device::threads::{self, Scattered};
+use crate::device::{Array, Order};
+use crate::error::Result;
+use crate::kernels::floats;
+use crate::kernels::grid::indices;
+use crate::kernels::reduce::cpu::sum_rows;
+
+/// A task's part of C. More rows make packing cheaper, more columns make reading A cheaper.
+const TASK_ROWS: usize = 576;
+const TASK_COLUMNS: usize = 128;
+/// With fewer rows, packing B costs as much as a third of the arithmetic.
+const FEWEST_ROWS: usize = 24;
+/// A product with less of C than this many tasks is cut along its sum too, into slices at least this deep.
+const WANTED_TASKS: usize = 64;
+const SLICE_DEPTH: usize = 4096;
+/// Fewer multiply-adds than this are done sooner than shared.
+const SMALLEST_SHARED: usize = 1 << 18;
+
+struct Operands<'a> {
+    a: &'a [f32],
+    b: &'a [f32],
+    bias: Option<&'a [f32]>,
+    c: Scattered<'a, f32>,
+}
+
+struct Task<'a> {
+    instance: Instance,
+    repeats: Range<usize>,
+    /// Numbered through all the bands.
+    rows: Range<usize>,
+    columns: Range<usize>,
+    depth: Range<usize>,
+    /// What the sums of `columns` start from.
+    bias: Option<&'a [f32]>,
+}
+
+/// The rows of one band in one task, and the runs that are still to do.
+struct Strip<'a> {
+    rows: Range<usize>,
+    runs: &'a [Run],
+}
+
+impl Plan {
+    /// C, dense in `order`. `bias` has a value for each column of each instance.
+    pub(in crate::kernels) fn run(
+        &self,
+        [a, b]: [&[f32]; 2],
+        bias: Option<&[f32]>,
+        shape: &[usize],
+        order: Order,
+    ) -> Result<Array> {
+        assert!(
+            self.a_reach.as_ref().is_none_or(|reach| *reach.start() >= 0 && *reach.end() < a.len() as isize)
+        );
+        let product = &self.product;
+        let (depth, columns) = (product.b.depth(), product.b.columns);
+        let rows: usize = product.bands.iter().map(|band| band.rows.len()).sum();
+        let size = rows * product.repeat.count * columns * product.instances.len();
+        assert_eq!(size, shape.iter().product::<usize>());
+
+        let slices =
+            (WANTED_TASKS / size.div_ceil(TASK_ROWS * TASK_COLUMNS / 2)).min(depth / SLICE_DEPTH).max(1);
+        let slice_depth = depth.div_ceil(slices).next_multiple_of(self.block);
+        let slices = depth.div_ceil(slice_depth);
+        let threads = if size.saturating_mul(depth) < SMALLEST_SHARED { 1 } else { threads::count() };
+        let [repeat_step, row_step, column_step] = self.task_size(rows, slices, threads);
+
+        let mut c = floats::output(&[slices, size], Order::RowMajor)?;
+        let operands = Operands { a, b, bias, c: Scattered::new(c.floats_mut()) };
+        let counts = [
+            product.instances.len(),
+            slices,
+            product.repeat.count.div_ceil(repeat_step),
+            rows.div_ceil(row_step),
+            columns.div_ceil(column_step),
+        ];
+        let run_task = |[instance, slice, repeat, row, column]: [usize; 5]| {
+            let part = |index: usize, step: usize, len: usize| index * step..len.min((index + 1) * step);
+            let start = product.instances[instance];
+            let task = Task {
+                instance: Instance { c: start.c + slice * size, ..start },
+                repeats: part(repeat, repeat_step, product.repeat.count),
+                rows: part(row, row_step, rows),
+                columns: part(column, column_step, columns),
+                depth: part(slice, slice_depth, depth),
+                bias: operands.bias.filter(|_| slice == 0).map(|bias| &bias[instance * columns..][..columns]),
+            };
+            self.run_task(&operands, &task);
+        };
+        let tasks = indices(counts);
+        if threads == 1 {
+            tasks.for_each(run_task)
+        } else {
+            threads::for_each(tasks, run_task)
+        }
+        floats::lying_as(sum_rows(c, slices, size)?, shape, order)
+    }
+
+    /// The repeats, rows and columns of a task: as large as the cache likes, unless threads would idle.
+    fn task_size(&self, rows: usize, slices: usize, threads: usize) -> [usize; 3] {
+        let (repeats, columns) = (self.product.repeat.count, self.product.b.columns);
+        let panel = vectorized!(|simd| tile::panel_width(simd));
+        let (mut most_rows, mut column_step) = (TASK_ROWS, TASK_COLUMNS);
+        loop {
+            let row_step = rows.div_ceil(rows.div_ceil(most_rows)).next_multiple_of(TILE_ROWS);
+            let repeat_step = match repeats.div_ceil(repeats.div_ceil((most_rows / rows).max(1))) {
+                step if step > TILE_ROWS => step.next_multiple_of(TILE_ROWS),
+                step => step,
+            };
+            let parts =
+                repeats.div_ceil(repeat_step) * rows.div_ceil(row_step) * columns.div_ceil(column_step);
+            let tasks = parts * slices * self.product.instances.len();
+            if tasks.is_multiple_of(threads) || tasks >= 4 * threads || most_rows <= FEWEST_ROWS {
+                return [repeat_step, row_step, column_step];
+            }
+            if column_step > panel { column_step /= 2 } else { most_rows = most_rows * 2 / 3 }
+        }
+    }
+
+    fn run_task(&self, operands: &Operands, task: &Task) {
+        let (rows, mut strips) = self.rows_of(task);
+        let b = Source { values: operands.b, start: task.instance.b, factor: &self.product.b };
+        let width = task.columns.len().next_multiple_of(MAX_LANES);
+        threads::with_scratch((self.block + rows.len()) * width, |scratch| {
+            let (packed, sums) = scratch.split_at_mut(self.block * width);
+            let mut work = Work { plan: self, task, a: operands.a, b, rows: &rows, packed, sums };
+            match self.narrow {
+                true => work.sum_narrow(&mut strips, &operands.c),
+                false => work.sum_wide(&mut strips, &operands.c),
+            }
+        });
+    }
+
+    fn rows_of(&self, task: &Task) -> (Vec<Row>, Vec<Strip<'_>>) {
+        let mut rows = Vec::with_capacity(task.repeats.len() * task.rows.len());
+        let (mut strips, mut first, stride) = (Vec::new(), 0, self.product.repeat.stride);
+        for band in &self.product.bands {
+            let within = |number: usize| number.saturating_sub(first).min(band.rows.len());
+            let own = &band.rows[within(task.rows.start)..within(task.rows.end)];
+            first += band.rows.len();
+            if own.is_empty() {
+                continue;
+            }
+            let start = rows.len();
+            for repeat in task.repeats.clone() {
+                let (a, c) =
+                    (task.instance.a + repeat as isize * stride.a, task.instance.c + repeat * stride.c);
+                rows.extend(own.iter().map(|row| Row { a: a + row.a, c: c + row.c }));
+            }
+            let skipped = band.runs.partition_point(|run| run.b < task.depth.start);
+            strips.push(Strip { rows: start..rows.len(), runs: &band.runs[skipped..] });
+        }
+        (rows, strips)
+    }
+}
+
+/// One task with its operands and scratch memory.
+struct Work<'a> {
+    plan: &'a Plan,
+    task: &'a Task<'a>,
+    a: &'a [f32],
+    b: Source<'a>,
+    rows: &'a [Row],
+    packed: &'a mut [f32],
+    sums: &'a mut [f32],
+}
+
+impl Work<'_> {
+    /// Calls `work(self, block, strips)` for each block of B that has terms, with the strips cut to that block.
+    fn for_each_block(&mut self, strips: &mut [Strip], work: impl Fn(&mut Self, Range<usize>, &[Strip])) {
+        let (depth, mut active) = (self.task.depth.clone(), Vec::with_capacity(strips.len()));
+        for first in depth.clone().step_by(self.plan.block) {
+            let end = depth.end.min(first + self.plan.block);
+            active.clear();
+            for strip in &mut *strips {
+                let (runs, later) =
+                    strip.runs.split_at(strip.runs.iter().take_while(|run| run.b < end).count());
+                strip.runs = later;
+                if !runs.is_empty() {
+                    active.push(Strip { rows: strip.rows.clone(), runs });
+                }
+            }
+            if !active.is_empty() {
+                work(self, first..end, &active);
+            }
+        }
+    }
+
+    /// Each panel's columns, and where its sums start.
+    fn panels(&self, width: usize) -> impl Iterator<Item = (Range<usize>, usize)> + use<> {
+        let (Range { start, end }, rows) = (self.task.columns.clone(), self.rows.len());
+        (start..end).step_by(width).map(move |first| (first..end.min(first + width), (first - start) * rows))
+    }
+
+    fn sum_wide(&mut self, strips: &mut [Strip], c: &Scattered<f32>) {
+        let (panel, lanes) = vectorized!(|simd| (tile::panel_width(simd), lanes(simd)));
+        self.sums.fill(0.0);
+        self.for_each_block(strips, |work, block, strips| {
+            for (columns, sums_start) in work.panels(panel) {
+                let width = columns.len().next_multiple_of(lanes);
+                work.b.pack_rows(work.packed, block.clone(), columns);
+                for strip in strips {
+                    let (a, a_step) = (work.a.as_ptr(), work.plan.product.a_step);
+                    let terms =
+                        Terms { a, a_step, runs: strip.runs, packed: work.packed, first: block.start };
+                    let rows = &work.rows[strip.rows.clone()];
+                    let sums = &mut work.sums[sums_start + strip.rows.start * width..];
+                    // SAFETY: `run` has checked A against the plan's reach, and the runs are this block's.
+                    unsafe { tile::add_rows(terms, width, rows, sums, width) };
+                }
+            }
+        });
+        for (columns, sums_start) in self.panels(panel) {
+            self.write_out(c, &self.sums[sums_start..], columns.len().next_multiple_of(lanes), columns);
+        }
+    }
+
+    fn sum_narrow(&mut self, strips: &mut [Strip], c: &Scattered<f32>) {
+        let (columns, spacing) = (self.plan.product.b.columns, self.plan.block);
+        self.sums[..self.rows.len() * columns].fill(0.0);
+        self.for_each_block(strips, |work, block, strips| {
+            work.b.pack_columns(work.packed, block.clone(), spacing);
+            for strip in strips {
+                let (a, runs) = (work.a.as_ptr(), strip.runs);
+                let terms = Terms { a, a_step: 1, runs, packed: work.packed, first: block.start };
+                let (rows, sums) =
+                    (&work.rows[strip.rows.clone()], &mut work.sums[strip.rows.start * columns..]);
+                // SAFETY: as in `sum_wide`; and a plan is narrow only if its terms are adjacent.
+                unsafe {
+                    vectorized!(|simd| match columns {
+                        1 => tile::add_narrow_rows::<_, 1>(simd, terms, spacing, rows, sums),
+                        2 => tile::add_narrow_rows::<_, 2>(simd, terms, spacing, rows, sums),
+                        _ => tile::add_narrow_rows::<_, 3>(simd, terms, spacing, rows, sums),
+                    });
+                }
+            }
+        });
+        self.write_out(c, self.sums, columns, 0..columns);
+    }
+
+    fn write_out(&self, c: &Scattered<f32>, sums: &[f32], width: usize, columns: Range<usize>) {
+        let (stride, count) = (self.plan.product.c_column_stride, columns.len());
+        let bias = self.task.bias.map_or(&[0.0; TASK_COLUMNS][..count], |bias| &bias[columns.clone()]);
+        vectorized!(|simd| for (row, sums) in self.rows.iter().zip(sums.chunks(width)) {
+            if stride == 1 && count >= lanes(simd) {
+                // SAFETY: the plan's maker promised that elements of C are distinct, and these are this task's.
+                let out = unsafe { c.part(row.c + columns.start, count) };
+                for start in vector_starts(simd, count) {
+                    store(simd, out, start, load(simd, sums, start) + load(simd, bias, start));
+                }
+            } else {
+                for (column, (sum, bias)) in columns.clone().zip(sums.iter().zip(bias)) {
+                    // SAFETY: as above.
+                    let out = unsafe { c.part(row.c + column * stride, 1) };
+                    out[0] = sum + bias;
+                }
+            }
+        });
+    }
+}

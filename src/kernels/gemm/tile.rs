@@ -1,0 +1,178 @@
+//! The innermost loops: a few rows of C by a few vectors, summed in registers.
+
+use super::{Row, Run};
+use crate::device::simd::*;
+
+/// With 4 vectors a row, 6 rows fill 24 of 32 registers; with 2 vectors, 12 of 16.
+pub(super) const TILE_ROWS: usize = 6;
+pub(super) const NARROW_COLUMNS: usize = 3;
+const NARROW_ROWS: usize = 4;
+
+/// The most columns that one tile has.
+#[inline(always)]
+pub(super) fn panel_width<S: Simd>(simd: S) -> usize {
+    lanes(simd) * if lanes(simd) == 16 || cfg!(target_arch = "aarch64") { 4 } else { 2 }
+}
+
+/// The terms of one band that fall into one packed block of B.
+#[derive(Clone, Copy)]
+pub(super) struct Terms<'a> {
+    pub a: *const f32,
+    pub a_step: isize,
+    pub runs: &'a [Run],
+    pub packed: &'a [f32],
+    /// The number of the block's first row in B.
+    pub first: usize,
+}
+
+/// Adds the terms to `rows` of `c`, which start `c_stride` apart. B is packed by rows, `width` wide.
+///
+/// # Safety
+/// Every term of every row must lie in the allocation of `terms.a`, and every run inside the packed block.
+pub(super) unsafe fn add_rows(terms: Terms, width: usize, rows: &[Row], c: &mut [f32], c_stride: usize) {
+    // SAFETY: the caller's promise.
+    unsafe { vectorized!(|simd| add_tiles(simd, terms, width, rows, c, c_stride)) }
+}
+
+/// # Safety
+/// As for [`add_rows`].
+#[inline(always)]
+unsafe fn add_tiles<S: Simd>(
+    simd: S,
+    terms: Terms,
+    width: usize,
+    rows: &[Row],
+    c: &mut [f32],
+    c_stride: usize,
+) {
+    assert!(width <= panel_width(simd) && c.len() + c_stride >= rows.len() * c_stride + width);
+    let (mut done, mut tiles) = (0, rows.len().div_ceil(TILE_ROWS));
+    while tiles > 0 {
+        // Even tiles: two of four rows are quicker than one of six and one of two.
+        let left = rows.len() - done;
+        let count = if tiles >= TILE_ROWS { TILE_ROWS } else { left.div_ceil(tiles) };
+        let (rows, c) = (&rows[done..], c[done * c_stride..].as_mut_ptr());
+        macro_rules! by_size {
+            ($($rows:literal)+) => {
+                // SAFETY: the caller vouches for A and B, and the assertion above for C.
+                unsafe {
+                    match (count, width / lanes(simd)) {
+                        $(
+                            ($rows, 1) => tile::<S, $rows, 1>(simd, terms, rows, c, c_stride),
+                            ($rows, 2) => tile::<S, $rows, 2>(simd, terms, rows, c, c_stride),
+                            ($rows, 3) => tile::<S, $rows, 3>(simd, terms, rows, c, c_stride),
+                            ($rows, 4) => tile::<S, $rows, 4>(simd, terms, rows, c, c_stride),
+                        )+
+                        _ => unreachable!(),
+                    }
+                }
+            };
+        }
+        by_size!(1 2 3 4 5 6);
+        (done, tiles) = (done + count, tiles - 1);
+    }
+}
+
+/// # Safety
+/// `address` must start a whole vector of one allocation.
+#[inline(always)]
+unsafe fn read<S: Simd>(simd: S, address: *const f32) -> Vector<S> {
+    // SAFETY: the caller's promise.
+    Vector::<S>::from_slice(simd, unsafe { std::slice::from_raw_parts(address, lanes(simd)) })
+}
+
+/// # Safety
+/// As for [`add_rows`]; and `c` must have `ROWS` rows of `VECTORS` vectors.
+#[inline(always)]
+#[allow(clippy::needless_range_loop)]
+unsafe fn tile<S: Simd, const ROWS: usize, const VECTORS: usize>(
+    simd: S,
+    terms: Terms,
+    rows: &[Row],
+    c: *mut f32,
+    c_stride: usize,
+) {
+    let lanes = lanes(simd);
+    let starts: [*const f32; ROWS] = std::array::from_fn(|row| terms.a.wrapping_offset(rows[row].a));
+    let mut sums = [[splat(simd, 0.0); VECTORS]; ROWS];
+    for run in terms.runs {
+        let (mut a, mut b) =
+            (run.a, terms.packed.as_ptr().wrapping_add((run.b - terms.first) * VECTORS * lanes));
+        for _ in 0..run.len {
+            let mut factors = [splat(simd, 0.0); VECTORS];
+            for vector in 0..VECTORS {
+                // SAFETY: the run lies inside the packed block.
+                factors[vector] = unsafe { read(simd, b.add(vector * lanes)) };
+            }
+            for row in 0..ROWS {
+                // SAFETY: this is a term of this row.
+                let value = splat(simd, unsafe { *starts[row].wrapping_offset(a) });
+                for vector in 0..VECTORS {
+                    sums[row][vector] = value.mul_add(factors[vector], sums[row][vector]);
+                }
+            }
+            (a, b) = (a + terms.a_step, b.wrapping_add(VECTORS * lanes));
+        }
+    }
+    for row in 0..ROWS {
+        for vector in 0..VECTORS {
+            // SAFETY: this vector is part of the tile in C, which nothing else borrows.
+            let slot =
+                unsafe { std::slice::from_raw_parts_mut(c.add(row * c_stride + vector * lanes), lanes) };
+            (Vector::<S>::from_slice(simd, slot) + sums[row][vector]).store_slice(slot);
+        }
+    }
+}
+
+/// Adds the terms to `rows` of `c` as dot products. B is packed by columns, `spacing` apart.
+///
+/// # Safety
+/// As for [`add_rows`]; and `terms.a_step` must be 1.
+#[inline(always)]
+pub(super) unsafe fn add_narrow_rows<S: Simd, const COLUMNS: usize>(
+    simd: S,
+    terms: Terms,
+    spacing: usize,
+    rows: &[Row],
+    c: &mut [f32],
+) {
+    let lanes = lanes(simd);
+    for (rows, c) in rows.chunks(NARROW_ROWS).zip(c.chunks_mut(NARROW_ROWS * COLUMNS)) {
+        // A short tile repeats its last row.
+        let starts: [_; NARROW_ROWS] = std::array::from_fn(|row| rows[row.min(rows.len() - 1)].a);
+        let mut sums = [[splat(simd, 0.0); COLUMNS]; NARROW_ROWS];
+        let mut tails = [[0.0; COLUMNS]; NARROW_ROWS];
+        for run in terms.runs {
+            let a = starts.map(|start| terms.a.wrapping_offset(start + run.a));
+            let b: [_; COLUMNS] = std::array::from_fn(|column| {
+                &terms.packed[column * spacing + run.b - terms.first..][..run.len]
+            });
+            for term in (0..run.len / lanes).map(|vector| vector * lanes) {
+                for row in 0..NARROW_ROWS {
+                    // SAFETY: these are terms of this row, next to each other.
+                    let values = unsafe { read(simd, a[row].add(term)) };
+                    for column in 0..COLUMNS {
+                        // SAFETY: a whole vector of the run is left.
+                        let factors = unsafe { read(simd, b[column].as_ptr().add(term)) };
+                        sums[row][column] = values.mul_add(factors, sums[row][column]);
+                    }
+                }
+            }
+            for term in run.len / lanes * lanes..run.len {
+                for row in 0..NARROW_ROWS {
+                    for column in 0..COLUMNS {
+                        // SAFETY: this is a term of this row.
+                        tails[row][column] += unsafe { *a[row].add(term) } * b[column][term];
+                    }
+                }
+            }
+        }
+        for row in 0..NARROW_ROWS {
+            for column in 0..COLUMNS {
+                tails[row][column] += sums[row][column].reduce_sum();
+            }
+        }
+        let sums = &tails.as_flattened()[..rows.len() * COLUMNS];
+        c.iter_mut().zip(sums).for_each(|(slot, sum)| *slot += sum);
+    }
+}

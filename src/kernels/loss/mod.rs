@@ -1,0 +1,52 @@
+//! Mean losses of the difference between a prediction and a target, in one pass each way.
+
+mod cpu;
+mod reference;
+
+use super::Path;
+use super::copy::cast;
+use crate::device::Array;
+use crate::error::Result;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Loss {
+    Squared,
+    Absolute,
+    /// The length of each difference along the last axis. Its gradient at length 0 is 0.
+    Distance,
+}
+
+#[derive(Clone)]
+pub(crate) enum Target {
+    /// Of the prediction's shape.
+    Values(Array),
+    Constant(f64),
+}
+
+impl Loss {
+    /// A scalar.
+    pub(crate) fn forward(self, prediction: &Array, target: &Target) -> Result<Array> {
+        let mean = match Path::of(&[prediction]) {
+            Path::Reference => reference::forward(self, prediction, target),
+            Path::Cpu => cpu::forward(self, prediction, target),
+        };
+        cast(&mean?, prediction.dtype())
+    }
+
+    /// The gradient of the prediction. `upstream` is a scalar.
+    pub(crate) fn backward(self, prediction: &Array, target: &Target, upstream: &Array) -> Result<Array> {
+        let gradient = match Path::of(&[prediction]) {
+            Path::Reference => reference::backward(self, prediction, target, upstream),
+            Path::Cpu => cpu::backward(self, prediction, target, upstream),
+        };
+        cast(&gradient?, prediction.dtype())
+    }
+
+    /// The number of terms in the mean, and the elements in each.
+    fn terms(self, prediction: &Array) -> [usize; 2] {
+        match prediction.shape().split_last() {
+            Some((&len, others)) if self == Self::Distance => [others.iter().product(), len],
+            _ => [prediction.numel(), 1],
+        }
+    }
+}

@@ -1,0 +1,35 @@
+use super::broadcast_batch;
+use crate::device::{Array, DType, Order, Walk};
+use crate::error::Result;
+use crate::kernels::copy::cast;
+use crate::kernels::gemm::{Band, Factor, Instance, Plan, Product, Repeat, Row, Run};
+
+pub(super) fn matmul(a: &Array, b: &Array, shape: &[usize]) -> Result<Array> {
+    let (a, b) =
+        (broadcast_batch(&cast(a, DType::F32)?, shape), broadcast_batch(&cast(b, DType::F32)?, shape));
+    let batch_axes: Vec<usize> = (0..shape.len() - 2).collect();
+    let (down, across) = (shape.len() - 2, shape.len() - 1);
+    let (m, n, depth) = (shape[down], shape[across], a.shape()[across]);
+    let (a_strides, b_strides) = (a.layout().strides, b.layout().strides);
+
+    let batches = [&a, &b].map(|x| x.layout().permute(&batch_axes));
+    let walk = Walk::new(batches.each_ref(), Order::RowMajor);
+    let mut instances = Vec::with_capacity(batches[0].numel());
+    walk.for_each_run(0..batches[0].numel(), |starts, len| {
+        for index in 0..len as isize {
+            let [a, b] = [0, 1].map(|operand| starts[operand] as isize + index * walk.steps()[operand]);
+            instances.push(Instance { a, b, c: instances.len() * m * n });
+        }
+    });
+    let product = Product {
+        bands: vec![Band { rows: vec![Row::default()], runs: vec![Run { a: 0, b: 0, len: depth }] }],
+        repeat: Repeat { count: m, stride: Row { a: a_strides[down], c: n } },
+        a_step: a_strides[across],
+        b: Factor::matrix([depth, n], [b_strides[down], b_strides[across]]),
+        c_column_stride: 1,
+        instances,
+    };
+    // SAFETY: C is dense and row-major, one matrix after the other.
+    let plan = unsafe { Plan::new(product) };
+    plan.run([a.host_buffer(), b.host_buffer()], None, shape, Order::RowMajor)
+}

@@ -1,0 +1,24 @@
+//! Batched matrix products.
+
+mod cpu;
+mod reference;
+
+use super::Path;
+use super::copy::cast;
+use crate::device::Array;
+use crate::error::Result;
+
+/// `[batch.., m, k] · [batch.., k, n]`, where the batch axes of both broadcast to those of `shape`.
+pub(crate) fn matmul(a: &Array, b: &Array, shape: &[usize]) -> Result<Array> {
+    let c = match Path::of(&[a, b]) {
+        Path::Reference => reference::matmul(a, b, shape),
+        Path::Cpu => cpu::matmul(a, b, shape),
+    };
+    cast(&c?, a.dtype())
+}
+
+/// `x` with its batch axes broadcast to those of `shape`.
+fn broadcast_batch(x: &Array, shape: &[usize]) -> Array {
+    let full = [&shape[..shape.len() - 2], &x.shape()[x.shape().len() - 2..]].concat();
+    x.view(x.layout().broadcast(&full))
+}

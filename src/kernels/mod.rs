@@ -1,0 +1,52 @@
+//! The arithmetic. Kernels take and give [`Array`]s, and trust the shapes that their ops have checked.
+//!
+//! Each family has a folder: `mod.rs` holds its geometry and picks a [`Path`], `reference.rs` says what the
+//! result is in the plainest loops, and `cpu.rs` gets it fast.
+
+#![allow(unsafe_code)]
+
+pub(crate) mod adam;
+pub(crate) mod batch_norm;
+pub(crate) mod conv;
+pub(crate) mod copy;
+pub(crate) mod elementwise;
+mod floats;
+mod gemm;
+mod grid;
+pub(crate) mod gru;
+pub(crate) mod loss;
+pub(crate) mod matmul;
+pub(crate) mod pool;
+pub(crate) mod random;
+pub(crate) mod reduce;
+pub(crate) mod rms_norm;
+pub(crate) mod scan;
+
+use crate::device::{Array, DType, Device};
+
+/// The elements in one task of a kernel that does little with each.
+const TASK_ELEMENTS: usize = 16 << 10;
+
+/// Which kernel of a family serves a call. Every family matches on this, so the compiler lists what a new
+/// device still lacks.
+enum Path {
+    /// Plain loops: `f64`, integers and empty arrays. The result is `f64`, or `i64` for integers.
+    Reference,
+    /// Vectorised and threaded, with at least one element in every operand. The result is `f32`.
+    Cpu,
+}
+
+impl Path {
+    fn of(operands: &[&Array]) -> Self {
+        let fast = operands[0].dtype().widened() == DType::F32 && operands.iter().all(|x| x.numel() > 0);
+        match operands[0].device() {
+            Device::Cpu if fast => Self::Cpu,
+            Device::Cpu => Self::Reference,
+        }
+    }
+}
+
+/// How many rows of `len` elements make one task.
+fn rows_per_task(len: usize) -> usize {
+    TASK_ELEMENTS.div_ceil(len.max(1))
+}

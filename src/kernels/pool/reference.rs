@@ -1,0 +1,49 @@
+use super::Pool;
+use crate::device::{Array, DType};
+use crate::error::Result;
+use crate::kernels::copy::cast;
+use crate::kernels::grid::{Grid, indices};
+
+/// The inputs of one output.
+fn window(pool: &Pool, [n, c, y, x]: [usize; 4]) -> impl Iterator<Item = [usize; 4]> {
+    let [down, across] = pool.axes;
+    down.window(y).flat_map(move |y| across.window(x).map(move |x| [n, c, y, x]))
+}
+
+fn divisor(pool: &Pool, [_, _, y, x]: [usize; 4]) -> f64 {
+    pool.axes[0].divisor(y) as f64 * pool.axes[1].divisor(x) as f64
+}
+
+pub(super) fn average(pool: &Pool, input: &Array) -> Result<Array> {
+    let x = Grid::read(input)?;
+    let mean = |at| window(pool, at).map(|from| x[from]).sum::<f64>() / divisor(pool, at);
+    Grid::from_fn(pool.output_shape(input), mean)?.finish()
+}
+
+pub(super) fn average_backward(pool: &Pool, upstream: &Array) -> Result<Array> {
+    let (mut dx, upstream) = (Grid::zeros(pool.input_shape(upstream))?, Grid::read(upstream)?);
+    for at in indices(upstream.shape) {
+        window(pool, at).for_each(|from| dx[from] += upstream[at] / divisor(pool, at));
+    }
+    dx.finish()
+}
+
+pub(super) fn maximum(pool: &Pool, input: &Array) -> Result<[Array; 2]> {
+    let (x, shape) = (Grid::read(input)?, pool.output_shape(input));
+    let best = |at| {
+        let best = window(pool, at)
+            .reduce(|best, next| if x[next] > x[best] || x[next].is_nan() { next } else { best });
+        best.expect("no window is all padding")
+    };
+    let places = Grid::from_fn(shape, |at| (best(at)[2] * x.shape[3] + best(at)[3]) as f64)?;
+    Ok([Grid::from_fn(shape, |at| x[best(at)])?.finish()?, cast(&places.finish()?, DType::I64)?])
+}
+
+pub(super) fn maximum_backward(pool: &Pool, places: &Array, upstream: &Array) -> Result<Array> {
+    let mut dx = Grid::zeros(pool.input_shape(upstream))?;
+    let (places, upstream, width) = (Grid::read(places)?, Grid::read(upstream)?, dx.shape[3]);
+    for at @ [n, c, _, _] in indices(upstream.shape) {
+        dx[[n, c, places[at] as usize / width, places[at] as usize % width]] += upstream[at];
+    }
+    dx.finish()
+}

@@ -1,0 +1,79 @@
+//! Neighbouring axes are summed together, and long sums as a tree of short ones, which keeps the error
+//! near the logarithm of their length and gives threads something to share.
+
+use crate::device::simd::*;
+use crate::device::{Array, Dims, Order, threads};
+use crate::error::Result;
+use crate::kernels::{TASK_ELEMENTS, floats, rows_per_task};
+
+/// The most values that are added one after the other.
+const CHAIN: usize = 64;
+
+pub(super) fn sum(x: &Array, shape: Dims) -> Result<Array> {
+    let order = x.layout().order();
+    // In memory order: the length of each stretch of axes, and whether it is summed.
+    let mut stretches: Vec<(usize, bool)> = Vec::new();
+    for &axis in order.axes(shape.len()).iter().filter(|&&axis| x.shape()[axis] != 1) {
+        match stretches.last_mut() {
+            Some((len, summed)) if *summed == (shape[axis] == 1) => *len *= x.shape()[axis],
+            _ => stretches.push((x.shape()[axis], shape[axis] == 1)),
+        }
+    }
+    let (mut total, mut inner) = (floats::dense(x, order)?, 1);
+    for &(len, summed) in stretches.iter().rev() {
+        if summed {
+            total = sum_rows(total, len, inner)?;
+        } else {
+            inner *= len;
+        }
+    }
+    floats::lying_as(total, &shape, order)
+}
+
+/// Sums dense `f32` that lies as `[outer, len, inner]` to `[outer, inner]`.
+pub(in crate::kernels) fn sum_rows(mut x: Array, mut len: usize, inner: usize) -> Result<Array> {
+    let outer = x.numel() / (len * inner);
+    let chain = if inner == 1 { CHAIN * MAX_LANES } else { CHAIN };
+    while len > 1 {
+        let (values, parts) = (x.floats(), len.div_ceil(chain));
+        let mut out = floats::output(&[outer, parts, inner], Order::RowMajor)?;
+        let rows_of = |part: usize| {
+            let (slab, first) = (part / parts, part % parts * chain);
+            &values[(slab * len + first) * inner..][..chain.min(len - first) * inner]
+        };
+        let per_task =
+            if inner > TASK_ELEMENTS { 2048 } else { inner * rows_per_task(chain.min(len) * inner) };
+        threads::for_each_chunk(out.floats_mut(), per_task, |mut start, mut out| {
+            while !out.is_empty() {
+                let (rows, column) = (rows_of(start / inner), start % inner);
+                let (totals, rest) = out.split_at_mut(out.len().min(inner - column));
+                match totals {
+                    [total] if inner == 1 => *total = vectorized!(|simd| sum_values(simd, rows)),
+                    _ => vectorized!(|simd| sum_columns(simd, totals, &rows[column..], inner)),
+                }
+                (start, out) = (start + totals.len(), rest);
+            }
+        });
+        (x, len) = (out, parts);
+    }
+    Ok(x)
+}
+
+#[inline(always)]
+fn sum_values<S: Simd>(simd: S, values: &[f32]) -> f32 {
+    let mut sum = splat(simd, 0.0);
+    for start in vector_starts(simd, values.len()) {
+        sum += load(simd, values, start);
+    }
+    sum.reduce_sum()
+}
+
+#[inline(always)]
+fn sum_columns<S: Simd>(simd: S, totals: &mut [f32], rows: &[f32], row_len: usize) {
+    totals.fill(0.0);
+    for row in rows.chunks(row_len) {
+        for start in vector_starts(simd, totals.len()) {
+            store(simd, totals, start, load(simd, totals, start) + load(simd, row, start));
+        }
+    }
+}

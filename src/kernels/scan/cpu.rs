@@ -1,0 +1,256 @@
+//! A task takes one slab of channels of one sequence through time, with vectors along the channels.
+//!
+//! Backward, it runs forward once and keeps the state at the start of each chunk of steps. Then, from the last
+//! chunk, it recomputes that chunk's states into memory that fits the cache, and walks back through them.
+
+use super::Operands;
+use crate::device::simd::*;
+use crate::device::threads::{self, Scattered};
+use crate::device::{Array, Order};
+use crate::error::Result;
+use crate::kernels::floats;
+use crate::kernels::reduce::cpu::sum_rows;
+
+const SLAB: usize = 64;
+const CHUNK: usize = 32;
+
+/// One value for each channel of a slab; 0 past the last channel.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Line([f32; SLAB]);
+
+impl Line {
+    const ZERO: Self = Self([0.0; SLAB]);
+
+    #[inline(always)]
+    fn get<S: Simd>(&self, simd: S, at: usize) -> Vector<S> {
+        load(simd, &self.0, at)
+    }
+
+    #[inline(always)]
+    fn set<S: Simd>(&mut self, simd: S, at: usize, vector: Vector<S>) {
+        store(simd, &mut self.0, at, vector);
+    }
+}
+
+/// One task's share of the operands.
+struct Slab<'a> {
+    u: &'a [f32],
+    delta: &'a [f32],
+    b: &'a [f32],
+    c: &'a [f32],
+    /// For each state.
+    a: Vec<Line>,
+    d: Line,
+    sequence: usize,
+    first: usize,
+    width: usize,
+    time: usize,
+    channels: usize,
+}
+
+impl<'a> Slab<'a> {
+    fn new([u, delta, a, b, c, d, _]: &'a [Array; 7], task: usize) -> Self {
+        let [batch, time, channels] = u.dims();
+        let (sequence, first) = (task % batch, task / batch * SLAB);
+        let [u, delta, b, c] = [u, delta, b, c].map(Array::floats);
+        let width = SLAB.min(channels - first);
+        let mut slab =
+            Self { u, delta, b, c, a: Vec::new(), d: Line::ZERO, sequence, first, width, time, channels };
+        slab.a = slab.by_state(&a.floats()[first * a.shape()[1]..], a.shape()[1]);
+        slab.d = slab.line(d.floats(), first);
+        slab
+    }
+
+    /// Where this slab starts at step `t` in `[batch, time, channels]`.
+    fn at(&self, t: usize) -> usize {
+        (self.sequence * self.time + t) * self.channels + self.first
+    }
+
+    /// Where this slab starts in `[batch, channels, states]`.
+    fn state_start(&self) -> usize {
+        (self.sequence * self.channels + self.first) * self.a.len()
+    }
+
+    #[inline(always)]
+    fn line(&self, values: &[f32], start: usize) -> Line {
+        let mut line = Line::ZERO;
+        line.0[..self.width].copy_from_slice(&values[start..][..self.width]);
+        line
+    }
+
+    /// Step `t` of `[batch, time, states]`.
+    #[inline(always)]
+    fn shared(&self, values: &'a [f32], t: usize) -> &'a [f32] {
+        &values[(self.sequence * self.time + t) * self.a.len()..][..self.a.len()]
+    }
+
+    /// `[channels, states]` as one line for each state.
+    fn by_state(&self, values: &[f32], states: usize) -> Vec<Line> {
+        let value =
+            |channel: usize, state| if channel < self.width { values[channel * states + state] } else { 0.0 };
+        (0..states).map(|state| Line(std::array::from_fn(|channel| value(channel, state)))).collect()
+    }
+
+    /// Writes `lines` as `[channels, lines]` from `start`, which must be this slab's place in `out`.
+    fn write(&self, out: &Scattered<f32>, start: usize, lines: &[Line]) {
+        // SAFETY: each task has its own channels of its own sequence.
+        let out = unsafe { out.part(start, self.width * lines.len()) };
+        if let [line] = lines {
+            return out.copy_from_slice(&line.0[..self.width]);
+        }
+        for (channel, out) in out.chunks_mut(lines.len()).enumerate() {
+            out.iter_mut().zip(lines).for_each(|(slot, line)| *slot = line.0[channel]);
+        }
+    }
+
+    /// Takes the state through step `t`, leaves each state's decay in `decays`, and gives `y`.
+    fn advance(&self, t: usize, h: &mut [Line], decays: &mut [Line]) -> Line {
+        let (u, delta, mut y) =
+            (self.line(self.u, self.at(t)), self.line(self.delta, self.at(t)), Line::ZERO);
+        let (b, c) = (self.shared(self.b, t), self.shared(self.c, t));
+        vectorized!(|simd| for at in vector_starts(simd, SLAB) {
+            let (u, delta) = (u.get(simd, at), delta.get(simd, at));
+            let (inflow, mut sum) = (delta * u, self.d.get(simd, at) * u);
+            for (((h, decay), a), (&b, &c)) in
+                h.iter_mut().zip(&mut *decays).zip(&self.a).zip(b.iter().zip(c))
+            {
+                let kept = math::exp(simd, delta * a.get(simd, at));
+                let next = kept.mul_add(h.get(simd, at), inflow * b);
+                sum = next.mul_add(c, sum);
+                h.set(simd, at, next);
+                decay.set(simd, at, kept);
+            }
+            y.set(simd, at, sum);
+        });
+        y
+    }
+}
+
+pub(super) fn forward(operands: Operands) -> Result<[Array; 2]> {
+    let operands = floats::row_major(operands)?;
+    let [u, .., initial] = &operands;
+    let [batch, channels, states] = initial.dims();
+    let (mut y, mut last) =
+        (floats::output(u.shape(), Order::RowMajor)?, floats::output(initial.shape(), Order::RowMajor)?);
+    let [y_out, last_out] = [&mut y, &mut last].map(|x| Scattered::new(x.floats_mut()));
+    threads::for_each(0..batch * channels.div_ceil(SLAB), |task| {
+        let slab = Slab::new(&operands, task);
+        let (mut h, mut decays) =
+            (slab.by_state(&initial.floats()[slab.state_start()..], states), vec![Line::ZERO; states]);
+        (0..slab.time).for_each(|t| slab.write(&y_out, slab.at(t), &[slab.advance(t, &mut h, &mut decays)]));
+        slab.write(&last_out, slab.state_start(), &h);
+    });
+    Ok([y, last])
+}
+
+/// The gradients that a slab carries back through time.
+struct Carried {
+    dh: Vec<Line>,
+    da: Vec<Line>,
+    dd: Line,
+}
+
+impl Carried {
+    /// Undoes step `t`, given the states before and after it. Gives the gradients of `u` and `δ`.
+    #[inline(always)]
+    fn retreat<S: Simd>(
+        &mut self,
+        simd: S,
+        (slab, t): (&Slab, usize),
+        [before, after, decays]: [&[Line]; 3],
+        dy: &Line,
+        [db, dc]: [&mut [f32]; 2],
+    ) -> [Line; 2] {
+        let (u, delta) = (slab.line(slab.u, slab.at(t)), slab.line(slab.delta, slab.at(t)));
+        let (b, c) = (slab.shared(slab.b, t), slab.shared(slab.c, t));
+        let (mut d_inflow, mut d_delta, mut du) = (Line::ZERO, Line::ZERO, Line::ZERO);
+        for s in 0..slab.a.len() {
+            let (mut db_sum, mut dc_sum) = (splat(simd, 0.0), splat(simd, 0.0));
+            for at in vector_starts(simd, SLAB) {
+                let (dy, delta) = (dy.get(simd, at), delta.get(simd, at));
+                let d_after = dy.mul_add(c[s], self.dh[s].get(simd, at));
+                let d_before = d_after * decays[s].get(simd, at);
+                let d_exponent = d_before * before[s].get(simd, at);
+                dc_sum = dy.mul_add(after[s].get(simd, at), dc_sum);
+                db_sum = d_after.mul_add(delta * u.get(simd, at), db_sum);
+                d_inflow.set(simd, at, d_after.mul_add(b[s], d_inflow.get(simd, at)));
+                d_delta.set(simd, at, d_exponent.mul_add(slab.a[s].get(simd, at), d_delta.get(simd, at)));
+                let da = d_exponent.mul_add(delta, self.da[s].get(simd, at));
+                self.da[s].set(simd, at, da);
+                self.dh[s].set(simd, at, d_before);
+            }
+            (db[s], dc[s]) = (db_sum.reduce_sum(), dc_sum.reduce_sum());
+        }
+        for at in vector_starts(simd, SLAB) {
+            let (dy, u, d_inflow) = (dy.get(simd, at), u.get(simd, at), d_inflow.get(simd, at));
+            du.set(simd, at, d_inflow.mul_add(delta.get(simd, at), dy * slab.d.get(simd, at)));
+            d_delta.set(simd, at, d_inflow.mul_add(u, d_delta.get(simd, at)));
+            self.dd.set(simd, at, dy.mul_add(u, self.dd.get(simd, at)));
+        }
+        [du, d_delta]
+    }
+}
+
+pub(super) fn backward(operands: Operands, upstream: [&Array; 2]) -> Result<[Array; 7]> {
+    let (operands, [dy, d_last]) = (floats::row_major(operands)?, floats::row_major(upstream)?);
+    let [u, _, a, b, c, d, initial] = &operands;
+    let ([batch, time, channels], states) = (u.dims(), a.shape()[1]);
+    let (slabs, new) = (channels.div_ceil(SLAB), |shape: &[usize]| floats::output(shape, Order::RowMajor));
+    let (mut du, mut d_delta, mut d_initial) = (new(u.shape())?, new(u.shape())?, new(initial.shape())?);
+    // Sums that cross tasks are left in parts: by sequence for `a` and `d`, by slab for `b` and `c`.
+    let (mut da, mut dd) = (new(initial.shape())?, new(&[batch, channels])?);
+    let (mut db, mut dc) = (new(&[slabs, b.numel()])?, new(&[slabs, c.numel()])?);
+    let [du_out, d_delta_out, d_initial_out, da_out, dd_out] =
+        [&mut du, &mut d_delta, &mut d_initial, &mut da, &mut dd].map(|x| Scattered::new(x.floats_mut()));
+    let work = db.floats_mut().chunks_mut(time * states).zip(dc.floats_mut().chunks_mut(time * states));
+    threads::for_each(work.enumerate(), |(task, (db, dc))| {
+        let slab = Slab::new(&operands, task);
+        let lines = |steps: usize| vec![Line::ZERO; steps * states];
+        let (mut history, mut decays) = (lines(CHUNK + 1), lines(CHUNK));
+        let mut h = slab.by_state(&initial.floats()[slab.state_start()..], states);
+        let mut chunk_starts = vec![h.clone()];
+        for t in 0..(time - 1) / CHUNK * CHUNK {
+            slab.advance(t, &mut h, &mut decays);
+            if (t + 1) % CHUNK == 0 {
+                chunk_starts.push(h.clone());
+            }
+        }
+
+        let dh = slab.by_state(&d_last.floats()[slab.state_start()..], states);
+        let mut carried = Carried { dh, da: lines(1), dd: Line::ZERO };
+        for (chunk, start) in chunk_starts.iter().enumerate().rev() {
+            let steps = (chunk * CHUNK..time.min((chunk + 1) * CHUNK)).map(|t| (t, t % CHUNK * states));
+            history[..states].copy_from_slice(start);
+            for (t, at) in steps.clone() {
+                history.copy_within(at..at + states, at + states);
+                slab.advance(t, &mut history[at + states..], &mut decays[at..]);
+            }
+            for (t, at) in steps.rev() {
+                let (saved, dy) = (
+                    [&history[at..], &history[at + states..], &decays[at..]],
+                    slab.line(dy.floats(), slab.at(t)),
+                );
+                let shared = [&mut db[t * states..], &mut dc[t * states..]];
+                let [du, d_delta] = vectorized!(|simd| carried.retreat(simd, (&slab, t), saved, &dy, shared));
+                slab.write(&du_out, slab.at(t), &[du]);
+                slab.write(&d_delta_out, slab.at(t), &[d_delta]);
+            }
+        }
+        slab.write(&d_initial_out, slab.state_start(), &carried.dh);
+        slab.write(&da_out, slab.state_start(), &carried.da);
+        slab.write(&dd_out, slab.sequence * channels + slab.first, &[carried.dd]);
+    });
+    let total = |parts, count, like: &Array| {
+        floats::lying_as(sum_rows(parts, count, like.numel())?, like.shape(), Order::RowMajor)
+    };
+    Ok([
+        du,
+        d_delta,
+        total(da, batch, a)?,
+        total(db, slabs, b)?,
+        total(dc, slabs, c)?,
+        total(dd, batch, d)?,
+        d_initial,
+    ])
+}

@@ -1,0 +1,33 @@
+//! Mamba's selective scan: `h ← exp(δ a) h + δ u b`, then `y = Σ h c + d u`, for each channel and step.
+//!
+//! Nothing is saved for the backward pass: it recomputes the states from the operands.
+
+mod cpu;
+mod reference;
+
+use super::Path;
+use super::copy::cast_all;
+use crate::device::Array;
+use crate::error::Result;
+
+/// In this order: `u` and `δ` `[batch, time, channels]`, `a` `[channels, states]`, `b` and `c`
+/// `[batch, time, states]`, `d` `[channels]`, and the initial state `[batch, channels, states]`.
+pub(crate) type Operands<'a> = [&'a Array; 7];
+
+/// `y` and the final state.
+pub(crate) fn forward(operands: Operands) -> Result<[Array; 2]> {
+    let results = match Path::of(&operands) {
+        Path::Reference => reference::forward(operands),
+        Path::Cpu => cpu::forward(operands),
+    };
+    cast_all(results?, operands[0].dtype())
+}
+
+/// The gradient of each operand, from those of `y` and the final state.
+pub(crate) fn backward(operands: Operands, upstream: [&Array; 2]) -> Result<[Array; 7]> {
+    let gradients = match Path::of(&operands) {
+        Path::Reference => reference::backward(operands, upstream),
+        Path::Cpu => cpu::backward(operands, upstream),
+    };
+    cast_all(gradients?, operands[0].dtype())
+}

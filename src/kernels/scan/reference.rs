@@ -1,0 +1,82 @@
+use super::Operands;
+use crate::device::Array;
+use crate::error::Result;
+use crate::kernels::grid::{Grid, indices};
+
+struct Scan {
+    u: Grid<3>,
+    delta: Grid<3>,
+    a: Grid<2>,
+    b: Grid<3>,
+    c: Grid<3>,
+    d: Grid<1>,
+    initial: Grid<3>,
+}
+
+impl Scan {
+    fn read([u, delta, a, b, c, d, initial]: Operands) -> Result<Self> {
+        let (u, delta, a, b) = (Grid::read(u)?, Grid::read(delta)?, Grid::read(a)?, Grid::read(b)?);
+        Ok(Self { u, delta, a, b, c: Grid::read(c)?, d: Grid::read(d)?, initial: Grid::read(initial)? })
+    }
+
+    fn decay(&self, [n, t, k, s]: [usize; 4]) -> f64 {
+        (self.delta[[n, t, k]] * self.a[[k, s]]).exp()
+    }
+
+    /// One state's values: the initial one, then the one after each step.
+    fn history(&self, [n, k, s]: [usize; 3]) -> Vec<f64> {
+        let mut h = vec![self.initial[[n, k, s]]];
+        for t in 0..self.u.shape[1] {
+            h.push(
+                self.decay([n, t, k, s]) * h[t]
+                    + self.delta[[n, t, k]] * self.u[[n, t, k]] * self.b[[n, t, s]],
+            );
+        }
+        h
+    }
+}
+
+pub(super) fn forward(operands: Operands) -> Result<[Array; 2]> {
+    let scan = Scan::read(operands)?;
+    let mut y = Grid::from_fn(scan.u.shape, |[n, t, k]| scan.d[[k]] * scan.u[[n, t, k]])?;
+    let time = y.shape[1];
+    let last = Grid::from_fn(scan.initial.shape, |[n, k, s]| {
+        let h = scan.history([n, k, s]);
+        (0..time).for_each(|t| y[[n, t, k]] += h[t + 1] * scan.c[[n, t, s]]);
+        h[time]
+    })?;
+    Ok([y.finish()?, last.finish()?])
+}
+
+pub(super) fn backward(operands: Operands, [dy, d_last]: [&Array; 2]) -> Result<[Array; 7]> {
+    let (scan, dy, mut dh) = (Scan::read(operands)?, Grid::<3>::read(dy)?, Grid::read(d_last)?);
+    let (Scan { u, delta, a, b, c, d, .. }, [batch, time, _]) = (&scan, dy.shape);
+    let mut du = Grid::from_fn(u.shape, |[n, t, k]| dy[[n, t, k]] * d[[k]])?;
+    let dd = Grid::from_fn(d.shape, |[k]| {
+        indices([batch, time]).map(|[n, t]| dy[[n, t, k]] * u[[n, t, k]]).sum()
+    })?;
+    let (mut d_delta, mut da) = (Grid::zeros(u.shape)?, Grid::zeros(a.shape)?);
+    let (mut db, mut dc) = (Grid::zeros(b.shape)?, Grid::zeros(c.shape)?);
+    for state @ [n, k, s] in indices(dh.shape) {
+        let h = scan.history(state);
+        for t in (0..time).rev() {
+            let (channel, shared) = ([n, t, k], [n, t, s]);
+            let d_after = dh[state] + dy[channel] * c[shared];
+            dh[state] = d_after * scan.decay([n, t, k, s]);
+            dc[shared] += dy[channel] * h[t + 1];
+            db[shared] += d_after * delta[channel] * u[channel];
+            du[channel] += d_after * delta[channel] * b[shared];
+            d_delta[channel] += d_after * u[channel] * b[shared] + dh[state] * h[t] * a[[k, s]];
+            da[[k, s]] += dh[state] * h[t] * delta[channel];
+        }
+    }
+    Ok([
+        du.finish()?,
+        d_delta.finish()?,
+        da.finish()?,
+        db.finish()?,
+        dc.finish()?,
+        dd.finish()?,
+        dh.finish()?,
+    ])
+}

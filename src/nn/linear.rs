@@ -1,0 +1,33 @@
+use super::{Init, Param};
+use crate::device::Rng;
+use crate::error::Result;
+use crate::tensor::Tensor;
+
+/// `x · weightᵀ + bias`.
+#[derive(Debug)]
+pub struct Linear {
+    /// `[outputs, inputs]`
+    pub weight: Param,
+    /// `[outputs]`
+    pub bias: Option<Param>,
+}
+
+crate::module!(Linear { weight, bias });
+
+impl Linear {
+    /// A layer with a bias.
+    pub fn new(inputs: usize, outputs: usize, rng: &mut Rng) -> Result<Self> {
+        let layer = Self::without_bias(inputs, outputs, rng)?;
+        Ok(Self { bias: Some(Init::for_fan_in(inputs).param(&[outputs], rng)?), ..layer })
+    }
+
+    /// A layer without a bias.
+    pub fn without_bias(inputs: usize, outputs: usize, rng: &mut Rng) -> Result<Self> {
+        Ok(Self { weight: Init::for_fan_in(inputs).param(&[outputs, inputs], rng)?, bias: None })
+    }
+
+    /// `[.., inputs]` to `[.., outputs]`.
+    pub fn forward(&self, x: &Tensor) -> Result<Tensor> {
+        x.linear(&self.weight.tensor(), self.bias.as_ref().map(Param::tensor).as_ref())
+    }
+}

@@ -1,0 +1,27 @@
+//! Layers, parameters and weight files. Defaults and key names are PyTorch's, so weights load both ways.
+
+mod batch_norm;
+mod conv;
+mod dropout;
+mod gru;
+mod init;
+mod linear;
+mod mamba;
+mod mode;
+mod module;
+mod param;
+mod rms_norm;
+mod weights;
+
+pub use batch_norm::{BatchNorm, BatchNormConfig};
+pub use conv::{Conv, Conv1d, Conv2d, ConvConfig, ConvTranspose2d};
+pub use dropout::Dropout;
+pub use gru::{Gru, GruConfig};
+pub use init::Init;
+pub use linear::Linear;
+pub use mamba::{Mamba, MambaConfig};
+pub use mode::Mode;
+pub use module::{Module, Visitor};
+pub use param::Param;
+pub use rms_norm::RmsNorm;
+pub use weights::Weights;

@@ -1,0 +1,20 @@
+//! Whether a forward pass is for training.
+
+use crate::device::Rng;
+
+/// What dropout and batch norm need to know about a forward pass. It is an argument and not a setting of the
+/// model, so one model can train and evaluate at once, and a step's random numbers are in plain sight.
+#[derive(Clone, Debug)]
+pub enum Mode {
+    /// Dropout draws from this generator, and batch norms use and track the statistics of their input.
+    Train(Rng),
+    /// No dropout, and batch norms use their running statistics.
+    Eval,
+}
+
+impl Mode {
+    /// Whether this is [`Mode::Train`].
+    pub fn is_training(&self) -> bool {
+        matches!(self, Self::Train(_))
+    }
+}

@@ -1,0 +1,135 @@
+use crate::autograd::Gradients;
+use crate::device::DType;
+use crate::error::{Result, ensure};
+use crate::kernels::adam::{self, Settings, Slot};
+use crate::kernels::copy;
+use crate::nn::{Module, Param, Visitor};
+use crate::tensor::Tensor;
+
+/// The settings of [`Adam`], with PyTorch's defaults.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct AdamConfig {
+    /// 1e-3 by default.
+    pub learning_rate: f64,
+    /// How slowly the averages of the gradient and of its square move; 0.9 and 0.999 by default.
+    pub betas: [f64; 2],
+    /// Added to the root of the average square; 1e-8 by default.
+    pub eps: f64,
+    /// This much of each weight is added to its gradient; 0 by default.
+    pub weight_decay: f64,
+}
+
+impl Default for AdamConfig {
+    fn default() -> Self {
+        Self { learning_rate: 1e-3, betas: [0.9, 0.999], eps: 1e-8, weight_decay: 0.0 }
+    }
+}
+
+/// The Adam optimizer. It is a [`Module`] whose buffers are its state, so it saves and loads as a model does.
+///
+/// ```
+/// use oculograd::nn::{Linear, Module};
+/// use oculograd::optim::{Adam, AdamConfig};
+/// use oculograd::{DType, Rng, Tensor};
+///
+/// let rng = &mut Rng::new(0);
+/// let (model, x) = (Linear::new(3, 1, rng)?, Tensor::randn(&[16, 3], DType::F32, rng)?);
+/// let target = x.sum_over(&[1], true)?;
+/// let mut adam = Adam::new(model.parameters(), AdamConfig { learning_rate: 0.1, ..Default::default() })?;
+/// for _ in 0..200 {
+///     adam.step(&model.forward(&x)?.mse_loss(&target)?.backward()?)?;
+/// }
+/// assert!(model.forward(&x)?.mse_loss(&target)?.item()? < 1e-4);
+/// # Ok::<(), oculograd::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Adam {
+    tracked: Vec<Tracked>,
+    config: AdamConfig,
+}
+
+#[derive(Debug)]
+struct Tracked {
+    param: Param,
+    exp_avg: Param,
+    exp_avg_sq: Param,
+    step: Param,
+}
+
+crate::module!(Tracked { exp_avg, exp_avg_sq, step });
+
+impl Module for Adam {
+    fn visit(&self, visitor: &mut Visitor) {
+        self.tracked.visit(visitor);
+    }
+}
+
+impl Adam {
+    /// An optimizer for `params`, which should have their final dtype and device by now.
+    pub fn new(params: Vec<Param>, config: AdamConfig) -> Result<Self> {
+        let valid = config.betas.iter().all(|beta| (0.0..1.0).contains(beta))
+            && config.eps >= 0.0
+            && config.weight_decay >= 0.0;
+        ensure!(
+            valid,
+            "adam",
+            "betas must be from 0 up to 1, and eps and weight decay not negative: {config:?}"
+        );
+        let track = |param: Param| {
+            let value = param.tensor();
+            let (order, options) =
+                (value.array.layout().order(), (value.dtype().widened(), value.device()).into());
+            let zeros =
+                || Ok(Param::buffer(Tensor::constant(copy::full(value.shape(), order, 0.0, options)?)));
+            let step = Param::buffer(Tensor::zeros(&[], DType::I64)?);
+            Ok(Tracked { param, exp_avg: zeros()?, exp_avg_sq: zeros()?, step })
+        };
+        let mut adam =
+            Self { tracked: params.parameters().into_iter().map(track).collect::<Result<_>>()?, config };
+        adam.set_learning_rate(config.learning_rate)?;
+        Ok(adam)
+    }
+
+    /// The rate of the next step.
+    pub fn learning_rate(&self) -> f64 {
+        self.config.learning_rate
+    }
+
+    /// Sets the rate, as a schedule does before each step.
+    pub fn set_learning_rate(&mut self, rate: f64) -> Result<()> {
+        ensure!(rate.is_finite() && rate >= 0.0, "adam", "{rate} is not a learning rate");
+        self.config.learning_rate = rate;
+        Ok(())
+    }
+
+    /// Updates each parameter that has a gradient, and leaves the others and their state alone.
+    pub fn step(&mut self, gradients: &Gradients) -> Result<()> {
+        let mut updates = Vec::new();
+        for tracked in &self.tracked {
+            let value = tracked.param.tensor();
+            if let Some(gradient) = gradients.get(&value) {
+                ensure!(
+                    gradient.device() == value.device(),
+                    "adam",
+                    "{value:?} has moved since its gradient was taken"
+                );
+                updates.push((tracked, gradient, tracked.step.tensor().add(1.0)?));
+            }
+        }
+        // Locks are taken in one order everywhere, so optimizers that share parameters cannot block each other.
+        updates.sort_by_key(|(tracked, ..)| tracked.param.identity());
+        let states =
+            updates.iter().map(|(own, ..)| [&own.param, &own.exp_avg, &own.exp_avg_sq].map(Param::lock));
+        let mut states: Vec<_> = states.collect();
+        let slots = states.iter_mut().zip(&updates).map(|(state, (_, gradient, step))| {
+            let [weight, mean, square] = state.each_mut().map(|state| &mut state.value);
+            Ok(Slot { weight, gradient: gradient.array.clone(), mean, square, step: step.item()? as u64 })
+        });
+        let AdamConfig { learning_rate, betas, eps, weight_decay } = self.config;
+        adam::update(
+            &Settings { learning_rate, betas, eps, weight_decay },
+            &mut slots.collect::<Result<Vec<_>>>()?,
+        )?;
+        updates.iter().try_for_each(|(tracked, _, step)| tracked.step.set(step))
+    }
+}

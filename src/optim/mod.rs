@@ -1,0 +1,7 @@
+//! Optimizers and learning-rate schedules.
+
+mod adam;
+mod schedule;
+
+pub use adam::{Adam, AdamConfig};
+pub use schedule::CosineWarmRestarts;

@@ -1,0 +1,70 @@
+//! Making tensors from values, constants and random numbers.
+
+use super::Tensor;
+use crate::device::{Array, DType, Element, Layout, Order, Rng, TensorOptions};
+use crate::error::{Result, ensure};
+use crate::kernels::copy;
+use crate::kernels::random::{self, Distribution};
+
+impl Tensor {
+    /// A tensor on the CPU with a copy of `values`, which are in row-major order.
+    pub fn from_slice<T: Element>(values: &[T], shape: &[usize]) -> Result<Self> {
+        Layout::check_shape("from_slice", shape)?;
+        let count = values.len();
+        ensure!(
+            count == shape.iter().product::<usize>(),
+            "from_slice",
+            "{count} values do not fill shape {shape:?}"
+        );
+        Array::from_bytes(bytemuck::cast_slice(values), shape, T::DTYPE).map(Self::constant)
+    }
+
+    /// A tensor with `value` in every element.
+    pub fn full(shape: &[usize], value: f64, options: impl Into<TensorOptions>) -> Result<Self> {
+        copy::full(shape, Order::RowMajor, value, options.into()).map(Self::constant)
+    }
+
+    /// A tensor of zeros.
+    pub fn zeros(shape: &[usize], options: impl Into<TensorOptions>) -> Result<Self> {
+        Self::full(shape, 0.0, options)
+    }
+
+    /// A tensor of ones.
+    pub fn ones(shape: &[usize], options: impl Into<TensorOptions>) -> Result<Self> {
+        Self::full(shape, 1.0, options)
+    }
+
+    /// The whole numbers from 0 up to, and without, `end`.
+    pub fn arange(end: usize, options: impl Into<TensorOptions>) -> Result<Self> {
+        let (TensorOptions { dtype, device }, mut array) =
+            (options.into(), Array::empty(&[end], Order::RowMajor, DType::I64)?);
+        array.host_mut::<i64>().iter_mut().zip(0..).for_each(|(slot, number)| *slot = number);
+        Self::constant(array).to_dtype(dtype)?.to_device(device)
+    }
+
+    /// Uniform random numbers from 0 up to 1.
+    pub fn rand(shape: &[usize], options: impl Into<TensorOptions>, rng: &mut Rng) -> Result<Self> {
+        Self::sample("rand", Distribution::Uniform, shape, options.into(), rng)
+    }
+
+    /// Normal random numbers with mean 0 and variance 1.
+    pub fn randn(shape: &[usize], options: impl Into<TensorOptions>, rng: &mut Rng) -> Result<Self> {
+        Self::sample("randn", Distribution::Normal, shape, options.into(), rng)
+    }
+
+    fn sample(
+        op: &'static str,
+        from: Distribution,
+        shape: &[usize],
+        options: TensorOptions,
+        rng: &mut Rng,
+    ) -> Result<Self> {
+        ensure!(options.dtype.is_float(), op, "needs a floating-point dtype, got {}", options.dtype);
+        random::sample(shape, from, rng.draw(), options).map(Self::constant)
+    }
+
+    /// A constant of any shape that takes the memory of one element.
+    pub(super) fn broadcast_constant(shape: &[usize], value: f64, options: TensorOptions) -> Result<Self> {
+        Self::full(&[], value, options)?.expand(shape)
+    }
+}

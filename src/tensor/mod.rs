@@ -1,0 +1,117 @@
+//! [`Tensor`], its views and ops, and the graph that they record.
+
+mod create;
+mod display;
+pub(crate) mod graph;
+mod ops;
+
+pub use graph::no_grad;
+pub use ops::*;
+
+use crate::device::{Array, DType, Device, Element, Order, TensorOptions};
+use crate::error::{Error, Result, ensure};
+use crate::kernels::copy;
+use graph::Edge;
+
+/// An array of up to 8 axes that remembers how it was computed.
+///
+/// A tensor never changes, so clones and views share memory. Axes are numbered as in PyTorch, with negative
+/// numbers counting from the last. How the elements lie in memory is up to the ops and never affects a value.
+///
+/// ```
+/// use oculograd::Tensor;
+///
+/// let x = Tensor::from_slice(&[1f32, 2.0, 3.0], &[3])?.with_grad()?;
+/// let grads = x.mul(&x)?.sum()?.backward()?;
+/// assert_eq!(grads.get(&x).unwrap().to_vec::<f32>()?, [2.0, 4.0, 6.0]);
+/// # Ok::<(), oculograd::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Tensor {
+    pub(crate) array: Array,
+    /// Where its gradient goes, if anything needs that.
+    pub(crate) edge: Option<Edge>,
+}
+
+impl Tensor {
+    pub(crate) fn constant(array: Array) -> Self {
+        Self { array, edge: None }
+    }
+
+    /// The length of each axis.
+    pub fn shape(&self) -> &[usize] {
+        self.array.shape()
+    }
+
+    /// The shape as an array, to take apart: `let [batch, time, width] = x.dims()?`.
+    pub fn dims<const N: usize>(&self) -> Result<[usize; N]> {
+        self.dims_for("dims", "the tensor")
+    }
+
+    /// The length of one axis.
+    pub fn size(&self, axis: isize) -> Result<usize> {
+        Ok(self.shape()[self.axis("size", axis)?])
+    }
+
+    /// The number of axes.
+    pub fn rank(&self) -> usize {
+        self.shape().len()
+    }
+
+    /// The number of elements.
+    pub fn numel(&self) -> usize {
+        self.array.numel()
+    }
+
+    /// The type of the elements.
+    pub fn dtype(&self) -> DType {
+        self.array.dtype()
+    }
+
+    /// Where the elements live.
+    pub fn device(&self) -> Device {
+        self.array.device()
+    }
+
+    /// The dtype and device, for making another tensor like this one.
+    pub fn options(&self) -> TensorOptions {
+        self.array.options()
+    }
+
+    /// Whether gradients flow back from this tensor: it is a variable, or was computed from one.
+    pub fn requires_grad(&self) -> bool {
+        self.edge.is_some()
+    }
+
+    /// The same values as a new variable, whose gradient [`backward`](Self::backward) gives.
+    pub fn with_grad(&self) -> Result<Self> {
+        ensure!(self.dtype().is_float(), "with_grad", "{} tensors have no gradient", self.dtype());
+        Ok(Self { array: self.array.clone(), edge: Some(Edge::variable()) })
+    }
+
+    /// The same values as a constant, through which no gradient flows.
+    pub fn detach(&self) -> Self {
+        Self::constant(self.array.clone())
+    }
+
+    /// The elements in row-major order. `T` must match the dtype.
+    pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
+        ensure!(T::DTYPE == self.dtype(), "to_vec", "the tensor holds {}, not {}", self.dtype(), T::DTYPE);
+        let (array, mut values) = (self.to_host()?, Vec::new());
+        let bytes: &[u8] = array.host();
+        values.try_reserve_exact(self.numel()).map_err(|_| Error::OutOfMemory { bytes: bytes.len() })?;
+        values.extend_from_slice(bytemuck::checked::cast_slice(bytes));
+        Ok(values)
+    }
+
+    /// The value of a tensor with one element, of any dtype.
+    pub fn item(&self) -> Result<f64> {
+        ensure!(self.numel() == 1, "item", "shape {:?} is not one element", self.shape());
+        Ok(copy::cast(&self.to_host()?, DType::F64)?.host()[0])
+    }
+
+    /// The elements, row-major and in main memory.
+    pub(crate) fn to_host(&self) -> Result<Array> {
+        copy::transfer(&copy::arrange(&self.array, Order::RowMajor)?, Device::Cpu)
+    }
+}

@@ -1,0 +1,23 @@
+//! Dropout.
+
+use crate::device::Rng;
+use crate::error::{Result, ensure};
+use crate::kernels::random::Dropout;
+use crate::tensor::Tensor;
+use crate::tensor::graph::record_unary;
+
+impl Tensor {
+    /// Zeroes each element with the given probability, and scales the others to keep the mean.
+    pub fn dropout(&self, probability: f64, rng: &mut Rng) -> Result<Self> {
+        self.expect_floats("dropout", [])?;
+        ensure!((0.0..=1.0).contains(&probability), "dropout", "{probability} is not a probability");
+        self.masked(Dropout { probability, draw: rng.draw() })
+    }
+
+    /// The backward pass draws the same mask again, so none is saved.
+    fn masked(&self, dropout: Dropout) -> Result<Self> {
+        Ok(record_unary("dropout", dropout.apply(&self.array)?, self, move |upstream| {
+            upstream.masked(dropout)
+        }))
+    }
+}

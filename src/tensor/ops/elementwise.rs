@@ -1,0 +1,205 @@
+//! Functions of one element, and arithmetic between two with broadcasting.
+
+use super::checks::broadcast_shape;
+use crate::device::{Array, DType, Layout};
+use crate::error::{Error, Result, ensure};
+use crate::kernels::elementwise::{self, Binary, Unary};
+use crate::tensor::Tensor;
+use crate::tensor::graph::{record, record_unary};
+
+impl Tensor {
+    /// `-x`.
+    pub fn neg(&self) -> Result<Self> {
+        self.linear_map("neg", Unary::Neg)
+    }
+
+    /// `|x|`, with gradient 0 at 0.
+    pub fn abs(&self) -> Result<Self> {
+        self.map_saving_input("abs", Unary::Abs, |x| x.sign())
+    }
+
+    /// -1, 0 or 1.
+    pub fn sign(&self) -> Result<Self> {
+        let result = self.map("sign", Unary::Sign)?;
+        Ok(record_unary("sign", result, self, |upstream| Self::zeros(upstream.shape(), upstream.options())))
+    }
+
+    /// `e^x`.
+    pub fn exp(&self) -> Result<Self> {
+        self.map_saving_result("exp", Unary::Exp, Ok)
+    }
+
+    /// The natural logarithm.
+    pub fn log(&self) -> Result<Self> {
+        self.map_saving_input("log", Unary::Log, |x| x.reciprocal())
+    }
+
+    /// The square root.
+    pub fn sqrt(&self) -> Result<Self> {
+        self.map_saving_result("sqrt", Unary::Sqrt, |y| 0.5 / y)
+    }
+
+    /// `x²`.
+    pub fn square(&self) -> Result<Self> {
+        self.pow(2.0)
+    }
+
+    /// `x` to a power.
+    pub fn pow(&self, exponent: f64) -> Result<Self> {
+        // The constant x^0 has slope 0 even where x^-1 is infinite.
+        let lowered = if exponent == 0.0 { 0.0 } else { exponent - 1.0 };
+        self.map_saving_input("pow", Unary::Pow(exponent), move |x| x.pow(lowered)? * exponent)
+    }
+
+    /// `1 / x`.
+    pub fn reciprocal(&self) -> Result<Self> {
+        self.divide_number(1.0)
+    }
+
+    /// The hyperbolic tangent.
+    pub fn tanh(&self) -> Result<Self> {
+        self.map_saving_result("tanh", Unary::Tanh, |y| 1.0 - y.square()?)
+    }
+
+    /// `1 / (1 + e^-x)`.
+    pub fn sigmoid(&self) -> Result<Self> {
+        self.map_saving_result("sigmoid", Unary::Sigmoid, |y| (1.0 - &y)? * y)
+    }
+
+    /// `x · sigmoid(x)`.
+    pub fn silu(&self) -> Result<Self> {
+        self.map_saving_input("silu", Unary::Silu, |x| {
+            x.neg()?.sigmoid()?.mul(&x)?.add(1.0)?.mul(x.sigmoid()?)
+        })
+    }
+
+    /// `ln(1 + e^x)`, without overflow.
+    pub fn softplus(&self) -> Result<Self> {
+        self.map_saving_input("softplus", Unary::Softplus, |x| x.sigmoid())
+    }
+
+    /// `max(x, 0)`.
+    pub fn relu(&self) -> Result<Self> {
+        self.rectify("relu", 0.0)
+    }
+
+    /// `x`, times `slope` where it is negative.
+    pub fn leaky_relu(&self, slope: f64) -> Result<Self> {
+        self.rectify("leaky_relu", slope)
+    }
+
+    fn rectify(&self, op: &'static str, slope: f64) -> Result<Self> {
+        let result = self.map(op, Unary::Rectify(slope))?;
+        // The next layer keeps the result anyway, and it has the input's sign unless the slope is negative.
+        let gate = Self::constant(if slope >= 0.0 { result.clone() } else { self.array.clone() });
+        Ok(record_unary(op, result, self, move |upstream| upstream.gated(gate, slope)))
+    }
+
+    /// `self`, times `slope` where `gate` is not positive.
+    fn gated(&self, gate: Self, slope: f64) -> Result<Self> {
+        let result = self.zip("gate", Binary::Gate(slope), &gate)?;
+        Ok(record_unary("gate", result, self, move |upstream| upstream.gated(gate, slope)))
+    }
+
+    pub(super) fn add_number(&self, number: f64) -> Result<Self> {
+        Ok(record_unary("add", self.map("add", Unary::Plus(number))?, self, Ok))
+    }
+
+    /// `number / self`.
+    pub(super) fn divide_number(&self, number: f64) -> Result<Self> {
+        self.map_saving_input("div", Unary::Under(number), move |x| x.divide_number(-number)? / x)
+    }
+
+    /// A function that multiplies by a constant, and so is its own gradient rule.
+    pub(super) fn linear_map(&self, op: &'static str, function: Unary) -> Result<Self> {
+        Ok(record_unary(op, self.map(op, function)?, self, move |upstream| upstream.linear_map(op, function)))
+    }
+
+    pub(super) fn add_tensor(&self, other: &Self) -> Result<Self> {
+        self.combine("add", Binary::Add, other, Ok, Ok)
+    }
+
+    pub(super) fn sub_tensor(&self, other: &Self) -> Result<Self> {
+        self.combine("sub", Binary::Sub, other, Ok, |upstream| upstream.neg())
+    }
+
+    pub(super) fn mul_tensor(&self, other: &Self) -> Result<Self> {
+        let (a, b) = (self.clone(), other.clone());
+        self.combine("mul", Binary::Mul, other, |upstream| upstream * b, |upstream| upstream * a)
+    }
+
+    pub(super) fn div_tensor(&self, other: &Self) -> Result<Self> {
+        let (a, b, divisor) = (self.clone(), other.clone(), other.clone());
+        self.combine(
+            "div",
+            Binary::Div,
+            other,
+            |upstream| upstream / divisor,
+            move |upstream| upstream.mul(a.div(&b)?.div(&b)?)?.neg(),
+        )
+    }
+
+    /// A binary op from each operand's gradient before broadcasting is undone.
+    fn combine(
+        &self,
+        op: &'static str,
+        function: Binary,
+        other: &Self,
+        left: impl FnOnce(Self) -> Result<Self> + Send + 'static,
+        right: impl FnOnce(Self) -> Result<Self> + Send + 'static,
+    ) -> Result<Self> {
+        let shapes = [self, other].map(|x| x.array.layout().shape);
+        // A rule that will not run is dropped now, with what it saved.
+        let (left, right) = (self.requires_grad().then_some(left), other.requires_grad().then_some(right));
+        Ok(record(op, self.zip(op, function, other)?, [Some(self), Some(other)], move |upstream, _| {
+            let left = left.map(|rule| rule(upstream.clone())?.sum_to(&shapes[0]));
+            let right = right.map(|rule| rule(upstream)?.sum_to(&shapes[1]));
+            Ok([left.transpose()?, right.transpose()?])
+        }))
+    }
+
+    /// A function whose slope follows from its input.
+    fn map_saving_input(
+        &self,
+        op: &'static str,
+        function: Unary,
+        slope: impl FnOnce(Self) -> Result<Self> + Send + 'static,
+    ) -> Result<Self> {
+        let x = self.clone();
+        Ok(record_unary(op, self.map(op, function)?, self, move |upstream| upstream * slope(x)?))
+    }
+
+    /// A function whose slope follows from its result.
+    fn map_saving_result(
+        &self,
+        op: &'static str,
+        function: Unary,
+        slope: fn(Self) -> Result<Self>,
+    ) -> Result<Self> {
+        let result = self.map(op, function)?;
+        let y = Self::constant(result.clone());
+        Ok(record_unary(op, result, self, move |upstream| upstream * slope(y)?))
+    }
+
+    fn map(&self, op: &'static str, function: Unary) -> Result<Array> {
+        self.expect_number(op, function.takes_integers())?;
+        elementwise::unary(function, &self.array)
+    }
+
+    fn zip(&self, op: &'static str, function: Binary, other: &Self) -> Result<Array> {
+        self.expect_alike(op, [other])?;
+        self.expect_number(op, function.takes_integers())?;
+        let (a, b) = (self.shape(), other.shape());
+        let problem = || Error::invalid(op, format_args!("shapes {a:?} and {b:?} do not broadcast"));
+        let shape = broadcast_shape(a, b).ok_or_else(problem)?;
+        Layout::check_shape(op, &shape)?;
+        elementwise::binary(function, &self.array, &other.array, &shape)
+    }
+
+    fn expect_number(&self, op: &'static str, takes_integers: bool) -> Result<()> {
+        let dtype = self.dtype();
+        let fits = dtype.is_float() || (takes_integers && dtype != DType::Bool);
+        ensure!(fits, op, "the result would not be {dtype}; convert with to_dtype first");
+        Ok(())
+    }
+}

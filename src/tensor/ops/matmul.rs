@@ -1,0 +1,69 @@
+//! Matrix products.
+
+use super::checks::broadcast_shape;
+use crate::device::Layout;
+use crate::error::{Error, Result, ensure};
+use crate::kernels::matmul;
+use crate::tensor::Tensor;
+use crate::tensor::graph::{record, when};
+
+impl Tensor {
+    /// The matrix product over the last two axes; the axes before them broadcast. A vector counts as a row on
+    /// the left and as a column on the right, and that axis is then left out of the result.
+    pub fn matmul(&self, other: &Self) -> Result<Self> {
+        self.expect_floats("matmul", [other])?;
+        let (a, b) = (self.shape(), other.shape());
+        let mismatch =
+            || Error::invalid("matmul", format_args!("shapes {a:?} and {b:?} cannot be multiplied"));
+        if a.is_empty() || b.is_empty() || a[a.len() - 1] != b[b.len().saturating_sub(2)] {
+            return Err(mismatch());
+        }
+        match (a, b) {
+            (_, [_]) => self.matmul(&other.unsqueeze(1)?)?.squeeze(-1),
+            ([_], _) => self.unsqueeze(0)?.matmul(other)?.squeeze(-2),
+            // One tall product, whose gradient for `other` needs no sum over the batch.
+            ([_, _, _, ..], &[_, n]) => {
+                self.flatten(0, -2)?.matmul(other)?.reshape(&[&a[..a.len() - 1], &[n]].concat())
+            }
+            _ => {
+                let batch = broadcast_shape(&a[..a.len() - 2], &b[..b.len() - 2]).ok_or_else(mismatch)?;
+                self.product(other, &[&*batch, &[a[a.len() - 2], b[b.len() - 1]]].concat())
+            }
+        }
+    }
+
+    /// `self · weightᵀ + bias` over the last axis, for a weight of `[out, in]`.
+    pub fn linear(&self, weight: &Self, bias: Option<&Self>) -> Result<Self> {
+        self.expect_floats("linear", [weight].into_iter().chain(bias))?;
+        let [outputs, inputs] = weight.dims_for("linear", "the weight")?;
+        let fits = self.shape().last() == Some(&inputs);
+        ensure!(fits, "linear", "input {:?} does not fit weight {:?}", self.shape(), weight.shape());
+        let product = self.matmul(&weight.t()?)?;
+        let Some(bias) = bias else { return Ok(product) };
+        bias.expect_shape("linear", "the bias", &[outputs])?;
+        product + bias
+    }
+
+    fn product(&self, other: &Self, shape: &[usize]) -> Result<Self> {
+        Layout::check_shape("matmul", shape)?;
+        let (a, b) = (self.clone(), other.clone());
+        let result = matmul::matmul(&a.array, &b.array, shape)?;
+        Ok(record("matmul", result, [Some(self), Some(other)], move |upstream, [left, right]| {
+            Ok([
+                when(left, || a.gradient_from(&upstream, &b.t()?))?,
+                when(right, || b.gradient_from(&a.t()?, &upstream))?,
+            ])
+        }))
+    }
+
+    /// `left · right`, lying in memory as `self` does, so that a transposed weight's gradient needs no copy.
+    fn gradient_from(&self, left: &Self, right: &Self) -> Result<Self> {
+        let strides = &self.array.layout().strides[self.rank() - 2..];
+        let product = if strides[0].abs() < strides[1].abs() {
+            right.t()?.matmul(&left.t()?)?.t()
+        } else {
+            left.matmul(right)
+        };
+        product?.sum_to(self.shape())
+    }
+}

@@ -1,0 +1,137 @@
+//! Batch normalisation and RMS normalisation.
+
+use crate::error::{Result, ensure};
+use crate::kernels::batch_norm::{self, BatchNorm};
+use crate::kernels::rms_norm;
+use crate::tensor::Tensor;
+use crate::tensor::graph::{computed, record};
+
+/// An activation that a norm applies in the same pass over memory.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Activation {
+    /// None.
+    #[default]
+    Identity,
+    /// `max(x, 0)`.
+    Relu,
+    /// `x`, times this slope where it is negative.
+    LeakyRelu(f64),
+}
+
+/// Where a batch norm gets each channel's mean and variance.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Statistics<'a> {
+    /// From the whole batch.
+    #[default]
+    Batch,
+    /// From each sample alone, so that its result does not depend on the rest of the batch.
+    PerSample,
+    /// Constants of shape `[channels]`, such as running statistics.
+    Given {
+        /// The mean.
+        mean: &'a Tensor,
+        /// The variance.
+        variance: &'a Tensor,
+    },
+}
+
+/// The settings of [`Tensor::batch_norm`].
+#[derive(Clone, Copy, Debug)]
+pub struct BatchNormOptions<'a> {
+    /// Where the mean and variance come from.
+    pub statistics: Statistics<'a>,
+    /// Added to the variance; 1e-5 by default.
+    pub eps: f64,
+    /// Applied to the result.
+    pub activation: Activation,
+}
+
+impl Default for BatchNormOptions<'_> {
+    fn default() -> Self {
+        Self { statistics: Statistics::Batch, eps: 1e-5, activation: Activation::Identity }
+    }
+}
+
+/// The result of [`Tensor::batch_norm`], with the statistics that it used. Those are constants of
+/// `[batch, channels]` for [`Statistics::PerSample`], else of `[1, channels]`, and at least `f32`.
+#[derive(Clone, Debug)]
+pub struct Normalized {
+    /// Of the input's shape.
+    pub output: Tensor,
+    /// The mean.
+    pub mean: Tensor,
+    /// The biased variance.
+    pub variance: Tensor,
+}
+
+impl Tensor {
+    /// Brings each channel of `[batch, channels, ..]` to mean 0 and variance 1, then scales it by `weight` and
+    /// shifts it by `bias`, both `[channels]`.
+    pub fn batch_norm(&self, weight: &Self, bias: &Self, options: BatchNormOptions) -> Result<Normalized> {
+        const OP: &str = "batch_norm";
+        self.expect_floats(OP, [weight, bias])?;
+        ensure!(
+            self.rank() >= 2,
+            OP,
+            "the input needs a batch and a channel axis, got shape {:?}",
+            self.shape()
+        );
+        let (batch, channels) = (self.shape()[0], self.shape()[1]);
+        weight.expect_shape(OP, "the weight", &[channels])?;
+        bias.expect_shape(OP, "the bias", &[channels])?;
+        // Arranged once here, not once by each kernel.
+        let x = self.channels_last()?;
+        let own_moments = |groups: usize| {
+            let single = self.numel() > 0 && self.numel() == groups * channels;
+            ensure!(
+                !single,
+                OP,
+                "statistics need more than one value per channel, got shape {:?}",
+                self.shape()
+            );
+            batch_norm::moments(&x.array, groups)
+        };
+        let [mean, variance] = match options.statistics {
+            Statistics::Batch => own_moments(1)?,
+            Statistics::PerSample => own_moments(batch)?,
+            Statistics::Given { mean, variance } => {
+                self.expect_alike(OP, [mean, variance])?;
+                mean.expect_shape(OP, "the mean", &[channels])?;
+                variance.expect_shape(OP, "the variance", &[channels])?;
+                let constant = !mean.requires_grad() && !variance.requires_grad();
+                ensure!(constant, OP, "given statistics get no gradient; detach them");
+                let row = |x: &Self| x.to_dtype(x.dtype().widened())?.unsqueeze(0);
+                [row(mean)?.array, row(variance)?.array]
+            }
+        };
+        let norm = BatchNorm {
+            mean: mean.clone(),
+            variance: variance.clone(),
+            weight: weight.array.clone(),
+            bias: bias.array.clone(),
+            eps: options.eps,
+            slope: match options.activation {
+                Activation::Identity => 1.0,
+                Activation::Relu => 0.0,
+                Activation::LeakyRelu(slope) => slope,
+            },
+            own_statistics: !matches!(options.statistics, Statistics::Given { .. }),
+        };
+        let (result, saved) = (norm.forward(&x.array)?, x.array.clone());
+        let output = record(OP, result, [&x, weight, bias].map(Some), move |upstream, _| {
+            norm.backward(&saved, &upstream.array).map(computed)
+        });
+        Ok(Normalized { output, mean: Self::constant(mean), variance: Self::constant(variance) })
+    }
+
+    /// `x / sqrt(mean(x²) + eps) * weight` over the last axis.
+    pub fn rms_norm(&self, weight: &Self, eps: f64) -> Result<Self> {
+        self.expect_floats("rms_norm", [weight])?;
+        weight.expect_shape("rms_norm", "the weight", &[self.shape()[self.axis("rms_norm", -1)?]])?;
+        let (x, scale) = (self.array.clone(), weight.array.clone());
+        let result = rms_norm::forward(&x, &scale, eps)?;
+        Ok(record("rms_norm", result, [self, weight].map(Some), move |upstream, _| {
+            rms_norm::backward(&x, &scale, eps, &upstream.array).map(computed)
+        }))
+    }
+}

@@ -1,0 +1,108 @@
+//! Arithmetic by method and by operator, with a tensor or a number on the other side.
+
+use crate::error::Result;
+use crate::kernels::elementwise::Unary;
+use crate::tensor::Tensor;
+
+/// The other side of an arithmetic op: a tensor, a reference to one, or an `f64`.
+pub trait Operand: sealed::Sealed {}
+
+mod sealed {
+    pub enum Value<'a> {
+        Tensor(&'a super::Tensor),
+        Number(f64),
+    }
+
+    pub trait Sealed {
+        fn value(&self) -> Value<'_>;
+    }
+}
+use sealed::{Sealed, Value};
+
+impl Operand for Tensor {}
+impl Sealed for Tensor {
+    fn value(&self) -> Value<'_> {
+        Value::Tensor(self)
+    }
+}
+
+impl Operand for &Tensor {}
+impl Sealed for &Tensor {
+    fn value(&self) -> Value<'_> {
+        Value::Tensor(self)
+    }
+}
+
+impl Operand for f64 {}
+impl Sealed for f64 {
+    fn value(&self) -> Value<'_> {
+        Value::Number(*self)
+    }
+}
+
+/// Two tensors broadcast against each other, and must have one dtype and device. The operators `+`, `-`, `*`
+/// and `/` do the same as these methods, and also give a [`Result`].
+impl Tensor {
+    /// `self + other`.
+    pub fn add(&self, other: impl Operand) -> Result<Self> {
+        match other.value() {
+            Value::Tensor(other) => self.add_tensor(other),
+            Value::Number(number) => self.add_number(number),
+        }
+    }
+
+    /// `self - other`.
+    pub fn sub(&self, other: impl Operand) -> Result<Self> {
+        match other.value() {
+            Value::Tensor(other) => self.sub_tensor(other),
+            Value::Number(number) => self.add_number(-number),
+        }
+    }
+
+    /// `self * other`, element by element.
+    pub fn mul(&self, other: impl Operand) -> Result<Self> {
+        match other.value() {
+            Value::Tensor(other) => self.mul_tensor(other),
+            Value::Number(number) => self.linear_map("mul", Unary::Times(number)),
+        }
+    }
+
+    /// `self / other`, for floating-point tensors.
+    pub fn div(&self, other: impl Operand) -> Result<Self> {
+        match other.value() {
+            Value::Tensor(other) => self.div_tensor(other),
+            Value::Number(number) => self.linear_map("div", Unary::Over(number)),
+        }
+    }
+}
+
+macro_rules! operators {
+    ($($Trait:ident $method:ident: |$number:ident, $x:ident| $number_first:expr;)+) => {$(
+        operators!(@for Tensor, $Trait $method |$number, $x| $number_first);
+        operators!(@for &Tensor, $Trait $method |$number, $x| $number_first);
+    )+};
+    (@for $Type:ty, $Trait:ident $method:ident |$number:ident, $x:ident| $number_first:expr) => {
+        impl<Other: Operand> std::ops::$Trait<Other> for $Type {
+            type Output = Result<Tensor>;
+
+            fn $method(self, other: Other) -> Result<Tensor> {
+                Tensor::$method(std::borrow::Borrow::borrow(&self), other)
+            }
+        }
+
+        impl std::ops::$Trait<$Type> for f64 {
+            type Output = Result<Tensor>;
+
+            fn $method(self, $x: $Type) -> Result<Tensor> {
+                let $number = self;
+                $number_first
+            }
+        }
+    };
+}
+operators! {
+    Add add: |number, x| x.add_number(number);
+    Sub sub: |number, x| x.neg()?.add_number(number);
+    Mul mul: |number, x| x.linear_map("mul", Unary::Times(number));
+    Div div: |number, x| x.divide_number(number);
+}

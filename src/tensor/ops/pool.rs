@@ -1,0 +1,85 @@
+//! Pooling over the last two axes of `[batch, channels, height, width]`.
+
+use crate::device::Layout;
+use crate::error::{Result, ensure};
+use crate::kernels::pool::{Axis, Pool, Windows};
+use crate::tensor::Tensor;
+use crate::tensor::graph::record_unary;
+
+/// The windows of a pool. A number converts into square windows of that size, side by side.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PoolOptions {
+    /// The height and width of a window.
+    pub kernel: [usize; 2],
+    /// The step from one window to the next. A last window that does not fit is left out.
+    pub stride: [usize; 2],
+    /// Added at both ends; at most half the kernel.
+    pub padding: [usize; 2],
+}
+
+impl From<usize> for PoolOptions {
+    fn from(size: usize) -> Self {
+        Self { kernel: [size; 2], stride: [size; 2], padding: [0; 2] }
+    }
+}
+
+impl Tensor {
+    /// The mean of each window. Padding counts as zeros.
+    pub fn avg_pool2d(&self, options: impl Into<PoolOptions>) -> Result<Self> {
+        self.average("avg_pool2d", self.sliding("avg_pool2d", options.into())?)
+    }
+
+    /// The mean of each of `[height, width]` windows that cover the input as evenly as they can.
+    pub fn adaptive_avg_pool2d(&self, size: [usize; 2]) -> Result<Self> {
+        const OP: &str = "adaptive_avg_pool2d";
+        let input = self.plane(OP)?;
+        let fits = (0..2).all(|axis| input[axis].checked_mul(size[axis]).is_some());
+        ensure!(fits, OP, "size {size:?} is too large for shape {:?}", self.shape());
+        Layout::check_shape(OP, &[&self.shape()[..2], &size].concat())?;
+        let axes =
+            [0, 1].map(|axis| Axis { input: input[axis], output: size[axis], windows: Windows::Adaptive });
+        self.average(OP, Pool { axes })
+    }
+
+    /// The maximum of each window. The first of equal maxima gets the gradient.
+    pub fn max_pool2d(&self, options: impl Into<PoolOptions>) -> Result<Self> {
+        let pool = self.sliding("max_pool2d", options.into())?;
+        let [result, places] = pool.maximum(&self.array)?;
+        Ok(record_unary("max_pool2d", result, self, move |upstream| {
+            pool.maximum_backward(&places, &upstream.array).map(Self::constant)
+        }))
+    }
+
+    fn average(&self, op: &'static str, pool: Pool) -> Result<Self> {
+        let result = pool.average(&self.array)?;
+        Ok(record_unary(op, result, self, move |upstream| {
+            pool.average_backward(&upstream.array).map(Self::constant)
+        }))
+    }
+
+    fn plane(&self, op: &'static str) -> Result<[usize; 2]> {
+        self.expect_floats(op, [])?;
+        let [_, _, height, width] = self.dims_for(op, "the input")?;
+        ensure!(height > 0 && width > 0, op, "shape {:?} has no pixels to pool", self.shape());
+        Ok([height, width])
+    }
+
+    fn sliding(&self, op: &'static str, options: PoolOptions) -> Result<Pool> {
+        let plane = self.plane(op)?;
+        let axis = |axis: usize| {
+            let [input, kernel, stride, padding] =
+                [plane, options.kernel, options.stride, options.padding].map(|x| x[axis]);
+            let valid = kernel > 0 && stride > 0 && padding <= kernel / 2;
+            ensure!(
+                valid,
+                op,
+                "kernel and stride must be positive, and padding at most half the kernel: {options:?}"
+            );
+            let padded = input.checked_add(2 * padding).filter(|&padded| padded >= kernel);
+            ensure!(padded.is_some(), op, "the kernel is larger than shape {:?}: {options:?}", self.shape());
+            let output = (input + 2 * padding - kernel) / stride + 1;
+            Ok(Axis { input, output, windows: Windows::Sliding { kernel, stride, padding } })
+        };
+        Ok(Pool { axes: [axis(0)?, axis(1)?] })
+    }
+}

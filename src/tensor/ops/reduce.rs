@@ -1,0 +1,55 @@
+//! Sums and means.
+
+use crate::device::Dims;
+use crate::error::Result;
+use crate::kernels::reduce;
+use crate::tensor::Tensor;
+use crate::tensor::graph::record_unary;
+
+impl Tensor {
+    /// The sum of all elements, as a scalar. Integers and booleans sum to `i64`.
+    pub fn sum(&self) -> Result<Self> {
+        self.sum_over(&self.all_axes(), false)
+    }
+
+    /// The mean of all elements, as a scalar.
+    pub fn mean(&self) -> Result<Self> {
+        self.mean_over(&self.all_axes(), false)
+    }
+
+    /// Sums over `axes`, which stay with length 1 if `keep` is set.
+    pub fn sum_over(&self, axes: &[isize], keep: bool) -> Result<Self> {
+        let total = self.wide_sum("sum", axes, keep)?;
+        if self.dtype().is_float() { total.to_dtype(self.dtype()) } else { Ok(total) }
+    }
+
+    /// Averages over `axes`, which stay with length 1 if `keep` is set.
+    pub fn mean_over(&self, axes: &[isize], keep: bool) -> Result<Self> {
+        self.expect_floats("mean", [])?;
+        let total = self.wide_sum("mean", axes, keep)?;
+        total.div((self.numel() / total.numel().max(1)) as f64)?.to_dtype(self.dtype())
+    }
+
+    /// Undoes a broadcast from `shape`, as its gradient needs.
+    pub(super) fn sum_to(&self, shape: &[usize]) -> Result<Self> {
+        if self.shape() == shape {
+            return Ok(self.clone());
+        }
+        let added = self.rank() - shape.len();
+        let axes = (0..self.rank()).filter(|&axis| axis < added || shape[axis - added] == 1);
+        self.sum_over(&axes.map(|axis| axis as isize).collect::<Dims<_>>(), true)?.reshape(shape)
+    }
+
+    /// The sum before it is rounded to a narrow dtype.
+    fn wide_sum(&self, op: &'static str, axes: &[isize], keep: bool) -> Result<Self> {
+        let (axes, shape, dtype) = (self.distinct_axes(op, axes)?, self.array.layout().shape, self.dtype());
+        let result = reduce::sum(&self.array, axes.iter().fold(shape, |shape, &axis| shape.with(axis, 1)))?;
+        let total = record_unary(op, result, self, move |upstream| upstream.to_dtype(dtype)?.expand(&shape));
+        let others = (0..shape.len()).filter(|axis| !axes.contains(axis)).map(|axis| shape[axis]);
+        if keep { Ok(total) } else { total.reshape(&others.collect::<Dims>()) }
+    }
+
+    fn all_axes(&self) -> Dims<isize> {
+        (0..self.rank() as isize).collect()
+    }
+}
