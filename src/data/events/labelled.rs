@@ -1,0 +1,99 @@
+//! A recording together with where its pupil was.
+
+use std::path::Path;
+
+use super::{Event, Recording, Sensor, label_file};
+use crate::error::ensure;
+use crate::{Error, Result};
+
+/// How many labels more or fewer than its duration asks for a recording may have. 3ET+ has up to 2 fewer.
+const COUNT_TOLERANCE: usize = 3;
+
+/// The pupil at one instant.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Label {
+    /// The centre, in sensor pixels from the left.
+    pub x: f32,
+    /// The centre, in sensor pixels from the top.
+    pub y: f32,
+    /// Whether the eye is closed. It has a position even so.
+    pub closed: bool,
+}
+
+impl Label {
+    /// The time between labels. Label `i` is `10 * i` ms after the recording's first event.
+    pub const PERIOD_MS: u32 = 10;
+
+    /// Reads a label file on its own. `sensor` tells which positions are plausible.
+    pub fn read_all(path: impl AsRef<Path>, sensor: Sensor) -> Result<Vec<Self>> {
+        label_file::read(path.as_ref(), sensor)
+    }
+}
+
+/// A recording, and labels at 100 Hz for its whole duration.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LabelledRecording {
+    recording: Recording,
+    labels: Vec<Label>,
+}
+
+impl LabelledRecording {
+    /// Joins a recording and its labels. Fails if their number does not fit its duration.
+    pub fn new(recording: Recording, labels: Vec<Label>) -> Result<Self> {
+        const OP: &str = "LabelledRecording::new";
+        ensure!(
+            labels.iter().all(|label| label.x.is_finite() && label.y.is_finite()),
+            OP,
+            "a label is not finite"
+        );
+        check_count(&recording, labels.len(), recording.name())
+            .map_err(|problem| Error::invalid(OP, problem))?;
+        Ok(Self { recording, labels })
+    }
+
+    /// Reads an HDF5 recording and its label file. If they do not fit, the error names both.
+    pub fn read(events: impl AsRef<Path>, labels: impl AsRef<Path>, sensor: Sensor) -> Result<Self> {
+        let (events_path, labels_path) = (events.as_ref(), labels.as_ref());
+        let recording = Recording::read_hdf5(events_path, sensor)?;
+        let labels = Label::read_all(labels_path, sensor)?;
+        check_count(&recording, labels.len(), &events_path.to_string_lossy())
+            .map_err(|problem| Error::file(labels_path, problem))?;
+        Ok(Self { recording, labels })
+    }
+
+    /// The events.
+    pub fn recording(&self) -> &Recording {
+        &self.recording
+    }
+
+    /// One label for every [`Label::PERIOD_MS`].
+    pub fn labels(&self) -> &[Label] {
+        &self.labels
+    }
+
+    /// The same scene on a sensor of another size. Each event moves to the pixel under its old pixel's centre.
+    pub(super) fn scaled_to(&self, sensor: Sensor) -> Result<Self> {
+        let source = self.recording.sensor();
+        let x_scale = f32::from(sensor.width) / f32::from(source.width);
+        let y_scale = f32::from(sensor.height) / f32::from(source.height);
+        let pixel = |index: u16, scale: f32| ((f32::from(index) + 0.5) * scale) as u16;
+        let event =
+            |event: &Event| Event { x: pixel(event.x, x_scale), y: pixel(event.y, y_scale), ..*event };
+        let label = |label: &Label| Label { x: label.x * x_scale, y: label.y * y_scale, ..*label };
+
+        let events = self.recording.events().iter().map(event).collect();
+        let recording = Recording::new(self.recording.name(), sensor, events)?;
+        Ok(Self { recording, labels: self.labels.iter().map(label).collect() })
+    }
+}
+
+fn check_count(recording: &Recording, count: usize, recording_name: &str) -> Result<(), String> {
+    let expected = (recording.duration_us() / u64::from(Label::PERIOD_MS * 1000)) as usize + 1;
+    if count == 0 || count.abs_diff(expected) > COUNT_TOLERANCE {
+        let seconds = recording.duration_us() as f64 / 1e6;
+        return Err(format!(
+            "{count} labels do not fit {recording_name}, which lasts {seconds:.2} s and needs {expected} at 100 Hz"
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,90 @@
+//! Labelled images for training and validation, in `train/` and `val/`.
+
+use std::path::{Path, PathBuf};
+
+use super::folder::Pair;
+use super::{LabelKind, LabelledImage, image_file, label_kind};
+use crate::data::files::{self, InFile};
+use crate::{Error, Result};
+
+const SIDES: [&str; 2] = ["train", "val"];
+
+/// Labelled images for training and for validation, in memory.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct EyeDataset {
+    /// The images to train on.
+    pub train: Vec<LabelledImage>,
+    /// The images to score on.
+    pub val: Vec<LabelledImage>,
+    /// What all of their labels mark.
+    pub kind: LabelKind,
+}
+
+impl EyeDataset {
+    /// The most pixels that [`Self::open`] reads. With its label, a pixel takes 2 bytes.
+    pub const MAX_PIXELS: u64 = 4_000_000_000;
+
+    /// Reads and checks all of `train/` and `val/` under `root`, each with `images/` and `labels/`.
+    pub fn open(root: impl AsRef<Path>) -> Result<Self> {
+        let root = root.as_ref();
+        root.metadata().in_file(root)?;
+        let [train, val] = SIDES.map(|side| list_side(root, side));
+        let mut pairs = train?;
+        let train_count = pairs.len();
+        pairs.extend(val?);
+        check_total_size(root, &pairs)?;
+
+        let contents = files::read_all(&pairs, Pair::read)?;
+        let marks = contents.iter().map(|(_, label)| label_kind::marks(label));
+        let kind = LabelKind::of_set(pairs.iter().map(|pair| pair.label.as_path()).zip(marks))?;
+        let mut images = pairs.iter().zip(contents).map(|(pair, (image, label))| LabelledImage {
+            name: files::stem(&pair.image),
+            image,
+            classes: label.map(|value| kind.class(value)),
+            kind,
+        });
+        Ok(Self { train: images.by_ref().take(train_count).collect(), val: images.collect(), kind })
+    }
+
+    /// Writes the layout that [`Self::open`] reads, as PNG files.
+    pub fn write(&self, root: impl AsRef<Path>) -> Result<()> {
+        for (side, samples) in SIDES.into_iter().zip([&self.train, &self.val]) {
+            let [images, labels] = side_folders(root.as_ref(), side);
+            for sample in samples {
+                let name = format!("{}.png", sample.name);
+                sample.image.write_png(images.join(&name))?;
+                match self.kind {
+                    LabelKind::FourClasses => {
+                        sample.classes.map(|class| class as u8).write_png(labels.join(name))?
+                    }
+                    LabelKind::PupilOnly => sample.masks().pupil.write_png(labels.join(name))?,
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn side_folders(root: &Path, side: &str) -> [PathBuf; 2] {
+    ["images", "labels"].map(|name| root.join(side).join(name))
+}
+
+fn list_side(root: &Path, side: &str) -> Result<Vec<Pair>> {
+    let [images, labels] = side_folders(root, side);
+    if let Some(missing) = [&images, &labels].into_iter().find(|folder| !folder.is_dir()) {
+        let problem = "no such folder; a data set has train/ and val/, each with images/ and labels/";
+        return Err(Error::file(missing, problem));
+    }
+    Pair::list(&images, &labels)
+}
+
+fn check_total_size(root: &Path, pairs: &[Pair]) -> Result<()> {
+    let counts = files::read_all(pairs, |pair| image_file::count_pixels(&pair.image))?;
+    let total: u64 = counts.into_iter().map(|count| count as u64).sum();
+    if total > EyeDataset::MAX_PIXELS {
+        let limit = EyeDataset::MAX_PIXELS;
+        let problem = format!("its images have {total} pixels, and the limit is {limit}; scale them down");
+        return Err(Error::file(root, problem));
+    }
+    Ok(())
+}

@@ -1,0 +1,111 @@
+//! The values in a label file, PNG or NPY, exactly as they are stored.
+
+use std::error::Error;
+use std::fs::File;
+use std::io::{self, BufReader};
+use std::path::Path;
+
+use npyz::{DType, NpyFile, Order, TypeChar};
+use png::{BitDepth, ColorType};
+
+use super::{Plane, Size};
+use crate::Result;
+use crate::data::files::{self, InFile};
+
+pub(super) const EXTENSIONS: [&str; 2] = ["png", "npy"];
+
+/// A cause that does not name its file yet.
+type Problem = Box<dyn Error>;
+
+/// Reads a label, all of whose values are 0 to 3 or 255.
+pub(super) fn read(path: &Path) -> Result<Plane<u8>> {
+    let file = BufReader::new(File::open(path).in_file(path)?);
+    if files::extension(path) == "npy" { read_npy(file) } else { read_png(file) }.in_file(path)
+}
+
+fn known(value: f64) -> Result<u8, Problem> {
+    if ![0.0, 1.0, 2.0, 3.0, 255.0].contains(&value) {
+        return Err(format!(
+            "unknown label value {value}; expected 0 to 3 (background, sclera, iris, pupil), \
+             or a pupil mask of 0 and 255"
+        )
+        .into());
+    }
+    Ok(value as u8)
+}
+
+/// The `image` crate would turn palette indices into colours and stretch 2-bit classes, so this goes beneath it.
+fn read_png(file: BufReader<File>) -> Result<Plane<u8>, Problem> {
+    let unreadable = |cause| format!("not a readable PNG file: {cause}");
+    let mut reader = png::Decoder::new(file).read_info().map_err(unreadable)?;
+    let size = Size::from(reader.info().size()).checked()?;
+    let mut bytes = vec![0; reader.output_buffer_size().ok_or("the label is too large")?];
+    let frame = reader.next_frame(&mut bytes).map_err(unreadable)?;
+
+    let samples = frame.color_type.samples();
+    let is_colour = matches!(frame.color_type, ColorType::Rgb | ColorType::Rgba);
+    let mut values = Vec::with_capacity(size.pixels());
+    for row in bytes.chunks_exact(frame.line_size) {
+        for x in 0..frame.width as usize {
+            let channel = |channel: usize| png_sample(row, x * samples + channel, frame.bit_depth);
+            if is_colour && (channel(1) != channel(0) || channel(2) != channel(0)) {
+                return Err("the label is in colour; expected grey values or palette indices 0 to 3".into());
+            }
+            values.push(known(channel(0).into())?);
+        }
+    }
+    Ok(Plane::new(size, values)?)
+}
+
+fn png_sample(row: &[u8], index: usize, depth: BitDepth) -> u16 {
+    if depth == BitDepth::Sixteen {
+        let value = u16::from_be_bytes([row[2 * index], row[2 * index + 1]]);
+        // White is 255 at any depth.
+        return if value == u16::MAX { 255 } else { value };
+    }
+    let bits = depth as usize;
+    let (byte, bits_before) = (row[index * bits / 8], index * bits % 8);
+    u16::from(byte << bits_before >> (8 - bits))
+}
+
+fn read_npy(file: BufReader<File>) -> Result<Plane<u8>, Problem> {
+    let array = NpyFile::new(file).map_err(|cause| format!("not a readable NPY file: {cause}"))?;
+    let (&[height, width] | &[height, width, 1]) = array.shape() else {
+        return Err(format!("the array has shape {:?}; expected (height, width)", array.shape()).into());
+    };
+    let size = Size { width: width as usize, height: height as usize }.checked()?;
+    let order = array.order();
+    let values = npy_values(array)?;
+    Ok(match order {
+        Order::C => Plane::new(size, values)?,
+        Order::Fortran => Plane::from_fn(size, |x, y| values[x * size.height + y]),
+    })
+}
+
+fn npy_values(array: NpyFile<BufReader<File>>) -> Result<Vec<u8>, Problem> {
+    let DType::Plain(element) = array.dtype() else {
+        return Err("the array holds records; expected integers".into());
+    };
+    match (element.type_char(), element.size_field()) {
+        (TypeChar::Bool, _) => convert::<bool>(array, f64::from),
+        (TypeChar::Uint, 1) => convert::<u8>(array, f64::from),
+        (TypeChar::Uint, 2) => convert::<u16>(array, f64::from),
+        (TypeChar::Uint, 4) => convert::<u32>(array, f64::from),
+        (TypeChar::Uint, 8) => convert::<u64>(array, |value| value as f64),
+        (TypeChar::Int, 1) => convert::<i8>(array, f64::from),
+        (TypeChar::Int, 2) => convert::<i16>(array, f64::from),
+        (TypeChar::Int, 4) => convert::<i32>(array, f64::from),
+        (TypeChar::Int, 8) => convert::<i64>(array, |value| value as f64),
+        (TypeChar::Float, 4) => convert::<f32>(array, f64::from),
+        (TypeChar::Float, 8) => convert::<f64>(array, f64::from),
+        _ => Err(format!("the array has dtype {element}; expected integers").into()),
+    }
+}
+
+fn convert<T: npyz::Deserialize>(
+    array: NpyFile<BufReader<File>>,
+    widen: fn(T) -> f64,
+) -> Result<Vec<u8>, Problem> {
+    let cut_short = |cause: io::Error| format!("the array is cut short or damaged: {cause}");
+    array.data::<T>()?.map(|value| known(widen(value.map_err(cut_short)?))).collect()
+}

@@ -1,0 +1,84 @@
+//! An image together with what each of its pixels shows.
+
+use super::{GreyImage, LabelKind, Mask, Plane};
+use crate::Result;
+use crate::error::ensure;
+
+/// What a pixel shows. The numbers are those of label files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    /// Skin, lashes, and whatever is not marked.
+    Background = 0,
+    /// The white of the eye.
+    Sclera = 1,
+    /// The iris.
+    Iris = 2,
+    /// The pupil.
+    Pupil = 3,
+}
+
+/// Where the pupil and the eye are, by a label or by a network.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct EyeMasks {
+    /// The visible part of the pupil.
+    pub pupil: Mask,
+    /// All that shows between the lids, pupil included. `None` if the pupil alone is marked.
+    pub eye: Option<Mask>,
+}
+
+impl EyeMasks {
+    pub(super) fn of(classes: &Plane<Class>, kind: LabelKind) -> Self {
+        Self {
+            pupil: classes.map(|class| class == Class::Pupil),
+            eye: (kind == LabelKind::FourClasses).then(|| classes.map(|class| class != Class::Background)),
+        }
+    }
+}
+
+/// An image and a label of the same size.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LabelledImage {
+    pub(in crate::data) name: String,
+    pub(in crate::data) image: GreyImage,
+    pub(in crate::data) classes: Plane<Class>,
+    pub(in crate::data) kind: LabelKind,
+}
+
+impl LabelledImage {
+    /// Joins an image and its label. Fails if their sizes differ.
+    pub fn new(
+        name: impl Into<String>,
+        image: GreyImage,
+        classes: Plane<Class>,
+        kind: LabelKind,
+    ) -> Result<Self> {
+        let (size, label_size) = (image.size(), classes.size());
+        ensure!(size == label_size, "LabelledImage::new", "the image is {size} and the label {label_size}");
+        Ok(Self { name: name.into(), image, classes, kind })
+    }
+
+    /// What the image is called: the stem of its file, if it came from one.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The image.
+    pub fn image(&self) -> &GreyImage {
+        &self.image
+    }
+
+    /// The class of each pixel.
+    pub fn classes(&self) -> &Plane<Class> {
+        &self.classes
+    }
+
+    /// What the label marks.
+    pub fn kind(&self) -> LabelKind {
+        self.kind
+    }
+
+    /// The label as masks.
+    pub fn masks(&self) -> EyeMasks {
+        EyeMasks::of(&self.classes, self.kind)
+    }
+}

@@ -1,0 +1,42 @@
+//! Eye images and their masks, from files to network inputs and back.
+//!
+//! An [`EyeDataset`] holds [`LabelledImage`]s for training, and an [`ImageFile`] reads one image at a time for
+//! inference. An [`Encoding`] turns images and [`EyeMasks`] into what a network takes, and its output into masks.
+//!
+//! ```
+//! use oculograd::Rng;
+//! use oculograd::data::eyes::{Augmentation, Encoding};
+//! use oculograd::data::synthetic;
+//!
+//! let mut rng = Rng::new(0);
+//! let set = synthetic::eye_dataset(4, 1, &mut rng);
+//! let sample = Augmentation::ALL.apply(&set.train[0], &mut rng);
+//!
+//! let encoding = Encoding::new(64, sample.kind())?;
+//! let target = encoding.target(sample.image(), &sample.masks());
+//! let decoded = encoding.decode(&target, sample.image().size(), 0.5)?;
+//! assert!(decoded.pupil.jaccard(&sample.masks().pupil)? > 0.8);
+//! # Ok::<(), oculograd::Error>(())
+//! ```
+
+mod augment;
+mod dataset;
+mod encoding;
+mod folder;
+mod geometry;
+mod image_file;
+mod label_file;
+mod label_kind;
+mod labelled;
+mod overlay;
+mod plane;
+
+pub use augment::Augmentation;
+pub use dataset::EyeDataset;
+pub use encoding::Encoding;
+pub use folder::ImageFile;
+pub use geometry::Ellipse;
+pub use label_kind::LabelKind;
+pub use labelled::{Class, EyeMasks, LabelledImage};
+pub use overlay::overlay;
+pub use plane::{GreyImage, Mask, Plane, Size};

@@ -1,0 +1,113 @@
+//! A rectangle of pixels, and its resizing.
+
+use std::fmt;
+use std::ops::Index;
+
+use image::imageops::{self, FilterType};
+use image::{ImageBuffer, Luma};
+
+use crate::Result;
+use crate::error::ensure;
+
+/// The size of an image, in pixels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Size {
+    /// The number of columns.
+    pub width: usize,
+    /// The number of rows.
+    pub height: usize,
+}
+
+impl Size {
+    /// The most pixels that an image or a label may have, as many as 8,192 x 8,192.
+    pub const MAX_PIXELS: usize = 1 << 26;
+
+    pub(super) fn pixels(self) -> usize {
+        self.width.saturating_mul(self.height)
+    }
+
+    /// The size itself, or why an image cannot have it.
+    pub(super) fn checked(self) -> Result<Self, String> {
+        if !(1..=Self::MAX_PIXELS).contains(&self.pixels()) {
+            return Err(format!("the size is {self}, and images have 1 to {} pixels", Self::MAX_PIXELS));
+        }
+        Ok(self)
+    }
+}
+
+impl From<(u32, u32)> for Size {
+    /// From a width and a height, as the `image` crate gives them.
+    fn from((width, height): (u32, u32)) -> Self {
+        Self { width: width as usize, height: height as usize }
+    }
+}
+
+impl fmt::Display for Size {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}x{}", self.width, self.height)
+    }
+}
+
+/// One value for each pixel of an image, indexed by `(x, y)` from the top left.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Plane<T> {
+    size: Size,
+    pixels: Vec<T>,
+}
+
+/// An image from 0, black, to 255, white.
+pub type GreyImage = Plane<u8>;
+
+/// The pixels that belong to something.
+pub type Mask = Plane<bool>;
+
+impl<T: Copy> Plane<T> {
+    /// A plane of `pixels`, row after row.
+    pub fn new(size: Size, pixels: Vec<T>) -> Result<Self> {
+        ensure!(pixels.len() == size.pixels(), "Plane::new", "{} pixels do not make {size}", pixels.len());
+        Ok(Self { size, pixels })
+    }
+
+    /// A plane of `pixel(x, y)`, called row after row.
+    pub fn from_fn(size: Size, mut pixel: impl FnMut(usize, usize) -> T) -> Self {
+        let mut pixels = Vec::with_capacity(size.pixels());
+        for y in 0..size.height {
+            pixels.extend((0..size.width).map(|x| pixel(x, y)));
+        }
+        Self { size, pixels }
+    }
+
+    /// The width and the height.
+    pub fn size(&self) -> Size {
+        self.size
+    }
+
+    /// The pixels, row after row.
+    pub fn pixels(&self) -> &[T] {
+        &self.pixels
+    }
+
+    /// A plane of the same size with `change` applied to each pixel.
+    pub fn map<U>(&self, change: impl FnMut(T) -> U) -> Plane<U> {
+        Plane { size: self.size, pixels: self.pixels.iter().copied().map(change).collect() }
+    }
+}
+
+impl<T> Index<(usize, usize)> for Plane<T> {
+    type Output = T;
+
+    fn index(&self, (x, y): (usize, usize)) -> &T {
+        &self.pixels[y * self.size.width..][..self.size.width][x]
+    }
+}
+
+impl Plane<f32> {
+    /// Resizes values in `[0, 1]` with a triangle filter, which is bilinear going up and antialiased going down.
+    pub(super) fn resized(&self, size: Size) -> Self {
+        let (width, height) = (self.size.width as u32, self.size.height as u32);
+        let source = ImageBuffer::<Luma<f32>, _>::from_raw(width, height, self.pixels())
+            .expect("a plane has a value for each pixel");
+        let resized = imageops::resize(&source, size.width as u32, size.height as u32, FilterType::Triangle);
+        Self { size, pixels: resized.into_raw() }
+    }
+}

@@ -1,0 +1,34 @@
+//! The synthetic eye as labelled images.
+
+use rayon::prelude::*;
+
+use super::render::Renderer;
+use super::shape::Shape;
+use super::subject::Subject;
+use super::{SIZE, between, generators, motion};
+use crate::Rng;
+use crate::data::eyes::{EyeDataset, LabelKind, LabelledImage, Plane};
+
+const KIND: LabelKind = LabelKind::FourClasses;
+
+/// `train + val` images of 160x120 with four-class labels, named `synthetic_0` onward, every one of another
+/// subject.
+pub fn eye_dataset(train: usize, val: usize, rng: &mut Rng) -> EyeDataset {
+    let jobs = generators(train + val, rng).into_par_iter().enumerate();
+    let mut images: Vec<_> =
+        jobs.map(|(number, mut rng)| still(format!("synthetic_{number}"), &mut rng)).collect();
+    let val = images.split_off(train);
+    EyeDataset { train: images, val, kind: KIND }
+}
+
+fn still(name: String, rng: &mut Rng) -> LabelledImage {
+    let subject = Subject::random(rng);
+    let shape = Shape::new(&subject, motion::still_pose(rng));
+    let scene = Renderer::new(&subject).render(&shape);
+    let (exposure, grain) = (between(0.85, 1.1, rng), between(0.005, 0.03, rng));
+    let image = Plane::from_fn(SIZE, |x, y| {
+        let brightness = exposure * scene[y * SIZE.width + x] + between(-grain, grain, rng);
+        (255.0 * brightness).round() as u8
+    });
+    LabelledImage { name, image, classes: shape.classes(), kind: KIND }
+}
