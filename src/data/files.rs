@@ -9,6 +9,9 @@ use rayon::prelude::*;
 
 use crate::{Error, Result};
 
+/// A cause that does not name its file yet.
+pub(super) type Problem = Box<dyn std::error::Error>;
+
 /// Turns the error of another library into one that names a file.
 pub(super) trait InFile<T> {
     fn in_file(self, path: &Path) -> Result<T>;

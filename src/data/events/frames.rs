@@ -11,7 +11,7 @@ use crate::error::ensure;
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Representation {
-    /// Bina-rep (Barchid et al., 2022), with channel 0 for darker and 1 for brighter. The step is cut into equal
+    /// Bina-rep, with channel 0 for darker and 1 for brighter. The step is cut into equal
     /// bins, each of which gives a bit: whether the cell had an event. The earliest is the most significant, and
     /// the number is scaled to `[0, 1]`.
     BinaRep {

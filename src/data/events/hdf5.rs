@@ -1,6 +1,5 @@
 //! The HDF5 files of 3ET+: one dataset, `events`, of records with the integer fields `t`, `x`, `y` and `p`.
 
-use std::error::Error;
 use std::fs;
 use std::ops::Range;
 use std::path::Path;
@@ -12,7 +11,7 @@ use hdf5_pure::{
 
 use super::recording::{Event, Recording, RecordingBuilder, Sensor};
 use crate::Result;
-use crate::data::files::{self, InFile};
+use crate::data::files::{self, InFile, Problem};
 
 const DATASET: &str = "events";
 const FIELDS: [&str; 4] = ["t", "x", "y", "p"];
@@ -21,9 +20,6 @@ const BLOCK_BYTES: u64 = 1 << 24;
 /// Deflate cannot pack data tighter than this.
 const MAX_COMPRESSION: u64 = 1032;
 const WRITTEN_CHUNK_RECORDS: u64 = 4096;
-
-/// A cause that does not name its file yet.
-type Problem = Box<dyn Error>;
 
 impl Recording {
     /// Reads an HDF5 file in the format of 3ET+, which does not state its sensor: see [`Sensor::THREE_ET`].

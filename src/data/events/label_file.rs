@@ -35,7 +35,8 @@ pub(super) fn write(path: &Path, labels: &[Label]) -> Result<()> {
 fn is_heading(cells: &[&str]) -> bool {
     let is_word = |cell: &str| cell.contains(char::is_alphabetic) && number(cell).is_none();
     let numbers = cells.iter().filter(|cell| number(cell).is_some()).count();
-    cells.iter().filter(|cell| is_word(cell)).count() >= numbers.max(1)
+    let ends_like_a_label = matches!(cells, [_, _, closed] if flag(closed).is_ok());
+    !ends_like_a_label && cells.iter().filter(|cell| is_word(cell)).count() >= numbers.max(1)
 }
 
 fn number(cell: &str) -> Option<f32> {

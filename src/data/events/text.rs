@@ -29,7 +29,8 @@ pub(super) fn read(path: &Path) -> Result<String> {
 /// The line number and the cells of each row. Empty rows and `#` comments are left out.
 pub(super) fn rows(text: &str) -> impl Iterator<Item = (usize, Vec<&str>)> {
     let rows = (1..).zip(text.split(['\n', '\r']).map(cells));
-    rows.filter(|(_, cells)| cells.first().is_some_and(|cell| !cell.starts_with('#')))
+    // A comment needs its space, because a spreadsheet's `#N/A` is a bad value that must not be skipped.
+    rows.filter(|(_, cells)| cells.first().is_some_and(|&cell| cell != "#" && !cell.starts_with("# ")))
 }
 
 /// The cells of a line without their quotes and brackets, up to the last that holds something.

@@ -1,6 +1,5 @@
 //! The values in a label file, PNG or NPY, exactly as they are stored.
 
-use std::error::Error;
 use std::fs::File;
 use std::io::{self, BufReader};
 use std::path::Path;
@@ -10,12 +9,9 @@ use png::{BitDepth, ColorType};
 
 use super::{Plane, Size};
 use crate::Result;
-use crate::data::files::{self, InFile};
+use crate::data::files::{self, InFile, Problem};
 
 pub(super) const EXTENSIONS: [&str; 2] = ["png", "npy"];
-
-/// A cause that does not name its file yet.
-type Problem = Box<dyn Error>;
 
 /// Reads a label, all of whose values are 0 to 3 or 255.
 pub(super) fn read(path: &Path) -> Result<Plane<u8>> {

@@ -25,7 +25,7 @@ impl EventCamera {
     /// A camera that has settled on `scene`. As in a real one, no two pixels have quite the same threshold.
     pub(super) fn new(scene: &[f32], rng: &mut Rng) -> Self {
         let threshold = between(0.16, 0.22, rng);
-        let noise_per_second = rng.uniform(1000.0, 3000.0);
+        let noise_per_second = rng.uniform(500.0, 2000.0);
         let pixel = |brightness: &f32| Pixel {
             reference: brightness + DARK_LEVEL,
             ratio: (threshold * between(0.8, 1.2, rng)).exp(),

@@ -47,13 +47,16 @@ fn ticks(shortest_ms: f32, longest_ms: f32, rng: &mut Rng) -> usize {
 fn gazes(count: usize, rng: &mut Rng) -> Vec<[f32; 2]> {
     let mut path = vec![random_gaze(rng)];
     while path.len() < count {
-        let (from, target) = (path[path.len() - 1], random_gaze(rng));
+        let from = path[path.len() - 1];
+        let distance = |to: [f32; 2]| (to[0] - from[0]).hypot(to[1] - from[1]);
+        // Taking the farther of two targets makes even a short recording roam.
+        let (first, second) = (random_gaze(rng), random_gaze(rng));
+        let target = if distance(first) > distance(second) { first } else { second };
         let duration = if rng.chance(0.45) {
             ticks(350.0, 900.0, rng)
         } else {
             // A saccade lasts longer the farther it goes.
-            let distance = (target[0] - from[0]).hypot(target[1] - from[1]);
-            ticks(25.0 + 35.0 * distance, 35.0 + 45.0 * distance, rng)
+            ticks(25.0 + 35.0 * distance(target), 35.0 + 45.0 * distance(target), rng)
         };
         let progress = (1..=duration).map(|tick| ease(tick as f32 / duration as f32));
         path.extend(progress.map(|share| [0, 1].map(|axis| mix(from[axis], target[axis], share))));

@@ -5,7 +5,7 @@ use super::{SIZE, mix};
 use crate::data::eyes::{Class, Plane};
 
 /// How far the pupil moves along x and y at the ends of the gaze, as shares of half the eye's width.
-const REACH: [f32; 2] = [0.52, 0.24];
+const REACH: [f32; 2] = [0.56, 0.26];
 /// The share of the pupil's vertical movement that the upper lid follows, and the lower.
 const LIDS_FOLLOW: [f32; 2] = [0.7, 0.35];
 

@@ -1,0 +1,55 @@
+//! Checks on real data, which is not in the repository. `docs/data.md` says how to run them.
+
+use std::path::PathBuf;
+
+use oculograd::data::events::{Event, EventDataset, FrameSettings, Sequence, Split};
+use oculograd::data::eyes::{Encoding, EyeDataset, LabelKind};
+
+use crate::support::{density, size};
+
+fn folder(name: &str) -> PathBuf {
+    PathBuf::from(std::env::var_os("OCULOGRAD_DATA").expect("set OCULOGRAD_DATA to the data folder"))
+        .join(name)
+}
+
+#[test]
+#[ignore = "needs real data in OCULOGRAD_DATA"]
+fn recording_7_4_of_3et_plus_reads_exactly() {
+    let set = EventDataset::open(folder("3etplus")).unwrap();
+    assert_eq!(set.split, Split::Lists);
+    let labelled = set.val.iter().find(|labelled| labelled.recording().name() == "7_4").unwrap();
+    let events = labelled.recording().events();
+    assert_eq!((events.len(), labelled.labels().len()), (377_288, 1146));
+    assert_eq!(events[0], Event { t: 0, x: 153, y: 58, polarity: false });
+
+    let sum = |field: fn(&Event) -> i64| events.iter().map(field).sum::<i64>();
+    assert_eq!(sum(|event| event.t), 1_614_852_565_801);
+    assert_eq!(sum(|event| event.x.into()), 115_189_327);
+    assert_eq!(sum(|event| event.y.into()), 47_843_670);
+    assert_eq!(sum(|event| event.polarity.into()), 202_518);
+
+    let sequence = Sequence::labelled(labelled, &FrameSettings::default()).unwrap();
+    assert_eq!(sequence.steps(), 230);
+    assert!((density(&sequence) - 0.049).abs() < 0.001);
+}
+
+#[test]
+#[ignore = "needs real data in OCULOGRAD_DATA"]
+fn both_image_sets_open_and_survive_the_encoding() {
+    for (name, counts, image_size, kind) in [
+        ("lids", (144, 33), size(160, 120), LabelKind::FourClasses),
+        ("pupils", (650, 200), size(136, 136), LabelKind::PupilOnly),
+    ] {
+        let set = EyeDataset::open(folder(name)).unwrap();
+        assert_eq!(((set.train.len(), set.val.len()), set.kind), (counts, kind));
+        let encoding = Encoding::new(64, kind).unwrap();
+        let mut total = 0.0;
+        for sample in &set.val {
+            let masks = sample.masks();
+            let decoded = encoding.decode(&encoding.target(sample.image(), &masks), image_size, 0.5).unwrap();
+            total += decoded.pupil.jaccard(&masks.pupil).unwrap();
+        }
+        let jaccard = total / set.val.len() as f64;
+        assert!(jaccard > 0.85, "{name}: {jaccard}");
+    }
+}
