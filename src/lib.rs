@@ -9,6 +9,8 @@ mod tensor;
 
 #[cfg(feature = "eye")]
 pub mod data;
+#[cfg(feature = "eye")]
+pub mod models;
 pub mod nn;
 pub mod optim;
 
