@@ -28,9 +28,14 @@ pub enum Error {
         /// The cause.
         problem: String,
     },
+    /// A GPU cannot be used, or its driver reported a failure.
+    #[error("CUDA: {0}")]
+    Cuda(String),
     /// The device could not provide the memory for a tensor.
-    #[error("out of memory: could not allocate {bytes} bytes")]
+    #[error("out of memory on {device}: could not allocate {bytes} bytes")]
     OutOfMemory {
+        /// The device.
+        device: crate::Device,
         /// The size of the request.
         bytes: usize,
     },

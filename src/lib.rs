@@ -15,7 +15,7 @@ pub mod nn;
 pub mod optim;
 
 pub use autograd::{GradientCheck, Gradients, check_gradients};
-pub use device::{DType, Device, Element, Rng, TensorOptions};
+pub use device::{DType, Device, Element, Precision, Rng, TensorOptions};
 pub use error::{Error, Result};
 pub use half::{bf16, f16};
 pub use tensor::*;

@@ -88,7 +88,8 @@ impl<'a> Pass<'a> {
                 )
             };
             let wanted: Vec<bool> = node.operands.iter().map(Option::is_some).collect();
-            let gradients = node.take_rule().ok_or_else(spent)?(upstream, &wanted)?;
+            let rule = node.take_rule().ok_or_else(spent)?;
+            let gradients = node.precision.scope(|| rule(upstream, &wanted))?;
             for (edge, gradient) in node.operands.iter().zip(gradients) {
                 if let Some(edge) = edge {
                     let cut = || {

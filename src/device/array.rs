@@ -4,12 +4,16 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
+#[cfg(feature = "cuda")]
+use super::cuda::{CudaBuffer, Gpu};
 use super::{DType, Device, HostBuffer, Layout, Order, TensorOptions};
 use crate::error::Result;
 
 /// Memory on some device.
 enum Buffer {
     Host(HostBuffer),
+    #[cfg(feature = "cuda")]
+    Cuda(CudaBuffer),
 }
 
 /// A buffer is written only while one array holds it, so a clone never sees a change.
@@ -28,6 +32,15 @@ impl Array {
         let bytes = layout.numel() * dtype.size();
         let buffer = match device {
             Device::Cpu => Buffer::Host(HostBuffer::new(bytes)?),
+            #[cfg(feature = "cuda")]
+            Device::Cuda(_) if dtype == DType::F64 => {
+                return Err(crate::Error::invalid(
+                    "allocate",
+                    format_args!("{device} has no f64; only the CPU has"),
+                ));
+            }
+            #[cfg(feature = "cuda")]
+            Device::Cuda(number) => Buffer::Cuda(CudaBuffer::new(Gpu::open(number)?, bytes)?),
         };
         Ok(Self { buffer: Arc::new(buffer), layout, dtype })
     }
@@ -68,6 +81,8 @@ impl Array {
     pub(crate) fn device(&self) -> Device {
         match *self.buffer {
             Buffer::Host(_) => Device::Cpu,
+            #[cfg(feature = "cuda")]
+            Buffer::Cuda(ref buffer) => buffer.gpu().device(),
         }
     }
 
@@ -84,6 +99,17 @@ impl Array {
     pub(crate) fn host_buffer<T: Pod>(&self) -> &[T] {
         match &*self.buffer {
             Buffer::Host(buffer) => buffer.as_slice(),
+            #[cfg(feature = "cuda")]
+            Buffer::Cuda(_) => unreachable!("a CPU kernel was given an array on a GPU"),
+        }
+    }
+
+    /// The buffer of an array on a GPU.
+    #[cfg(feature = "cuda")]
+    pub(crate) fn cuda_buffer(&self) -> &CudaBuffer {
+        match &*self.buffer {
+            Buffer::Cuda(buffer) => buffer,
+            Buffer::Host(_) => unreachable!("a CUDA kernel was given an array in main memory"),
         }
     }
 
@@ -98,6 +124,8 @@ impl Array {
         let bytes = self.numel() * self.dtype.size();
         match Arc::get_mut(&mut self.buffer).expect("only an unshared array is written") {
             Buffer::Host(buffer) => bytemuck::cast_slice_mut(&mut buffer.as_mut_slice::<u8>()[..bytes]),
+            #[cfg(feature = "cuda")]
+            Buffer::Cuda(_) => unreachable!("a CPU kernel was given an array on a GPU"),
         }
     }
 }

@@ -1,10 +1,11 @@
 //! Main memory for tensors, pooled: fresh pages cost a fault each, which rivals the arithmetic of a step.
 
-use std::collections::VecDeque;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use bytemuck::Pod;
 
+use super::pool::{Pool, size_class};
+use super::{Device, lock};
 use crate::error::{Error, Result};
 
 /// A cache line, and the widest vector.
@@ -13,75 +14,10 @@ const ALIGNMENT: usize = 64;
 const SMALLEST_POOLED: usize = 16 << 10;
 const MOST_KEPT: usize = 4 << 30;
 
-static POOL: Mutex<Pool> = Mutex::new(Pool::new());
-
-struct Pool {
-    /// Oldest first.
-    idle: VecDeque<Box<[u8]>>,
-    kept: usize,
-    in_use: usize,
-    most_in_use: usize,
-}
-
-impl Pool {
-    const fn new() -> Self {
-        Self { idle: VecDeque::new(), kept: 0, in_use: 0, most_in_use: 0 }
-    }
-
-    fn take(&mut self, size: usize) -> Option<Box<[u8]>> {
-        // The newest fit is the likeliest to be in a cache.
-        let block = match self.idle.iter().rposition(|block| block.len() == size) {
-            Some(position) => {
-                self.kept -= size;
-                self.idle.remove(position)?
-            }
-            None => {
-                // Idle blocks of other sizes may add a half to what the program has ever needed at once.
-                let needed = self.in_use + size;
-                let allowed = self.most_in_use.max(needed);
-                self.trim(allowed - needed + allowed / 2);
-                allocate(size).or_else(|| {
-                    self.trim(0);
-                    allocate(size)
-                })?
-            }
-        };
-        self.in_use += size;
-        self.most_in_use = self.most_in_use.max(self.in_use);
-        Some(block)
-    }
-
-    fn give_back(&mut self, block: Box<[u8]>) {
-        self.in_use -= block.len();
-        self.kept += block.len();
-        self.idle.push_back(block);
-        self.trim(MOST_KEPT);
-    }
-
-    fn trim(&mut self, most_kept: usize) {
-        while self.kept > most_kept
-            && let Some(block) = self.idle.pop_front()
-        {
-            self.kept -= block.len();
-        }
-    }
-}
-
-fn pool() -> MutexGuard<'static, Pool> {
-    POOL.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn allocate(size: usize) -> Option<Box<[u8]>> {
-    bytemuck::allocation::try_zeroed_slice_box(size).ok()
-}
-
-/// Sixteen sizes to each power of two, so that near sizes share blocks and little is wasted.
-fn size_class(bytes: usize) -> usize {
-    bytes.next_multiple_of(1 << (bytes.ilog2() - 4))
-}
+static POOL: Mutex<Pool<Box<[u8]>>> = Mutex::new(Pool::new());
 
 pub(super) fn empty_cache() {
-    pool().trim(0);
+    lock(&POOL).trim(0);
 }
 
 /// Aligned bytes. They start out with whatever their last user left.
@@ -92,9 +28,14 @@ pub(crate) struct HostBuffer {
 
 impl HostBuffer {
     pub(crate) fn new(bytes: usize) -> Result<Self> {
-        let size = bytes + ALIGNMENT;
-        let block = if size < SMALLEST_POOLED { allocate(size) } else { pool().take(size_class(size)) };
-        block.map(|block| Self { block, len: bytes }).ok_or(Error::OutOfMemory { bytes })
+        let allocate = bytemuck::allocation::try_zeroed_slice_box;
+        let block = match bytes + ALIGNMENT {
+            size @ ..SMALLEST_POOLED => allocate(size),
+            size => lock(&POOL).take(size_class(size), true, || allocate(size_class(size))),
+        };
+        block
+            .map(|block| Self { block, len: bytes })
+            .map_err(|()| Error::OutOfMemory { device: Device::Cpu, bytes })
     }
 
     fn padding(&self) -> usize {
@@ -114,31 +55,9 @@ impl HostBuffer {
 impl Drop for HostBuffer {
     fn drop(&mut self) {
         if self.block.len() >= SMALLEST_POOLED {
-            pool().give_back(std::mem::take(&mut self.block));
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_returned_block_is_used_again() {
-        let mut pool = Pool::new();
-        let mut block = pool.take(1 << 20).unwrap();
-        block[0] = 7;
-        pool.give_back(block);
-        assert_eq!(pool.take(1 << 20).unwrap()[0], 7);
-    }
-
-    #[test]
-    fn ever_changing_sizes_do_not_pile_up() {
-        let mut pool = Pool::new();
-        for step in 0..200 {
-            let block = pool.take((1 << 20) + step).unwrap();
-            pool.give_back(block);
-            assert!(pool.kept < 2 << 20, "{} bytes kept at step {step}", pool.kept);
+            let mut pool = lock(&POOL);
+            pool.give_back(self.block.len(), std::mem::take(&mut self.block));
+            pool.trim(MOST_KEPT);
         }
     }
 }

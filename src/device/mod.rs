@@ -3,16 +3,22 @@
 #![allow(unsafe_code)]
 
 mod array;
+#[cfg(feature = "cuda")]
+pub(crate) mod cuda;
 mod dims;
 mod dtype;
 mod host_memory;
 mod layout;
+mod pool;
+mod precision;
 mod random;
 pub(crate) mod simd;
 pub(crate) mod threads;
 mod walk;
 
 use std::fmt;
+use std::str::FromStr;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub(crate) use array::Array;
 pub(crate) use dims::{Dims, MAX_RANK, Order};
@@ -20,9 +26,12 @@ pub use dtype::{DType, Element};
 pub(crate) use dtype::{Number, with_number_type};
 pub(crate) use host_memory::HostBuffer;
 pub(crate) use layout::Layout;
+pub use precision::Precision;
 pub(crate) use random::Draw;
 pub use random::Rng;
 pub(crate) use walk::Walk;
+
+use crate::error::{Error, Result};
 
 /// Where a tensor's values live and its kernels run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -31,9 +40,25 @@ pub enum Device {
     /// The processor and its main memory.
     #[default]
     Cpu,
+    /// The NVIDIA GPU with this number. It is opened on first use; [`Device::cuda`] does so at once.
+    #[cfg(feature = "cuda")]
+    Cuda(usize),
 }
 
 impl Device {
+    /// The NVIDIA GPU with this number, or why it cannot be used.
+    pub fn cuda(number: usize) -> Result<Self> {
+        #[cfg(feature = "cuda")]
+        return cuda::Gpu::open(number).map(|_| Self::Cuda(number));
+        #[cfg(not(feature = "cuda"))]
+        Err(Error::Cuda(format!("no device {number}: oculograd was built without its `cuda` feature")))
+    }
+
+    /// The first GPU if it can be used, else the CPU.
+    pub fn best() -> Self {
+        Self::cuda(0).unwrap_or(Self::Cpu)
+    }
+
     /// What the kernels will use, for people: `cpu (avx512, 2 threads)`.
     pub fn describe(self) -> String {
         match self {
@@ -41,6 +66,30 @@ impl Device {
                 let count = threads::count();
                 format!("cpu ({}, {count} thread{})", simd::level().name(), if count == 1 { "" } else { "s" })
             }
+            #[cfg(feature = "cuda")]
+            Self::Cuda(number) => match cuda::Gpu::open(number) {
+                Ok(gpu) => format!("{self} ({})", gpu.name),
+                Err(error) => format!("{self} ({error})"),
+            },
+        }
+    }
+
+    /// Whether products can run at `precision` here. Where they cannot, they run in `f32`.
+    pub fn supports(self, precision: Precision) -> bool {
+        precision == Precision::F32
+            || match self {
+                Self::Cpu => false,
+                #[cfg(feature = "cuda")]
+                Self::Cuda(number) => cuda::Gpu::open(number).is_ok_and(|gpu| gpu.has_tensor_cores),
+            }
+    }
+
+    /// Waits for the work that is queued here. Only timing needs this: reading a tensor waits by itself.
+    pub fn synchronize(self) -> Result<()> {
+        match self {
+            Self::Cpu => Ok(()),
+            #[cfg(feature = "cuda")]
+            Self::Cuda(number) => cuda::Gpu::open(number)?.synchronize(),
         }
     }
 
@@ -48,6 +97,8 @@ impl Device {
     pub fn empty_cache(self) {
         match self {
             Self::Cpu => host_memory::empty_cache(),
+            #[cfg(feature = "cuda")]
+            Self::Cuda(number) => cuda::Gpu::open(number).into_iter().for_each(cuda::Gpu::empty_cache),
         }
     }
 }
@@ -56,6 +107,27 @@ impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Cpu => f.write_str("cpu"),
+            #[cfg(feature = "cuda")]
+            Self::Cuda(number) => write!(f, "cuda:{number}"),
+        }
+    }
+}
+
+/// Opens `cpu`, `cuda`, `cuda:N`, or `auto`, which is [`Device::best`].
+impl FromStr for Device {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        match name.to_lowercase().as_str() {
+            "auto" => Ok(Self::best()),
+            "cpu" => Ok(Self::Cpu),
+            "cuda" => Self::cuda(0),
+            other => match other.strip_prefix("cuda:").and_then(|number| number.parse().ok()) {
+                Some(number) => Self::cuda(number),
+                None => {
+                    Err(Error::invalid("device", format_args!("`{name}` is not auto, cpu, cuda or cuda:N")))
+                }
+            },
         }
     }
 }
@@ -86,4 +158,9 @@ impl From<(DType, Device)> for TensorOptions {
     fn from((dtype, device): (DType, Device)) -> Self {
         Self { dtype, device }
     }
+}
+
+/// A panic on one thread does not make the library unusable for the others.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

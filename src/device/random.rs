@@ -21,8 +21,8 @@ fn philox(mut key: [u32; 2], mut x: [u32; 4]) -> [u32; 4] {
 /// The random words of one draw: a whole tensor's worth, or one number's.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Draw {
-    key: u64,
-    number: u64,
+    pub key: u64,
+    pub number: u64,
 }
 
 impl Draw {

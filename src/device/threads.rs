@@ -9,8 +9,10 @@ use std::cell::{Cell, RefCell};
 use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
+
+use super::lock;
 
 const LINGER: Duration = Duration::from_micros(300);
 
@@ -183,10 +185,6 @@ fn spin_until(done: impl Fn() -> bool) {
         // On a crowded machine, the thread that we wait for may need this core.
         if turn % 64 == 0 { std::thread::yield_now() } else { std::hint::spin_loop() }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(test)]

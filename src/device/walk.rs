@@ -7,8 +7,8 @@ use super::{Dims, Layout, MAX_RANK, Order};
 /// A walk over `N` views of one shape, with the axes joined wherever all the views allow it.
 pub(crate) struct Walk<const N: usize> {
     /// From the innermost axis outward; never empty.
-    lens: Dims,
-    strides: [[isize; N]; MAX_RANK],
+    pub lens: Dims,
+    pub strides: [[isize; N]; MAX_RANK],
     starts: [usize; N],
 }
 

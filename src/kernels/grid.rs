@@ -3,8 +3,8 @@
 use std::ops::{Index, IndexMut};
 
 use super::copy;
-use crate::device::{Array, DType, Order};
-use crate::error::Result;
+use crate::device::{Array, DType, Device, Order};
+use crate::error::{Error, Result};
 
 pub(super) struct Grid<const N: usize> {
     pub shape: [usize; N],
@@ -34,7 +34,7 @@ impl<const N: usize> Grid<N> {
 
     fn holding(shape: [usize; N], values: &[f64]) -> Result<Self> {
         let mut owned = Vec::new();
-        let refused = |_| crate::Error::OutOfMemory { bytes: size_of_val(values) };
+        let refused = |_| Error::OutOfMemory { device: Device::Cpu, bytes: size_of_val(values) };
         owned.try_reserve_exact(values.len()).map_err(refused)?;
         owned.extend_from_slice(values);
         Ok(Self { shape, values: owned })

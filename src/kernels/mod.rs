@@ -1,7 +1,7 @@
 //! The arithmetic. Kernels take and give [`Array`]s, and trust the shapes that their ops have checked.
 //!
 //! Each family has a folder: `mod.rs` holds its geometry and picks a [`Path`], `reference.rs` says what the
-//! result is in the plainest loops, and `cpu.rs` gets it fast.
+//! result is in the plainest loops, `cpu.rs` gets it fast, and `cuda.rs` launches the `.cu` file beside it.
 
 #![allow(unsafe_code)]
 
@@ -9,6 +9,8 @@ pub(crate) mod adam;
 pub(crate) mod batch_norm;
 pub(crate) mod conv;
 pub(crate) mod copy;
+#[cfg(feature = "cuda")]
+mod cuda_gemm;
 pub(crate) mod elementwise;
 mod floats;
 mod gemm;
@@ -21,6 +23,8 @@ pub(crate) mod random;
 pub(crate) mod reduce;
 pub(crate) mod rms_norm;
 pub(crate) mod scan;
+#[cfg(feature = "cuda")]
+mod strided;
 
 use crate::device::{Array, DType, Device};
 
@@ -34,6 +38,9 @@ enum Path {
     Reference,
     /// Vectorised and threaded, with at least one element in every operand. The result is `f32`.
     Cpu,
+    /// On a GPU, for any dtype and size. The result is `f32`, or `i64` for integers.
+    #[cfg(feature = "cuda")]
+    Cuda,
 }
 
 impl Path {
@@ -42,6 +49,8 @@ impl Path {
         match operands[0].device() {
             Device::Cpu if fast => Self::Cpu,
             Device::Cpu => Self::Reference,
+            #[cfg(feature = "cuda")]
+            Device::Cuda(_) => Self::Cuda,
         }
     }
 }

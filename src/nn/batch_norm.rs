@@ -1,6 +1,7 @@
 use super::{Mode, Param};
 use crate::device::DType;
-use crate::error::Result;
+use crate::error::{Result, ensure};
+use crate::kernels::batch_norm::{self, Blend};
 use crate::tensor::{Activation, BatchNormOptions, Normalized, Statistics, Tensor};
 
 /// The settings of a [`BatchNorm`].
@@ -56,6 +57,14 @@ impl BatchNorm {
 
     /// Normalises `x`, and in training updates the running statistics.
     pub fn forward(&self, x: &Tensor, mode: &Mode) -> Result<Tensor> {
+        let normalized = self.normalize(x, mode)?;
+        if mode.is_training() {
+            self.track(&normalized)?;
+        }
+        Ok(normalized.output)
+    }
+
+    fn normalize(&self, x: &Tensor, mode: &Mode) -> Result<Normalized> {
         let BatchNormConfig { eps, activation, per_sample, .. } = self.config;
         let (mean, variance) = (&self.running_mean.tensor(), &self.running_var.tensor());
         let statistics = match mode {
@@ -63,26 +72,39 @@ impl BatchNorm {
             Mode::Train(_) => Statistics::Batch,
             Mode::Eval => Statistics::Given { mean, variance },
         };
-        let options = BatchNormOptions { statistics, eps, activation };
-        let normalized = x.batch_norm(&self.weight.tensor(), &self.bias.tensor(), options)?;
-        if mode.is_training() {
-            self.track(&normalized)?;
-        }
-        Ok(normalized.output)
+        x.batch_norm(
+            &self.weight.tensor(),
+            &self.bias.tensor(),
+            BatchNormOptions { statistics, eps, activation },
+        )
     }
 
     fn track(&self, Normalized { output, mean, variance }: &Normalized) -> Result<()> {
-        if output.numel() > 0 {
-            let (momentum, count) = (self.config.momentum, (output.numel() / mean.numel()) as f64);
-            let share = momentum / mean.shape()[0] as f64;
-            for (running, new, factor) in
-                [(&self.running_mean, mean, 1.0), (&self.running_var, variance, count / (count - 1.0))]
-            {
-                let old = running.tensor().to_dtype(new.dtype())?;
-                running
-                    .set(&old.mul(1.0 - momentum)?.add(new.sum_over(&[0], false)?.mul(share * factor)?)?)?;
-            }
+        if output.numel() == 0 {
+            return self.num_batches_tracked.set(&self.num_batches_tracked.tensor().add(1.0)?);
         }
-        self.num_batches_tracked.set(&self.num_batches_tracked.tensor().add(1.0)?)
+        let buffers = [&self.running_mean, &self.running_var, &self.num_batches_tracked];
+        // The fields are public, so they may have been swapped for anything.
+        let per_channel = (&mean.shape()[1..], output.options());
+        let expected = [per_channel, per_channel, (&[], (DType::I64, output.device()).into())];
+        for (buffer, expected) in buffers.map(Param::tensor).iter().zip(expected) {
+            ensure!(
+                (buffer.shape(), buffer.options()) == expected,
+                "batch_norm",
+                "{buffer:?} cannot track {output:?}"
+            );
+        }
+        let distinct = self.running_mean.identity() != self.running_var.identity();
+        ensure!(distinct, "batch_norm", "the running mean and variance are one buffer");
+
+        let (momentum, count) = (self.config.momentum, (output.numel() / mean.numel()) as f64);
+        let share = momentum / mean.shape()[0] as f64;
+        let blend = Blend { kept: 1.0 - momentum, shares: [share, share * count / (count - 1.0)] };
+        let mut states = Param::lock_writable(buffers)?;
+        batch_norm::track(
+            states.each_mut().map(|state| &mut state.value),
+            [&mean.array, &variance.array],
+            blend,
+        )
     }
 }

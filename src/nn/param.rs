@@ -1,9 +1,11 @@
 //! A tensor that a layer owns and that training replaces.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
-use crate::device::Array;
+#[cfg(feature = "cuda")]
+use super::journal;
+use crate::device::{Array, lock};
 use crate::error::{Result, ensure};
 use crate::kernels::copy;
 use crate::tensor::Tensor;
@@ -24,7 +26,13 @@ struct Shared {
 
 pub(crate) struct State {
     pub value: Array,
-    frozen: bool,
+    pub(super) frozen: bool,
+}
+
+impl State {
+    pub(super) fn is_writable(&mut self) -> bool {
+        self.value.is_writable(self.value.layout().order())
+    }
 }
 
 impl Param {
@@ -60,7 +68,12 @@ impl Param {
 
     /// Takes the values of a tensor of the same shape, converted to this one's dtype and device.
     pub fn set(&self, value: &Tensor) -> Result<()> {
-        self.replace(self.conform(value)?);
+        let (value, mut state) = (self.conform(value)?, self.lock());
+        // In place if possible, so that a captured step finds the new values at the old address.
+        if state.is_writable() {
+            return copy::assign(&mut state.value, &value);
+        }
+        self.displace(&mut state, value);
         Ok(())
     }
 
@@ -79,7 +92,25 @@ impl Param {
     }
 
     pub(crate) fn replace(&self, value: Array) {
-        self.lock().value = value;
+        self.displace(&mut self.lock(), value);
+    }
+
+    fn displace(&self, state: &mut State, value: Array) {
+        let _old = std::mem::replace(&mut state.value, value);
+        #[cfg(feature = "cuda")]
+        journal::note_displaced(self, _old);
+    }
+
+    /// Locks parameters for an update in place. Those whose memory a tensor shares move to a copy first.
+    pub(crate) fn lock_writable<const N: usize>(params: [&Self; N]) -> Result<[MutexGuard<'_, State>; N]> {
+        let mut states = params.map(Self::lock);
+        for (param, state) in params.iter().zip(&mut states) {
+            if !state.is_writable() {
+                let copy = copy::duplicate(&state.value, state.value.layout().order())?;
+                param.displace(state, copy);
+            }
+        }
+        Ok(states)
     }
 
     /// The same for all handles to one parameter.
@@ -87,8 +118,10 @@ impl Param {
         Arc::as_ptr(&self.0).addr()
     }
 
-    pub(crate) fn lock(&self) -> MutexGuard<'_, State> {
-        self.0.state.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(super) fn lock(&self) -> MutexGuard<'_, State> {
+        #[cfg(feature = "cuda")]
+        journal::note_used(self);
+        lock(&self.0.state)
     }
 }
 

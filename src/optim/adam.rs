@@ -1,5 +1,5 @@
 use crate::autograd::Gradients;
-use crate::device::DType;
+use crate::device::{DType, Device};
 use crate::error::{Result, ensure};
 use crate::kernels::adam::{self, Settings, Slot};
 use crate::kernels::copy;
@@ -45,6 +45,8 @@ impl Default for AdamConfig {
 #[derive(Debug)]
 pub struct Adam {
     tracked: Vec<Tracked>,
+    /// The rate where the kernels read it, so that a captured step follows a schedule.
+    rate: Param,
     config: AdamConfig,
 }
 
@@ -65,7 +67,7 @@ impl Module for Adam {
 }
 
 impl Adam {
-    /// An optimizer for `params`, which should have their final dtype and device by now.
+    /// An optimizer for `params`, which are on one device and have their final dtype.
     pub fn new(params: Vec<Param>, config: AdamConfig) -> Result<Self> {
         let valid = config.betas.iter().all(|beta| (0.0..1.0).contains(beta))
             && config.eps >= 0.0
@@ -75,17 +77,25 @@ impl Adam {
             "adam",
             "betas must be from 0 up to 1, and eps and weight decay not negative: {config:?}"
         );
+        let device = params.first().map_or(Device::Cpu, |param| param.tensor().device());
+        let rate = Param::buffer(Tensor::zeros(
+            &[],
+            (if device == Device::Cpu { DType::F64 } else { DType::F32 }, device),
+        )?);
         let track = |param: Param| {
             let value = param.tensor();
             let (order, options) =
                 (value.array.layout().order(), (value.dtype().widened(), value.device()).into());
             let zeros =
                 || Ok(Param::buffer(Tensor::constant(copy::full(value.shape(), order, 0.0, options)?)));
-            let step = Param::buffer(Tensor::zeros(&[], DType::I64)?);
+            let step = Param::buffer(Tensor::zeros(&[], (DType::I64, value.device()))?);
             Ok(Tracked { param, exp_avg: zeros()?, exp_avg_sq: zeros()?, step })
         };
-        let mut adam =
-            Self { tracked: params.parameters().into_iter().map(track).collect::<Result<_>>()?, config };
+        let mut adam = Self {
+            tracked: params.parameters().into_iter().map(track).collect::<Result<_>>()?,
+            rate,
+            config,
+        };
         adam.set_learning_rate(config.learning_rate)?;
         Ok(adam)
     }
@@ -99,37 +109,36 @@ impl Adam {
     pub fn set_learning_rate(&mut self, rate: f64) -> Result<()> {
         ensure!(rate.is_finite() && rate >= 0.0, "adam", "{rate} is not a learning rate");
         self.config.learning_rate = rate;
-        Ok(())
+        let options = self.rate.tensor().options();
+        self.rate.set(&Tensor::full(&[], rate, options)?)
     }
 
     /// Updates each parameter that has a gradient, and leaves the others and their state alone.
     pub fn step(&mut self, gradients: &Gradients) -> Result<()> {
-        let mut updates = Vec::new();
+        let (mut updates, rate) = (Vec::new(), self.rate.tensor());
         for tracked in &self.tracked {
-            let value = tracked.param.tensor();
+            let (value, mean) = (tracked.param.tensor(), tracked.exp_avg.tensor());
             if let Some(gradient) = gradients.get(&value) {
-                ensure!(
-                    gradient.device() == value.device(),
-                    "adam",
-                    "{value:?} has moved since its gradient was taken"
-                );
-                updates.push((tracked, gradient, tracked.step.tensor().add(1.0)?));
+                let settled = [gradient, &mean, &rate].iter().all(|x| x.device() == value.device());
+                let problem = "the parameters must be on one device, and keep it and their dtype once the optimizer is made";
+                ensure!(settled && mean.dtype() == value.dtype().widened(), "adam", "{value:?}: {problem}");
+                updates.push((tracked, gradient));
             }
         }
         // Locks are taken in one order everywhere, so optimizers that share parameters cannot block each other.
-        updates.sort_by_key(|(tracked, ..)| tracked.param.identity());
-        let states =
-            updates.iter().map(|(own, ..)| [&own.param, &own.exp_avg, &own.exp_avg_sq].map(Param::lock));
-        let mut states: Vec<_> = states.collect();
-        let slots = states.iter_mut().zip(&updates).map(|(state, (_, gradient, step))| {
-            let [weight, mean, square] = state.each_mut().map(|state| &mut state.value);
-            Ok(Slot { weight, gradient: gradient.array.clone(), mean, square, step: step.item()? as u64 })
+        updates.sort_by_key(|(tracked, _)| tracked.param.identity());
+        let states = updates
+            .iter()
+            .map(|(own, _)| Param::lock_writable([&own.param, &own.exp_avg, &own.exp_avg_sq, &own.step]));
+        let mut states = states.collect::<Result<Vec<_>>>()?;
+        let slots = states.iter_mut().zip(&updates).map(|(state, (_, gradient))| {
+            let [weight, mean, square, step] = state.each_mut().map(|state| &mut state.value);
+            Slot { weight, gradient: gradient.array.clone(), mean, square, step }
         });
-        let AdamConfig { learning_rate, betas, eps, weight_decay } = self.config;
+        let AdamConfig { betas, eps, weight_decay, .. } = self.config;
         adam::update(
-            &Settings { learning_rate, betas, eps, weight_decay },
-            &mut slots.collect::<Result<Vec<_>>>()?,
-        )?;
-        updates.iter().try_for_each(|(tracked, _, step)| tracked.step.set(step))
+            &Settings { learning_rate: &rate.array, betas, eps, weight_decay },
+            &mut slots.collect::<Vec<_>>(),
+        )
     }
 }

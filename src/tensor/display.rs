@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::Tensor;
-use crate::device::DType;
+use crate::device::{DType, Device};
 use crate::error::Result;
 
 const MOST_SHOWN_IN_FULL: usize = 1000;
@@ -46,6 +46,7 @@ fn edges(x: Tensor, shortened: &[bool]) -> Result<Tensor> {
 }
 
 fn cells(x: &Tensor, precision: Option<usize>) -> Result<Vec<String>> {
+    let x = x.to_device(Device::Cpu)?;
     Ok(match x.dtype() {
         DType::Bool => x.to_vec::<bool>()?.iter().map(bool::to_string).collect(),
         DType::I64 | DType::U8 => {

@@ -2,10 +2,10 @@
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::Tensor;
-use crate::device::Array;
+use crate::device::{Array, Precision, lock};
 use crate::error::Result;
 
 thread_local! {
@@ -37,6 +37,8 @@ type Rule = Box<dyn FnOnce(GradientList, &[bool]) -> Result<GradientList> + Send
 pub(crate) struct Node {
     pub id: u64,
     pub op: &'static str,
+    /// What the op ran at, and so what its rule runs at.
+    pub precision: Precision,
     pub results: usize,
     pub operands: Vec<Option<Edge>>,
     rule: Mutex<Option<Rule>>,
@@ -53,7 +55,7 @@ impl Node {
     fn new(op: &'static str, results: usize, operands: Vec<Option<Edge>>, rule: Option<Rule>) -> Arc<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        Arc::new(Self { id, op, results, operands, rule: Mutex::new(rule) })
+        Arc::new(Self { id, op, precision: Precision::current(), results, operands, rule: Mutex::new(rule) })
     }
 
     pub(crate) fn is_variable(&self) -> bool {
@@ -62,7 +64,7 @@ impl Node {
 
     /// The rule, unless an earlier backward pass has used it up.
     pub(crate) fn take_rule(&self) -> Option<Rule> {
-        self.rule.lock().unwrap_or_else(PoisonError::into_inner).take()
+        lock(&self.rule).take()
     }
 
     /// Lets go of the rule first: the operands that it saved then have their last hold in the returned edges.

@@ -9,10 +9,11 @@ const NEGLIGIBLE: f32 = 1e-30;
 
 pub(super) fn update(settings: &Settings, slots: Vec<&mut Slot>) {
     let mut tasks = Vec::new();
-    for Slot { weight, gradient, mean, square, step } in slots {
+    for slot in slots {
+        let corrections = slot.count_step(settings);
+        let Slot { weight, gradient, mean, square, .. } = slot;
         let [weight, mean, square] = [weight, mean, square].map(|x| x.floats_mut().chunks_mut(TASK_LEN));
         let parts = weight.zip(mean.zip(square)).zip(gradient.floats().chunks(TASK_LEN));
-        let corrections = settings.corrections(*step);
         tasks.extend(
             parts.map(|((weight, (mean, square)), gradient)| ([weight, mean, square], gradient, corrections)),
         );
@@ -33,8 +34,10 @@ fn update_part<S: Simd>(
     let [weights, means, squares] = state;
     let (kept, fresh) =
         (settings.betas.map(|beta| beta as f32), settings.betas.map(|beta| (1.0 - beta) as f32));
-    let (rate, root_scale) =
-        ((settings.learning_rate / corrections[0]) as f32, corrections[1].sqrt().recip() as f32);
+    let (rate, root_scale) = (
+        (settings.learning_rate.host::<f64>()[0] / corrections[0]) as f32,
+        corrections[1].sqrt().recip() as f32,
+    );
     let (eps, decay, zero) = (settings.eps as f32, settings.weight_decay as f32, splat(simd, 0.0));
     for at in vector_starts(simd, weights.len()) {
         let weight = load(simd, weights, at);

@@ -3,11 +3,13 @@
 //! Statistics are `[groups, channels]`: one group for the whole batch, or one for each sample.
 
 mod cpu;
+#[cfg(feature = "cuda")]
+mod cuda;
 mod reference;
 
 use super::Path;
-use super::copy::{cast, cast_all};
-use crate::device::Array;
+use super::copy::{assign, cast, cast_all};
+use crate::device::{Array, Device};
 use crate::error::Result;
 
 /// The mean and the biased variance, in the [widened](crate::DType::widened) dtype.
@@ -15,8 +17,37 @@ pub(crate) fn moments(x: &Array, groups: usize) -> Result<[Array; 2]> {
     let moments = match Path::of(&[x]) {
         Path::Reference => reference::moments(x, groups),
         Path::Cpu => cpu::moments(x, groups),
+        #[cfg(feature = "cuda")]
+        Path::Cuda => cuda::moments(x, groups),
     };
     cast_all(moments?, x.dtype().widened())
+}
+
+/// How running statistics take in new ones: `running * kept + share * (the sum over groups)`.
+#[derive(Clone, Copy)]
+pub(crate) struct Blend {
+    pub kept: f64,
+    /// For the mean and the variance.
+    pub shares: [f64; 2],
+}
+
+/// Blends new [`moments`] into the running mean and variance, and counts the batch. All three are writable.
+pub(crate) fn track(
+    [mean, variance, batches]: [&mut Array; 3],
+    new: [&Array; 2],
+    blend: Blend,
+) -> Result<()> {
+    if mean.dtype() != new[0].dtype() {
+        let [mut wide_mean, mut wide_variance] = cast_all([mean.clone(), variance.clone()], new[0].dtype())?;
+        track([&mut wide_mean, &mut wide_variance, batches], new, blend)?;
+        assign(mean, &cast(&wide_mean, mean.dtype())?)?;
+        return assign(variance, &cast(&wide_variance, variance.dtype())?);
+    }
+    match mean.device() {
+        Device::Cpu => reference::track([mean, variance, batches], new, blend),
+        #[cfg(feature = "cuda")]
+        Device::Cuda(_) => cuda::track([mean, variance, batches], new, blend),
+    }
 }
 
 /// `rectify((x - mean) / sqrt(variance + eps) * weight + bias)`.
@@ -38,6 +69,8 @@ impl BatchNorm {
         let y = match Path::of(&[x]) {
             Path::Reference => reference::forward(self, x),
             Path::Cpu => cpu::forward(self, x),
+            #[cfg(feature = "cuda")]
+            Path::Cuda => cuda::forward(self, x),
         };
         cast(&y?, x.dtype())
     }
@@ -47,6 +80,8 @@ impl BatchNorm {
         let gradients = match Path::of(&[x]) {
             Path::Reference => reference::backward(self, x, upstream),
             Path::Cpu => cpu::backward(self, x, upstream),
+            #[cfg(feature = "cuda")]
+            Path::Cuda => cuda::backward(self, x, upstream),
         };
         cast_all(gradients?, x.dtype())
     }

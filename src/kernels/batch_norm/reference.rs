@@ -1,6 +1,7 @@
-use super::BatchNorm;
+use super::{BatchNorm, Blend};
 use crate::device::Array;
 use crate::error::Result;
+use crate::kernels::copy::{assign, cast};
 use crate::kernels::elementwise::reference::gate;
 use crate::kernels::grid::{Grid, indices};
 
@@ -29,6 +30,21 @@ pub(super) fn moments(x: &Array, groups: usize) -> Result<[Array; 2]> {
     let mean = Grid::from_fn(offset.shape, |at| first(at) + offset[at] / count)?;
     let variance = sums(x.shape, |at @ [g, _, c, _]| (x[at] - mean[[g, c]]).powi(2) / count)?;
     Ok([mean.finish()?, variance.finish()?])
+}
+
+pub(super) fn track(
+    [mean, variance, batches]: [&mut Array; 3],
+    new: [&Array; 2],
+    blend: Blend,
+) -> Result<()> {
+    batches.host_mut::<i64>()[0] += 1;
+    for ((running, new), share) in [mean, variance].into_iter().zip(new).zip(blend.shares) {
+        let (old, new) = (Grid::read(running)?, Grid::read(new)?);
+        let sum = |c| (0..new.shape[0]).map(|g| new[[g, c]]).sum::<f64>();
+        let blended = Grid::from_fn(old.shape, |[c]| blend.kept * old[[c]] + share * sum(c))?;
+        assign(running, &cast(&blended.finish()?, running.dtype())?)?;
+    }
+    Ok(())
 }
 
 /// The forward pass with its steps kept.

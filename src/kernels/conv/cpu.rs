@@ -16,10 +16,7 @@ pub(super) fn convolve(
     let second = floats::dense(given[1], wanted.others()[1].order())?;
     let bias = bias.map(|bias| floats::dense(bias, Order::RowMajor)).transpose()?;
     let bias = bias.as_ref().map(Array::floats);
-    if geometry.groups > 1
-        && geometry.groups == geometry.in_channels
-        && geometry.groups == geometry.out_channels
-    {
+    if geometry.is_depthwise() {
         return depthwise::convolve(geometry, wanted, [first.floats(), second.floats()], bias);
     }
 

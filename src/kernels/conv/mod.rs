@@ -5,6 +5,10 @@
 //! one that gets the input.
 
 mod cpu;
+#[cfg(feature = "cuda")]
+mod cuda;
+#[cfg(feature = "cuda")]
+mod cuda_direct;
 mod depthwise;
 mod plans;
 mod reference;
@@ -87,6 +91,10 @@ pub(crate) struct Geometry {
 }
 
 impl Geometry {
+    fn is_depthwise(&self) -> bool {
+        self.groups > 1 && self.groups == self.in_channels && self.groups == self.out_channels
+    }
+
     pub(crate) fn shape(&self, operand: Operand) -> [usize; 4] {
         let [height, width] = self.axes.map(|axis| axis.len(operand));
         match operand {
@@ -126,6 +134,8 @@ pub(crate) fn convolve(
     let result = match Path::of(&given) {
         Path::Reference => reference::convolve(geometry, wanted, given, bias),
         Path::Cpu => cpu::convolve(geometry, wanted, given, bias),
+        #[cfg(feature = "cuda")]
+        Path::Cuda => cuda::convolve(geometry, wanted, given, bias),
     };
     cast(&result?, given[0].dtype())
 }

@@ -4,10 +4,10 @@
 //! distance from an edge, each phase of a stride. A class down and a class across make one band.
 
 use std::collections::HashMap;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use super::{Axis, Geometry, Operand};
-use crate::device::Layout;
+use crate::device::{Layout, lock};
 use crate::error::Result;
 use crate::kernels::gemm::{Band, Factor, Instance, Plan, Product, Repeat, Row, Run};
 
@@ -26,8 +26,7 @@ struct Cache {
 /// again and again, so they are kept.
 pub(super) fn plan(geometry: &Geometry, roles: Roles) -> Result<Arc<Plan>> {
     static CACHE: LazyLock<Mutex<Cache>> = LazyLock::new(Mutex::default);
-    let cache = || CACHE.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(plan) = cache().plans.get(&(*geometry, roles)) {
+    if let Some(plan) = lock(&CACHE).plans.get(&(*geometry, roles)) {
         return Ok(plan.clone());
     }
     let [c, a, b] = roles.map(|operand| Strides::of(geometry, operand));
@@ -38,7 +37,7 @@ pub(super) fn plan(geometry: &Geometry, roles: Roles) -> Result<Arc<Plan>> {
     // SAFETY: each position is in one class of each axis, and C is dense, so no element occurs twice.
     let plan = Arc::new(unsafe { Plan::new(product) });
     if plan.bytes() <= MOST_CACHED_BYTES {
-        let mut cache = cache();
+        let mut cache = lock(&CACHE);
         if cache.bytes + plan.bytes() > MOST_CACHED_BYTES {
             *cache = Cache::default();
         }

@@ -1,6 +1,8 @@
 //! Moving elements without arithmetic: fills, strided copies, casts and concatenation. Any dtype.
 
 mod cpu;
+#[cfg(feature = "cuda")]
+mod cuda;
 
 pub(super) use cpu::gather;
 
@@ -12,6 +14,10 @@ pub(crate) fn full(shape: &[usize], order: Order, value: f64, options: TensorOpt
     let mut out = Array::empty(shape, order, options)?;
     match options.device {
         Device::Cpu => cpu::fill(&mut out, value),
+        #[cfg(feature = "cuda")]
+        Device::Cuda(_) => {
+            cuda::fill(&mut out, full(&[], Order::RowMajor, value, options.dtype.into())?.host())?
+        }
     }
     Ok(out)
 }
@@ -19,22 +25,19 @@ pub(crate) fn full(shape: &[usize], order: Order, value: f64, options: TensorOpt
 /// A dense copy of `x` in `order`, in a buffer of its own.
 pub(crate) fn duplicate(x: &Array, order: Order) -> Result<Array> {
     let mut out = Array::empty(x.shape(), order, x.options())?;
-    let whole = *out.layout();
-    write_part(&mut out, &whole, x, order);
+    assign(&mut out, x)?;
     Ok(out)
+}
+
+/// Overwrites `out`, which is [writable](Array::is_writable), with `x`, which has its shape, dtype and device.
+pub(crate) fn assign(out: &mut Array, x: &Array) -> Result<()> {
+    let whole = *out.layout();
+    write_part(out, &whole, x, whole.order())
 }
 
 /// `x` dense in `order`; a copy only if it is not that already.
 pub(crate) fn arrange(x: &Array, order: Order) -> Result<Array> {
     if x.layout().is_dense(order) { Ok(x.clone()) } else { duplicate(x, order) }
-}
-
-/// Makes `x` [writable](Array::is_writable), copying it if something else holds its buffer.
-pub(crate) fn make_writable(x: &mut Array, order: Order) -> Result<()> {
-    if !x.is_writable(order) {
-        *x = duplicate(x, order)?;
-    }
-    Ok(())
 }
 
 /// `x` in another dtype, with its axes in the same order in memory.
@@ -46,6 +49,8 @@ pub(crate) fn cast(x: &Array, dtype: DType) -> Result<Array> {
     let mut out = Array::empty(x.shape(), order, (dtype, x.device()))?;
     match x.device() {
         Device::Cpu => cpu::convert(&mut out, &arrange(x, order)?),
+        #[cfg(feature = "cuda")]
+        Device::Cuda(_) => cuda::convert(&mut out, &arrange(x, order)?)?,
     }
     Ok(out)
 }
@@ -58,11 +63,25 @@ pub(super) fn cast_all<const N: usize>(mut arrays: [Array; N], dtype: DType) -> 
     Ok(arrays)
 }
 
-/// `x` on `device`.
+/// `x` on `device`, with its axes in the same order in memory.
 pub(crate) fn transfer(x: &Array, device: Device) -> Result<Array> {
+    let order = x.layout().order();
+    let (x, mut out) = match x.device() == device {
+        true => return Ok(x.clone()),
+        false => (arrange(x, order)?, Array::empty(x.shape(), order, (x.dtype(), device))?),
+    };
     match (x.device(), device) {
-        (Device::Cpu, Device::Cpu) => Ok(x.clone()),
+        (Device::Cpu, Device::Cpu) => assign(&mut out, &x)?,
+        #[cfg(feature = "cuda")]
+        (Device::Cpu, Device::Cuda(_)) => crate::device::cuda::upload(&mut out, x.host())?,
+        #[cfg(feature = "cuda")]
+        (Device::Cuda(_), Device::Cpu) => crate::device::cuda::download(out.host_mut(), &x)?,
+        #[cfg(feature = "cuda")]
+        (Device::Cuda(_), Device::Cuda(_)) => {
+            crate::device::cuda::upload(&mut out, transfer(&x, Device::Cpu)?.host())?
+        }
     }
+    Ok(out)
 }
 
 /// `parts` one after the other along `axis`, which gives `shape`.
@@ -73,15 +92,18 @@ pub(crate) fn concatenate(parts: &[&Array], axis: usize, shape: &[usize]) -> Res
     let mut start = 0;
     for part in parts {
         let place = out.layout().narrow(axis, start, part.shape()[axis]);
-        write_part(&mut out, &place, part, order);
+        write_part(&mut out, &place, part, order)?;
         start += part.shape()[axis];
     }
     Ok(out)
 }
 
 /// Copies `x` to `place`, which is all or a slice of `out`, itself dense in `order`.
-fn write_part(out: &mut Array, place: &Layout, x: &Array, order: Order) {
+pub(super) fn write_part(out: &mut Array, place: &Layout, x: &Array, order: Order) -> Result<()> {
     match x.device() {
         Device::Cpu => cpu::write_part(out, place, x, order),
+        #[cfg(feature = "cuda")]
+        Device::Cuda(_) => cuda::write_part(out, place, x, order)?,
     }
+    Ok(())
 }

@@ -1,6 +1,8 @@
 //! Functions of one or two elements. The result lies in memory as the first full-size operand does.
 
 mod cpu;
+#[cfg(feature = "cuda")]
+mod cuda;
 pub(super) mod reference;
 
 use super::Path;
@@ -60,6 +62,8 @@ pub(crate) fn unary(function: Unary, x: &Array) -> Result<Array> {
     let y = match Path::of(&[x]) {
         Path::Reference => reference::unary(function, x),
         Path::Cpu => cpu::unary(function, x),
+        #[cfg(feature = "cuda")]
+        Path::Cuda => cuda::unary(function, x),
     };
     cast(&y?, x.dtype())
 }
@@ -69,6 +73,8 @@ pub(crate) fn binary(function: Binary, a: &Array, b: &Array, shape: &[usize]) ->
     let y = match Path::of(&[a, b]) {
         Path::Reference => reference::binary(function, a, b, shape),
         Path::Cpu => cpu::binary(function, a, b, shape),
+        #[cfg(feature = "cuda")]
+        Path::Cuda => cuda::binary(function, a, b, shape),
     };
     cast(&y?, a.dtype())
 }
@@ -80,7 +86,7 @@ pub(crate) fn accumulate(total: &mut Array, x: &Array) -> Result<()> {
         Path::Cpu if x.dtype() == x.dtype().widened() && total.is_writable(order) => {
             cpu::accumulate(total, x, order);
         }
-        Path::Cpu | Path::Reference => *total = binary(Binary::Add, total, x, x.shape())?,
+        _ => *total = binary(Binary::Add, total, x, x.shape())?,
     }
     Ok(())
 }

@@ -129,6 +129,7 @@ unsafe fn tile<S: Simd, const ROWS: usize, const VECTORS: usize>(
 /// # Safety
 /// As for [`add_rows`]; and `terms.a_step` must be 1.
 #[inline(always)]
+#[allow(clippy::needless_range_loop)]
 pub(super) unsafe fn add_narrow_rows<S: Simd, const COLUMNS: usize>(
     simd: S,
     terms: Terms,

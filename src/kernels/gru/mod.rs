@@ -5,6 +5,8 @@
 //! `r = σ(i_r + p_r)`, `z = σ(i_z + p_z)`, `n = tanh(i_n + r p_n)`, `h' = (1 - z) n + z h`.
 
 mod cpu;
+#[cfg(feature = "cuda")]
+mod cuda;
 mod reference;
 
 use super::Path;
@@ -36,6 +38,8 @@ pub(crate) fn forward(recurrence: &Recurrence) -> Result<Trace> {
     let [states, gates] = match Path::of(&[recurrence.inputs]) {
         Path::Reference => reference::forward(recurrence),
         Path::Cpu => cpu::forward(recurrence),
+        #[cfg(feature = "cuda")]
+        Path::Cuda => cuda::forward(recurrence),
     }?;
     Ok(Trace { states, gates })
 }
@@ -45,6 +49,8 @@ pub(crate) fn backward(trace: &Trace, weight: &Array, upstream: &Array) -> Resul
     let gradients = match Path::of(&[&trace.gates]) {
         Path::Reference => reference::backward(trace, weight, upstream),
         Path::Cpu => cpu::backward(trace, weight, upstream),
+        #[cfg(feature = "cuda")]
+        Path::Cuda => cuda::backward(trace, weight, upstream),
     };
     cast_all(gradients?, weight.dtype())
 }

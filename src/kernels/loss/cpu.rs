@@ -1,31 +1,12 @@
 use std::ops::Range;
 
-use super::{Loss, Target};
+use super::{Loss, Pair, Target};
 use crate::device::simd::*;
 use crate::device::{Array, Order, threads};
 use crate::error::Result;
 use crate::kernels::{floats, rows_per_task};
 
-/// Both operands, dense in one order.
-struct Pair {
-    prediction: Array,
-    target: Target,
-    order: Order,
-    terms: usize,
-    term_len: usize,
-}
-
 impl Pair {
-    fn new(loss: Loss, prediction: &Array, target: &Target) -> Result<Self> {
-        let order = if loss == Loss::Distance { Order::RowMajor } else { prediction.layout().order() };
-        let target = match target {
-            Target::Values(values) => Target::Values(floats::dense(values, order)?),
-            Target::Constant(value) => Target::Constant(*value),
-        };
-        let [terms, term_len] = loss.terms(prediction);
-        Ok(Self { prediction: floats::dense(prediction, order)?, target, order, terms, term_len })
-    }
-
     fn task_len(&self) -> usize {
         self.term_len * rows_per_task(self.term_len)
     }

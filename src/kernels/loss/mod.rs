@@ -1,11 +1,13 @@
 //! Mean losses of the difference between a prediction and a target, in one pass each way.
 
 mod cpu;
+#[cfg(feature = "cuda")]
+mod cuda;
 mod reference;
 
-use super::Path;
 use super::copy::cast;
-use crate::device::Array;
+use super::{Path, floats};
+use crate::device::{Array, Order};
 use crate::error::Result;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,6 +31,8 @@ impl Loss {
         let mean = match Path::of(&[prediction]) {
             Path::Reference => reference::forward(self, prediction, target),
             Path::Cpu => cpu::forward(self, prediction, target),
+            #[cfg(feature = "cuda")]
+            Path::Cuda => cuda::forward(self, prediction, target),
         };
         cast(&mean?, prediction.dtype())
     }
@@ -38,6 +42,8 @@ impl Loss {
         let gradient = match Path::of(&[prediction]) {
             Path::Reference => reference::backward(self, prediction, target, upstream),
             Path::Cpu => cpu::backward(self, prediction, target, upstream),
+            #[cfg(feature = "cuda")]
+            Path::Cuda => cuda::backward(self, prediction, target, upstream),
         };
         cast(&gradient?, prediction.dtype())
     }
@@ -48,5 +54,26 @@ impl Loss {
             Some((&len, others)) if self == Self::Distance => [others.iter().product(), len],
             _ => [prediction.numel(), 1],
         }
+    }
+}
+
+/// Both operands, dense `f32` in one order.
+struct Pair {
+    prediction: Array,
+    target: Target,
+    order: Order,
+    terms: usize,
+    term_len: usize,
+}
+
+impl Pair {
+    fn new(loss: Loss, prediction: &Array, target: &Target) -> Result<Self> {
+        let order = if loss == Loss::Distance { Order::RowMajor } else { prediction.layout().order() };
+        let target = match target {
+            Target::Values(values) => Target::Values(floats::dense(values, order)?),
+            Target::Constant(value) => Target::Constant(*value),
+        };
+        let [terms, term_len] = loss.terms(prediction);
+        Ok(Self { prediction: floats::dense(prediction, order)?, target, order, terms, term_len })
     }
 }

@@ -1,6 +1,8 @@
 //! Batched matrix products.
 
 mod cpu;
+#[cfg(feature = "cuda")]
+mod cuda;
 mod reference;
 
 use super::Path;
@@ -13,6 +15,8 @@ pub(crate) fn matmul(a: &Array, b: &Array, shape: &[usize]) -> Result<Array> {
     let c = match Path::of(&[a, b]) {
         Path::Reference => reference::matmul(a, b, shape),
         Path::Cpu => cpu::matmul(a, b, shape),
+        #[cfg(feature = "cuda")]
+        Path::Cuda => cuda::matmul(a, b, shape),
     };
     cast(&c?, a.dtype())
 }

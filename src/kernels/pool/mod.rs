@@ -1,6 +1,8 @@
 //! Average and maximum over the windows of `[batch, channels, height, width]`.
 
 mod cpu;
+#[cfg(feature = "cuda")]
+mod cuda;
 mod reference;
 
 use std::ops::Range;
@@ -66,6 +68,8 @@ impl Pool {
         let y = match Path::of(&[x]) {
             Path::Reference => reference::average(self, x),
             Path::Cpu => cpu::average(self, x),
+            #[cfg(feature = "cuda")]
+            Path::Cuda => cuda::average(self, x),
         };
         cast(&y?, x.dtype())
     }
@@ -74,6 +78,8 @@ impl Pool {
         let dx = match Path::of(&[upstream]) {
             Path::Reference => reference::average_backward(self, upstream),
             Path::Cpu => cpu::average_backward(self, upstream),
+            #[cfg(feature = "cuda")]
+            Path::Cuda => cuda::average_backward(self, upstream),
         };
         cast(&dx?, upstream.dtype())
     }
@@ -83,6 +89,8 @@ impl Pool {
         let [y, places] = match Path::of(&[x]) {
             Path::Reference => reference::maximum(self, x),
             Path::Cpu => cpu::maximum(self, x),
+            #[cfg(feature = "cuda")]
+            Path::Cuda => cuda::maximum(self, x),
         }?;
         Ok([cast(&y, x.dtype())?, places])
     }
@@ -91,6 +99,8 @@ impl Pool {
         let dx = match Path::of(&[upstream]) {
             Path::Reference => reference::maximum_backward(self, places, upstream),
             Path::Cpu => cpu::maximum_backward(self, places, upstream),
+            #[cfg(feature = "cuda")]
+            Path::Cuda => cuda::maximum_backward(self, places, upstream),
         };
         cast(&dx?, upstream.dtype())
     }

@@ -1,7 +1,12 @@
 //! Random arrays and dropout. Element `i` uses word `i` of its draw, whatever the dtype, layout or threads.
 
 mod cpu;
+#[cfg(feature = "cuda")]
+mod cuda;
 mod reference;
+
+#[cfg(feature = "cuda")]
+pub(crate) use cuda::write_seed;
 
 use super::Path;
 use super::copy::cast;
@@ -30,6 +35,8 @@ pub(crate) fn sample(
     };
     let values = match options.device {
         Device::Cpu => cpu::sample(shape, from, bits, draw),
+        #[cfg(feature = "cuda")]
+        Device::Cuda(_) => cuda::sample(shape, from, bits, draw, options.device),
     };
     cast(&values?, options.dtype)
 }
@@ -48,6 +55,8 @@ impl Dropout {
         let y = match Path::of(&[x]) {
             Path::Reference => reference::dropout(self, x, order),
             Path::Cpu => cpu::dropout(self, x, order),
+            #[cfg(feature = "cuda")]
+            Path::Cuda => cuda::dropout(self, x, order),
         };
         cast(&y?, x.dtype())
     }

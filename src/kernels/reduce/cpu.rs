@@ -1,34 +1,13 @@
-//! Neighbouring axes are summed together, and long sums as a tree of short ones, which keeps the error
+//! Long sums are taken as a tree of short ones, which keeps the error
 //! near the logarithm of their length and gives threads something to share.
 
 use crate::device::simd::*;
-use crate::device::{Array, Dims, Order, threads};
+use crate::device::{Array, Order, threads};
 use crate::error::Result;
 use crate::kernels::{TASK_ELEMENTS, floats, rows_per_task};
 
 /// The most values that are added one after the other.
 const CHAIN: usize = 64;
-
-pub(super) fn sum(x: &Array, shape: Dims) -> Result<Array> {
-    let order = x.layout().order();
-    // In memory order: the length of each stretch of axes, and whether it is summed.
-    let mut stretches: Vec<(usize, bool)> = Vec::new();
-    for &axis in order.axes(shape.len()).iter().filter(|&&axis| x.shape()[axis] != 1) {
-        match stretches.last_mut() {
-            Some((len, summed)) if *summed == (shape[axis] == 1) => *len *= x.shape()[axis],
-            _ => stretches.push((x.shape()[axis], shape[axis] == 1)),
-        }
-    }
-    let (mut total, mut inner) = (floats::dense(x, order)?, 1);
-    for &(len, summed) in stretches.iter().rev() {
-        if summed {
-            total = sum_rows(total, len, inner)?;
-        } else {
-            inner *= len;
-        }
-    }
-    floats::lying_as(total, &shape, order)
-}
 
 /// Sums dense `f32` that lies as `[outer, len, inner]` to `[outer, inner]`.
 pub(in crate::kernels) fn sum_rows(mut x: Array, mut len: usize, inner: usize) -> Result<Array> {

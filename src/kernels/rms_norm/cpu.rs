@@ -1,7 +1,7 @@
 use crate::device::simd::*;
 use crate::device::{Array, Order, threads};
 use crate::error::Result;
-use crate::kernels::reduce::cpu::sum_rows;
+use crate::kernels::reduce::sum_parts;
 use crate::kernels::{floats, rows_per_task};
 
 #[inline(always)]
@@ -54,5 +54,5 @@ pub(super) fn backward(x: &Array, weight: &Array, eps: f32, upstream: &Array) ->
             }
         });
     });
-    Ok([dx, floats::lying_as(sum_rows(dw, tasks, len)?, &[len], Order::RowMajor)?])
+    Ok([dx, sum_parts(&dw)?])
 }

@@ -1,6 +1,8 @@
 //! `x / sqrt(mean(x²) + eps) * weight` over the last axis.
 
 mod cpu;
+#[cfg(feature = "cuda")]
+mod cuda;
 mod reference;
 
 use super::Path;
@@ -12,6 +14,8 @@ pub(crate) fn forward(x: &Array, weight: &Array, eps: f64) -> Result<Array> {
     let y = match Path::of(&[x]) {
         Path::Reference => reference::forward(x, weight, eps),
         Path::Cpu => cpu::forward(x, weight, eps as f32),
+        #[cfg(feature = "cuda")]
+        Path::Cuda => cuda::forward(x, weight, eps),
     };
     cast(&y?, x.dtype())
 }
@@ -21,6 +25,8 @@ pub(crate) fn backward(x: &Array, weight: &Array, eps: f64, upstream: &Array) ->
     let gradients = match Path::of(&[x]) {
         Path::Reference => reference::backward(x, weight, eps, upstream),
         Path::Cpu => cpu::backward(x, weight, eps as f32, upstream),
+        #[cfg(feature = "cuda")]
+        Path::Cuda => cuda::backward(x, weight, eps, upstream),
     };
     cast_all(gradients?, x.dtype())
 }

@@ -9,7 +9,7 @@ use crate::device::threads::{self, Scattered};
 use crate::device::{Array, Order};
 use crate::error::Result;
 use crate::kernels::floats;
-use crate::kernels::reduce::cpu::sum_rows;
+use crate::kernels::reduce::sum_parts;
 
 const SLAB: usize = 64;
 const CHUNK: usize = 32;
@@ -194,13 +194,13 @@ impl Carried {
 
 pub(super) fn backward(operands: Operands, upstream: [&Array; 2]) -> Result<[Array; 7]> {
     let (operands, [dy, d_last]) = (floats::row_major(operands)?, floats::row_major(upstream)?);
-    let [u, _, a, b, c, d, initial] = &operands;
+    let [u, _, a, .., initial] = &operands;
     let ([batch, time, channels], states) = (u.dims(), a.shape()[1]);
     let (slabs, new) = (channels.div_ceil(SLAB), |shape: &[usize]| floats::output(shape, Order::RowMajor));
     let (mut du, mut d_delta, mut d_initial) = (new(u.shape())?, new(u.shape())?, new(initial.shape())?);
     // Sums that cross tasks are left in parts: by sequence for `a` and `d`, by slab for `b` and `c`.
     let (mut da, mut dd) = (new(initial.shape())?, new(&[batch, channels])?);
-    let (mut db, mut dc) = (new(&[slabs, b.numel()])?, new(&[slabs, c.numel()])?);
+    let (mut db, mut dc) = (new(&[slabs, batch, time, states])?, new(&[slabs, batch, time, states])?);
     let [du_out, d_delta_out, d_initial_out, da_out, dd_out] =
         [&mut du, &mut d_delta, &mut d_initial, &mut da, &mut dd].map(|x| Scattered::new(x.floats_mut()));
     let work = db.floats_mut().chunks_mut(time * states).zip(dc.floats_mut().chunks_mut(time * states));
@@ -241,16 +241,5 @@ pub(super) fn backward(operands: Operands, upstream: [&Array; 2]) -> Result<[Arr
         slab.write(&da_out, slab.state_start(), &carried.da);
         slab.write(&dd_out, slab.sequence * channels + slab.first, &[carried.dd]);
     });
-    let total = |parts, count, like: &Array| {
-        floats::lying_as(sum_rows(parts, count, like.numel())?, like.shape(), Order::RowMajor)
-    };
-    Ok([
-        du,
-        d_delta,
-        total(da, batch, a)?,
-        total(db, slabs, b)?,
-        total(dc, slabs, c)?,
-        total(dd, batch, d)?,
-        d_initial,
-    ])
+    Ok([du, d_delta, sum_parts(&da)?, sum_parts(&db)?, sum_parts(&dc)?, sum_parts(&dd)?, d_initial])
 }

@@ -3,6 +3,8 @@
 //! Nothing is saved for the backward pass: it recomputes the states from the operands.
 
 mod cpu;
+#[cfg(feature = "cuda")]
+mod cuda;
 mod reference;
 
 use super::Path;
@@ -19,6 +21,8 @@ pub(crate) fn forward(operands: Operands) -> Result<[Array; 2]> {
     let results = match Path::of(&operands) {
         Path::Reference => reference::forward(operands),
         Path::Cpu => cpu::forward(operands),
+        #[cfg(feature = "cuda")]
+        Path::Cuda => cuda::forward(operands),
     };
     cast_all(results?, operands[0].dtype())
 }
@@ -28,6 +32,8 @@ pub(crate) fn backward(operands: Operands, upstream: [&Array; 2]) -> Result<[Arr
     let gradients = match Path::of(&operands) {
         Path::Reference => reference::backward(operands, upstream),
         Path::Cpu => cpu::backward(operands, upstream),
+        #[cfg(feature = "cuda")]
+        Path::Cuda => cuda::backward(operands, upstream),
     };
     cast_all(gradients?, operands[0].dtype())
 }

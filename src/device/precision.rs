@@ -1,0 +1,47 @@
+//! The choice of a faster, coarser arithmetic for products.
+
+use std::cell::Cell;
+use std::fmt;
+
+thread_local! {
+    static CURRENT: Cell<Precision> = const { Cell::new(Precision::F32) };
+}
+
+/// What the factors of `f32` matmuls and convolutions are rounded to. Sums, results and weights stay `f32`.
+///
+/// A device that does not [support](crate::Device::supports) a precision computes in `f32`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Precision {
+    /// No rounding.
+    #[default]
+    F32,
+    /// 11 significant bits, on tensor cores.
+    Tf32,
+    /// 8 significant bits, on tensor cores.
+    Bf16,
+}
+
+impl Precision {
+    /// Runs `work` at this precision. The backward pass of its ops runs at the same, wherever it is called.
+    /// Like [`no_grad`](crate::no_grad), this belongs to the calling thread.
+    pub fn scope<T>(self, work: impl FnOnce() -> T) -> T {
+        struct Restore(Precision);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                CURRENT.set(self.0);
+            }
+        }
+        let _restore = Restore(CURRENT.replace(self));
+        work()
+    }
+
+    pub(crate) fn current() -> Self {
+        CURRENT.get()
+    }
+}
+
+impl fmt::Display for Precision {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}

@@ -1,0 +1,38 @@
+use crate::device::cuda::{Grid, Module, Plain};
+use crate::device::{Array, DType, Layout, Order};
+use crate::error::Result;
+use crate::kernels::strided::Strided;
+
+static MODULE: Module = Module(include_str!("copy.ptx"));
+
+/// `element` holds the bytes of one element.
+pub(super) fn fill(out: &mut Array, element: &[u8]) -> Result<()> {
+    let (mut bits, count) = ([0; 8], out.numel());
+    bits[..element.len()].copy_from_slice(element);
+    let bits = Plain(u64::from_le_bytes(bits));
+    // SAFETY: `out` is dense.
+    unsafe { MODULE.launch("fill", Grid::threads(count), &[out, &bits, &element.len(), &count]) }
+}
+
+/// Both arrays are dense in the same order.
+pub(super) fn convert(out: &mut Array, x: &Array) -> Result<()> {
+    let (count, to, from) = (x.numel(), out.dtype(), x.dtype());
+    if (to, from) == (DType::BF16, DType::F32)
+        && count.is_multiple_of(4)
+        && x.layout().offset.is_multiple_of(4)
+    {
+        // SAFETY: both are dense, and aligned to four elements.
+        return unsafe { MODULE.launch("cast_to_bf16_4", Grid::threads(count / 4), &[out, x, &(count / 4)]) };
+    }
+    // SAFETY: both are dense, and the kernel numbers the dtypes as `DType` does.
+    unsafe {
+        MODULE.launch("cast", Grid::threads(count), &[out, &(to as usize), x, &(from as usize), &count])
+    }
+}
+
+pub(super) fn write_part(out: &mut Array, place: &Layout, x: &Array, order: Order) -> Result<()> {
+    let (place, size) = (out.view(*place), x.dtype().size());
+    let (views, lanes) = Strided::new([&place, x], order, 16 / size)?;
+    // SAFETY: the walk is that of these two views.
+    unsafe { MODULE.launch("copy", views.grid(), &[&place, x, &Plain(views), &size, &(lanes * size)]) }
+}

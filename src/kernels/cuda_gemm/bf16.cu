@@ -1,0 +1,4 @@
+// target: sm_80
+#include "tensor_core.cuh"
+
+TENSOR_KERNELS(u16, bf16)

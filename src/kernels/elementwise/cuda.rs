@@ -1,0 +1,94 @@
+use super::{Binary, Unary, broadcast, result_order};
+use crate::device::Array;
+use crate::device::cuda::{Module, Plain};
+use crate::error::Result;
+use crate::kernels::copy::cast;
+use crate::kernels::floats::for_lanes;
+use crate::kernels::strided::Strided;
+
+static MODULE: Module = Module(include_str!("elementwise.ptx"));
+
+impl Unary {
+    /// The kernel's number for the function, and the function's own number.
+    fn code(self) -> (usize, f64) {
+        match self {
+            Self::Neg => (0, 0.0),
+            Self::Abs => (1, 0.0),
+            Self::Sign => (2, 0.0),
+            Self::Exp => (3, 0.0),
+            Self::Log => (4, 0.0),
+            Self::Sqrt => (5, 0.0),
+            Self::Tanh => (6, 0.0),
+            Self::Sigmoid => (7, 0.0),
+            Self::Silu => (8, 0.0),
+            Self::Softplus => (9, 0.0),
+            Self::Rectify(slope) => (10, slope),
+            Self::Pow(exponent) => (11, exponent),
+            Self::Plus(number) => (12, number),
+            Self::Times(number) => (13, number),
+            Self::Over(number) => (14, number),
+            Self::Under(number) => (15, number),
+        }
+    }
+}
+
+impl Binary {
+    fn code(self) -> (usize, f64) {
+        match self {
+            Self::Add => (0, 0.0),
+            Self::Sub => (1, 0.0),
+            Self::Mul => (2, 0.0),
+            Self::Div => (3, 0.0),
+            Self::Gate(slope) => (4, slope),
+        }
+    }
+}
+
+fn widened(x: &Array) -> Result<Array> {
+    cast(x, x.dtype().widened())
+}
+
+fn most_lanes(x: &Array) -> usize {
+    if x.dtype().is_float() { 4 } else { 1 }
+}
+
+pub(super) fn unary(function: Unary, x: &Array) -> Result<Array> {
+    let (x, order, (code, number)) = (widened(x)?, x.layout().order(), function.code());
+    let (y, (views, lanes)) =
+        (Array::empty(x.shape(), order, x.options())?, Strided::new([&x, &x], order, most_lanes(&x))?);
+    // SAFETY: the walk is that of `x`, and `y` is dense in its order.
+    unsafe {
+        match x.dtype().is_float() {
+            true => MODULE.launch(
+                &for_lanes("unary", lanes),
+                views.grid(),
+                &[&y, &x, &Plain(views), &code, &number],
+            ),
+            false => MODULE.launch(
+                "unary_integers",
+                views.grid(),
+                &[&y, &x, &Plain(views), &code, &Plain(number as i64)],
+            ),
+        }?;
+    }
+    Ok(y)
+}
+
+pub(super) fn binary(function: Binary, a: &Array, b: &Array, shape: &[usize]) -> Result<Array> {
+    let (a, b) = (broadcast(&widened(a)?, shape), broadcast(&widened(b)?, shape));
+    let (order, (code, slope)) = (result_order(&a, &b), function.code());
+    let (y, (views, lanes)) =
+        (Array::empty(shape, order, a.options())?, Strided::new([&a, &b], order, most_lanes(&a))?);
+    // SAFETY: the walk is that of `a` and `b`, and `y` is dense in its order.
+    unsafe {
+        match a.dtype().is_float() {
+            true => MODULE.launch(
+                &for_lanes("binary", lanes),
+                views.grid(),
+                &[&y, &a, &b, &Plain(views), &code, &slope],
+            ),
+            false => MODULE.launch("binary_integers", views.grid(), &[&y, &a, &b, &Plain(views), &code]),
+        }?;
+    }
+    Ok(y)
+}

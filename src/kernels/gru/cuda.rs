@@ -1,0 +1,60 @@
+use super::{Recurrence, Trace};
+use crate::device::cuda::{Grid, Module};
+use crate::device::{Array, Order};
+use crate::error::Result;
+use crate::kernels::floats;
+
+static MODULE: Module = Module(include_str!("gru.ptx"));
+
+fn grid(sequences: usize) -> Grid {
+    Grid { threads: 512, ..Grid::blocks(sequences) }
+}
+
+pub(super) fn forward(recurrence: &Recurrence) -> Result<[Array; 2]> {
+    let [inputs, initial, bias] =
+        floats::row_major([recurrence.inputs, recurrence.initial, recurrence.bias])?;
+    let (weight, new) =
+        (floats::dense(recurrence.weight, Order::of(&[0, 2, 1]))?, floats::outputs_beside(&inputs));
+    let ([directions, batch, time, _], [_, _, hidden]) = (inputs.dims(), initial.dims());
+    let (states, gates) =
+        (new(&[directions, batch, time + 1, hidden])?, new(&[directions, batch, time, 4 * hidden])?);
+    let grid = grid(directions * batch);
+    // SAFETY: all are dense, with the shapes that the kernel indexes.
+    unsafe {
+        MODULE.launch(
+            "gru",
+            grid,
+            &[&states, &gates, &inputs, &initial, &weight, &bias, &batch, &time, &hidden],
+        )?
+    };
+    Ok([states, gates])
+}
+
+pub(super) fn backward(trace: &Trace, weight: &Array, upstream: &Array) -> Result<[Array; 3]> {
+    let [states, gates, weight, upstream] =
+        floats::row_major([&trace.states, &trace.gates, weight, upstream])?;
+    let ([directions, batch, time, _], [_, _, hidden], new) =
+        (gates.dims(), weight.dims(), floats::outputs_beside(&states));
+    let (shape, grid) = ([directions, batch, time, 3 * hidden], grid(directions * batch));
+    let (d_inputs, d_projected, d_initial) = (new(&shape)?, new(&shape)?, new(&[directions, batch, hidden])?);
+    // SAFETY: all are row-major, with the shapes that the kernel indexes.
+    unsafe {
+        MODULE.launch(
+            "gru_backward",
+            grid,
+            &[
+                &d_inputs,
+                &d_projected,
+                &d_initial,
+                &states,
+                &gates,
+                &weight,
+                &upstream,
+                &batch,
+                &time,
+                &hidden,
+            ],
+        )?;
+    }
+    Ok([d_inputs, d_projected, d_initial])
+}

@@ -1,0 +1,86 @@
+use bytemuck::{Pod, Zeroable};
+
+use super::{Axis, Pool, Windows};
+use crate::device::cuda::{Divisor, Grid, Module, Plain, int};
+use crate::device::{Array, DType, Order};
+use crate::error::Result;
+use crate::kernels::copy::arrange;
+use crate::kernels::floats::{self, for_lanes, lanes_for};
+
+static MODULE: Module = Module(include_str!("pool.ptx"));
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct KernelAxis {
+    input: Divisor,
+    output: Divisor,
+    stride: Divisor,
+    kernel: i32,
+    padding: i32,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct KernelPool {
+    axes: [KernelAxis; 2],
+    channels: Divisor,
+    count: i32,
+}
+
+/// The operand, dense; a result of `shape`; and the pool as the kernels take it.
+fn prepare(pool: &Pool, x: &Array, shape: [usize; 4]) -> Result<(Array, Array, Plain<KernelPool>)> {
+    let axis = |Axis { input, output, windows }| -> Result<_> {
+        let (kernel, stride, padding, largest_number) = match windows {
+            Windows::Sliding { kernel, stride, padding } => {
+                (kernel, stride, padding, (input + kernel).saturating_add(stride))
+            }
+            Windows::Adaptive => (0, 1, 0, (input + 1).saturating_mul(output + 1)),
+        };
+        int(largest_number)?;
+        let [input, output, stride] = [input, output, stride].map(Divisor::new);
+        Ok(KernelAxis {
+            input: input?,
+            output: output?,
+            stride: stride?,
+            kernel: int(kernel)?,
+            padding: int(padding)?,
+        })
+    };
+    let (axes, result) =
+        ([axis(pool.axes[0])?, axis(pool.axes[1])?], floats::output_beside(x, &shape, Order::ChannelsLast)?);
+    let pool = KernelPool { axes, channels: Divisor::new(shape[1])?, count: int(result.numel())? };
+    Ok((floats::dense(x, Order::ChannelsLast)?, result, Plain(pool)))
+}
+
+fn weighted_sums(kernel: &str, pool: &Pool, x: &Array, shape: [usize; 4]) -> Result<Array> {
+    let ((x, y, pool), lanes) = (prepare(pool, x, shape)?, lanes_for(shape[1]));
+    // SAFETY: both are dense, channels-last and aligned, with the pool's shapes.
+    unsafe { MODULE.launch(&for_lanes(kernel, lanes), Grid::threads(y.numel() / lanes), &[&y, &x, &pool])? };
+    Ok(y)
+}
+
+pub(super) fn average(pool: &Pool, x: &Array) -> Result<Array> {
+    weighted_sums("average", pool, x, pool.output_shape(x))
+}
+
+pub(super) fn average_backward(pool: &Pool, upstream: &Array) -> Result<Array> {
+    weighted_sums("average_backward", pool, upstream, pool.input_shape(upstream))
+}
+
+pub(super) fn maximum(pool: &Pool, x: &Array) -> Result<[Array; 2]> {
+    let (x, y, pool) = prepare(pool, x, pool.output_shape(x))?;
+    let places = Array::empty(y.shape(), Order::ChannelsLast, (DType::I64, y.device()))?;
+    // SAFETY: all are dense and channels-last, with the pool's shapes.
+    unsafe { MODULE.launch("maximum", Grid::threads(y.numel()), &[&y, &places, &x, &pool])? };
+    Ok([y, places])
+}
+
+pub(super) fn maximum_backward(pool: &Pool, places: &Array, upstream: &Array) -> Result<Array> {
+    let ((upstream, dx, pool), places) =
+        (prepare(pool, upstream, pool.input_shape(upstream))?, arrange(places, Order::ChannelsLast)?);
+    // SAFETY: all are dense and channels-last, with the pool's shapes.
+    unsafe {
+        MODULE.launch("maximum_backward", Grid::threads(dx.numel()), &[&dx, &places, &upstream, &pool])?
+    };
+    Ok(dx)
+}

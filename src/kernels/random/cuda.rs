@@ -1,0 +1,38 @@
+use super::{Distribution, Dropout};
+use crate::device::cuda::{Grid, Module, Plain};
+use crate::device::{Array, Device, Draw, Order};
+use crate::error::Result;
+use crate::kernels::floats;
+
+static MODULE: Module = Module(include_str!("random.ptx"));
+
+/// Puts the first draw of a replay where the captured kernels look for it: in two `i64`.
+pub(crate) fn write_seed(seed: &mut Array, first: Draw) -> Result<()> {
+    assert_eq!(seed.numel() * seed.dtype().size(), 16);
+    // SAFETY: `seed` has room for both words.
+    unsafe { MODULE.launch("write_seed", Grid::blocks(1), &[seed, &Plain(first.key), &Plain(first.number)]) }
+}
+
+pub(super) fn sample(
+    shape: &[usize],
+    from: Distribution,
+    bits: u32,
+    draw: Draw,
+    device: Device,
+) -> Result<Array> {
+    let (out, normal) = (Array::empty(shape, Order::RowMajor, device)?, matches!(from, Distribution::Normal));
+    let grid = Grid::threads(out.numel().div_ceil(4));
+    // SAFETY: `out` is dense.
+    unsafe { MODULE.launch("sample", grid, &[&out, &out.numel(), &draw, &normal, &Plain(bits)])? };
+    Ok(out)
+}
+
+pub(super) fn dropout(dropout: Dropout, x: &Array, order: Order) -> Result<Array> {
+    let (x, threshold) = (floats::dense(x, order)?, Plain(dropout.threshold()));
+    let (y, grid) = (floats::output_beside(&x, x.shape(), order)?, Grid::threads(x.numel().div_ceil(4)));
+    // SAFETY: both are dense in one order, and aligned.
+    unsafe {
+        MODULE.launch("dropout", grid, &[&y, &x, &x.numel(), &dropout.draw, &threshold, &dropout.scale()])?
+    };
+    Ok(y)
+}
