@@ -11,7 +11,8 @@ constexpr int BLOCK = 256;
 constexpr int WARP = 32;
 constexpr u32 ALL_LANES = 0xffffffffu;
 
-#define KERNEL_OF(threads) extern "C" __global__ __launch_bounds__(threads) void
+// Without the second bound, the assembler spills a few registers here and there to fit one more block.
+#define KERNEL_OF(threads) extern "C" __global__ __launch_bounds__(threads, 1) void
 #define KERNEL KERNEL_OF(BLOCK)
 #define INLINE __device__ __forceinline__
 

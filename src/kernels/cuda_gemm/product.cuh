@@ -110,8 +110,6 @@ INLINE Tap tap_of(const Share<FORM>& share, int element) {
 template <Form FORM>
 struct OperandA {
     static constexpr bool ELEMENTS_ARE_TERMS = FORM != WEIGHT_GRADIENT;
-    // Patches overlap, so a block reads the same chunks again.
-    static constexpr bool REREAD = true;
     const Share<FORM>& share;
 
     struct Line {
@@ -155,7 +153,6 @@ struct OperandA {
 template <Form FORM>
 struct OperandB {
     static constexpr bool ELEMENTS_ARE_TERMS = FORM == DATA_GRADIENT;
-    static constexpr bool REREAD = false;
     const Share<FORM>& share;
 
     struct Line {

@@ -23,7 +23,8 @@ struct Tile {
 
     INLINE static u32 own_chunk() { return threadIdx.x % LINE_CHUNKS; }
     INLINE static u32 own_line(int own) { return threadIdx.x / LINE_CHUNKS + own * (THREADS / LINE_CHUNKS); }
-    INLINE static int own_place(int own) { return place(own_line(own), own_chunk()); }
+    // A thread's lines are far enough apart to share one permutation.
+    INLINE static int own_place(int own) { return place(own_line(0), own_chunk()) + own * THREADS; }
 
     Operand operand;
     // Whichever of the two does not run along the depth is worked out once.

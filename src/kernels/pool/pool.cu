@@ -53,7 +53,10 @@ struct Pixel {
     // Calls `visit(row, column, offset)`.
     template <class Visit>
     INLINE void for_each_source(Visit visit) const {
+        // Windows are small, and unrolling would triple the registers.
+#pragma unroll 1
         for (int row = rows.x; row < rows.y; ++row) {
+#pragma unroll 1
             for (int column = columns.x; column < columns.y; ++column) visit(row, column, first + (row * width + column) * channels);
         }
     }
