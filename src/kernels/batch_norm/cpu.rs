@@ -86,13 +86,19 @@ impl Tiling {
     }
 }
 
+/// A value near each channel's mean: the median of three pixels, since one alone might be an outlier.
+fn typical_pixel(x: &[f32], channels: usize) -> Vec<f32> {
+    let [a, b, c] = [0, 1, 2].map(|third| &x[x.len() / channels * third / 3 * channels..][..channels]);
+    a.iter().zip(b).zip(c).map(|((&a, &b), &c)| a.min(b).max(a.max(b).min(c))).collect()
+}
+
 pub(super) fn moments(x: &Array, groups: usize) -> Result<[Array; 2]> {
     let (tiling @ Tiling { channels, period, .. }, x) =
         (Tiling::new(x, groups), floats::dense(x, Order::ChannelsLast)?);
     let x = x.floats();
-    // Each task measures from its own first pixel, so a large mean does not drown a small variance.
+    // Each task measures from a pixel of its own, so a large mean does not drown a small variance.
     let sums = tiling.sums(|_, elements, [sums, squares]| {
-        let origin = x[elements.start..][..channels].repeat(period / channels);
+        let origin = typical_pixel(&x[elements.clone()], channels).repeat(period / channels);
         vectorized!(|simd| for x in x[elements].chunks(period) {
             let origin = &origin[..x.len()];
             for at in vector_starts(simd, x.len()) {
@@ -107,8 +113,8 @@ pub(super) fn moments(x: &Array, groups: usize) -> Result<[Array; 2]> {
     for (task, sums) in sums.iter().enumerate() {
         let (group, elements) = tiling.task(task);
         let count = (elements.len() / channels) as f64;
-        let origins = x[elements].iter().zip(&x[group * tiling.group_len..]);
-        for ((total, sums), (&own, &shared)) in totals[group * channels..].iter_mut().zip(sums).zip(origins) {
+        let origins = typical_pixel(&x[elements], channels).into_iter().zip(&x[group * tiling.group_len..]);
+        for ((total, sums), (own, &shared)) in totals[group * channels..].iter_mut().zip(sums).zip(origins) {
             let ([sum, squares], shift) = (sums.map(f64::from), f64::from(own) - f64::from(shared));
             *total =
                 [total[0] + sum + count * shift, total[1] + squares + shift * (2.0 * sum + count * shift)];
