@@ -62,8 +62,8 @@ fn activation(
     [x, weight]: [&[f32]; 2],
     bias: Option<&[f32]>,
 ) -> Result<Array> {
-    let (neighbours, channels) = (Neighbours::new(geometry, wanted), geometry.groups);
     let mut y = floats::output(&geometry.shape(wanted), wanted.order())?;
+    let (neighbours, channels) = (Neighbours::new(geometry, wanted), geometry.groups);
     threads::for_each_chunk(y.floats_mut(), channels * rows_per_task(channels), |first, pixels| {
         let mut offsets = Vec::new();
         vectorized!(|simd| for (pixel, out) in (first / channels..).zip(pixels.chunks_mut(channels)) {

@@ -9,6 +9,7 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use super::{Axis, Geometry, Operand};
 use crate::device::Layout;
 use crate::error::Result;
+use crate::kernels::floats;
 use crate::kernels::gemm::{Band, Factor, Instance, Plan, Product, Repeat, Row, Run};
 
 const MOST_CACHED_BYTES: usize = 64 << 20;
@@ -30,6 +31,8 @@ pub(super) fn plan(geometry: &Geometry, roles: Roles) -> Result<Arc<Plan>> {
     if let Some(plan) = cache().plans.get(&(*geometry, roles)) {
         return Ok(plan.clone());
     }
+    // A result that memory cannot hold is an error here; listing its rows would abort the process.
+    floats::output(&geometry.shape(roles[0]), roles[0].order())?;
     let [c, a, b] = roles.map(|operand| Strides::of(geometry, operand));
     let product = match roles[0] {
         Operand::Weight => weight_product(geometry, roles, [c?, a?, b?]),

@@ -1,6 +1,6 @@
 use super::broadcast_batch;
 use crate::device::{Array, DType, Order, Walk};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::kernels::copy::cast;
 use crate::kernels::gemm::{Band, Factor, Instance, Plan, Product, Repeat, Row, Run};
 
@@ -14,8 +14,10 @@ pub(super) fn matmul(a: &Array, b: &Array, shape: &[usize]) -> Result<Array> {
 
     let batches = [&a, &b].map(|x| x.layout().permute(&batch_axes));
     let walk = Walk::new(batches.each_ref(), Order::RowMajor);
-    let mut instances = Vec::with_capacity(batches[0].numel());
-    walk.for_each_run(0..batches[0].numel(), |starts, len| {
+    let (count, mut instances) = (batches[0].numel(), Vec::new());
+    let refused = |_| Error::OutOfMemory { bytes: count * size_of::<Instance>() };
+    instances.try_reserve_exact(count).map_err(refused)?;
+    walk.for_each_run(0..count, |starts, len| {
         for index in 0..len as isize {
             let [a, b] = [0, 1].map(|operand| starts[operand] as isize + index * walk.steps()[operand]);
             instances.push(Instance { a, b, c: instances.len() * m * n });

@@ -24,7 +24,8 @@ fn outputs_of_inputs(axis: Axis) -> Sources {
     sources
 }
 
-/// Which pixels of `from` each pixel of a result reads.
+/// Which pixels of `from` each pixel of a result reads. It is made after the result, whose allocation can fail
+/// with an error.
 struct Gather {
     sources: [Sources; 2],
     from: [usize; 4],
@@ -33,10 +34,6 @@ struct Gather {
 impl Gather {
     fn new(pool: &Pool, sources: fn(Axis) -> Sources, from: &Array) -> Self {
         Self { sources: pool.axes.map(sources), from: from.dims() }
-    }
-
-    fn shape(&self) -> [usize; 4] {
-        [self.from[0], self.from[1], self.sources[0].len(), self.sources[1].len()]
     }
 
     fn line_len(&self) -> usize {
@@ -80,9 +77,9 @@ impl Pixel<'_> {
     }
 }
 
-fn weighted_sums(gather: &Gather, x: &Array) -> Result<Array> {
-    let (x, mut y) =
-        (floats::dense(x, Order::ChannelsLast)?, floats::output(&gather.shape(), Order::ChannelsLast)?);
+fn weighted_sums(pool: &Pool, sources: fn(Axis) -> Sources, x: &Array, shape: [usize; 4]) -> Result<Array> {
+    let (x, mut y) = (floats::dense(x, Order::ChannelsLast)?, floats::output(&shape, Order::ChannelsLast)?);
+    let gather = Gather::new(pool, sources, &x);
     let (x, [_, channels, _, width]) = (x.floats(), gather.from);
     threads::for_each_chunk(y.floats_mut(), gather.task_len(), |start, y| {
         vectorized!(|simd| for (y, pixel) in y.chunks_mut(channels).zip(gather.pixels(start)) {
@@ -103,17 +100,18 @@ fn weighted_sums(gather: &Gather, x: &Array) -> Result<Array> {
 }
 
 pub(super) fn average(pool: &Pool, x: &Array) -> Result<Array> {
-    weighted_sums(&Gather::new(pool, inputs_of_outputs, x), x)
+    weighted_sums(pool, inputs_of_outputs, x, pool.output_shape(x))
 }
 
 pub(super) fn average_backward(pool: &Pool, upstream: &Array) -> Result<Array> {
-    weighted_sums(&Gather::new(pool, outputs_of_inputs, upstream), upstream)
+    weighted_sums(pool, outputs_of_inputs, upstream, pool.input_shape(upstream))
 }
 
 pub(super) fn maximum(pool: &Pool, x: &Array) -> Result<[Array; 2]> {
-    let (gather, x) = (Gather::new(pool, inputs_of_outputs, x), floats::dense(x, Order::ChannelsLast)?);
-    let mut y = floats::output(&gather.shape(), Order::ChannelsLast)?;
-    let mut places = Array::empty(&gather.shape(), Order::ChannelsLast, DType::I64)?;
+    let (shape, x) = (pool.output_shape(x), floats::dense(x, Order::ChannelsLast)?);
+    let mut y = floats::output(&shape, Order::ChannelsLast)?;
+    let mut places = Array::empty(&shape, Order::ChannelsLast, DType::I64)?;
+    let gather = Gather::new(pool, inputs_of_outputs, &x);
     let (x, [_, channels, _, width], task_len) = (x.floats(), gather.from, gather.task_len());
     let work = y.floats_mut().chunks_mut(task_len).zip(places.host_mut::<i64>().chunks_mut(task_len));
     threads::for_each(work.enumerate(), |(task, (y, places))| {
@@ -133,10 +131,10 @@ pub(super) fn maximum(pool: &Pool, x: &Array) -> Result<[Array; 2]> {
 }
 
 pub(super) fn maximum_backward(pool: &Pool, places: &Array, upstream: &Array) -> Result<Array> {
-    let (gather, places) =
-        (Gather::new(pool, outputs_of_inputs, upstream), arrange(places, Order::ChannelsLast)?);
+    let places = arrange(places, Order::ChannelsLast)?;
     let upstream = floats::dense(upstream, Order::ChannelsLast)?;
-    let mut dx = floats::output(&gather.shape(), Order::ChannelsLast)?;
+    let mut dx = floats::output(&pool.input_shape(&upstream), Order::ChannelsLast)?;
+    let gather = Gather::new(pool, outputs_of_inputs, &upstream);
     let (upstream, places, [_, channels, _, width]) = (upstream.floats(), places.host::<i64>(), gather.from);
     threads::for_each_chunk(dx.floats_mut(), gather.task_len(), |start, dx| {
         dx.fill(0.0);
