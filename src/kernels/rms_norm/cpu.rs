@@ -4,13 +4,20 @@ use crate::error::Result;
 use crate::kernels::reduce::cpu::sum_rows;
 use crate::kernels::{floats, rows_per_task};
 
+/// The most vectors that are added one after the other in `f32`.
+const CHAIN: usize = 64;
+
 #[inline(always)]
 fn inverse_magnitude<S: Simd>(simd: S, x: &[f32], eps: f32) -> f32 {
-    let mut squares = splat(simd, 0.0);
-    for at in vector_starts(simd, x.len()) {
-        squares = load(simd, x, at).mul_add(load(simd, x, at), squares);
+    let mut total = 0.0;
+    for chain in x.chunks(CHAIN * lanes(simd)) {
+        let mut squares = splat(simd, 0.0);
+        for at in vector_starts(simd, chain.len()) {
+            squares = load(simd, chain, at).mul_add(load(simd, chain, at), squares);
+        }
+        total += f64::from(squares.reduce_sum());
     }
-    1.0 / (squares.reduce_sum() / x.len() as f32 + eps).sqrt()
+    1.0 / (total as f32 / x.len() as f32 + eps).sqrt()
 }
 
 pub(super) fn forward(x: &Array, weight: &Array, eps: f32) -> Result<Array> {
