@@ -1,6 +1,6 @@
 use super::{Conv1d, ConvConfig, Init, Linear, Param};
 use crate::device::{DType, Rng};
-use crate::error::Result;
+use crate::error::{Result, ensure};
 use crate::tensor::{Pad, ScanParameters, Tensor};
 
 /// The range that the first step sizes are drawn from, evenly in their logarithm.
@@ -41,6 +41,7 @@ crate::module!(Mamba { a_log as "A_log", d as "D", in_proj, conv1d, x_proj, dt_p
 impl Mamba {
     /// A mixer for `width` features. The step sizes pass through `ceil(width / 16)` of them.
     pub fn new(width: usize, config: MambaConfig, rng: &mut Rng) -> Result<Self> {
+        ensure!(config.conv_width > 0, "mamba", "the convolution's width must be positive");
         let (inner, rank) = (width.saturating_mul(config.expand), width.div_ceil(16));
         let rates = Tensor::arange(config.states, DType::F32)?.add(1.0)?.log()?;
         let [low, high] = FIRST_STEPS.map(f64::ln);
