@@ -1,0 +1,24 @@
+//! The shared suite on the CPU, and what holds for the CPU or the crate alone.
+
+#[macro_use]
+#[path = "../suite/mod.rs"]
+mod suite;
+
+mod finite_differences;
+mod graph;
+mod harness_faults;
+mod layering;
+#[cfg(feature = "eye")]
+mod networks;
+#[cfg(feature = "eye")]
+mod parity;
+mod simd_levels;
+mod threads;
+mod vector_math;
+
+fn on_cpu(case: suite::Case) {
+    case(oculograd::Device::Cpu).unwrap();
+}
+
+small_tests!(crate::on_cpu);
+large_tests!(crate::on_cpu);

@@ -1,0 +1,159 @@
+//! The layers, and what all modules can do.
+
+use std::rc::Rc;
+
+use oculograd::nn::{BatchNorm, BatchNormConfig, Conv1d, Conv2d, ConvConfig, ConvTranspose2d, Dropout, Gru};
+use oculograd::nn::{GruConfig, Linear, Mamba, MambaConfig, Mode, Module, Param, RmsNorm};
+use oculograd::{Activation, DType, Device, PaddingMode, Result, Rng, Tensor, TensorOptions};
+
+use super::harness::{assert_close, bits, joined, values};
+
+type Forward = dyn Fn(&Tensor) -> Result<Tensor>;
+
+/// A small layer, with the way to call it. PyTorch's twin in the fixtures has the same name.
+pub struct Layer {
+    pub name: &'static str,
+    pub module: Rc<dyn Module>,
+    pub forward: Box<Forward>,
+    input: Vec<usize>,
+}
+
+impl Layer {
+    fn new<M: Module + 'static>(
+        name: &'static str,
+        input: &[usize],
+        module: M,
+        forward: fn(&M, &Tensor) -> Result<Tensor>,
+    ) -> Self {
+        let module = Rc::new(module);
+        Self {
+            name,
+            module: module.clone(),
+            forward: Box::new(move |x| forward(&module, x)),
+            input: input.into(),
+        }
+    }
+
+    /// An input and an upstream gradient.
+    pub fn operands(&self, options: TensorOptions) -> Result<(Tensor, Tensor)> {
+        let rng = &mut Rng::new(1);
+        let x = Tensor::randn(&self.input, options, rng)?;
+        let upstream = Tensor::randn((self.forward)(&x)?.shape(), options, rng)?;
+        Ok((x, upstream))
+    }
+
+    /// The output, the gradients, and the weights and buffers afterwards.
+    fn run(&self, options: TensorOptions) -> Result<Vec<Tensor>> {
+        self.module.to_dtype(options.dtype)?;
+        self.module.to_device(options.device)?;
+        let (x, upstream) = self.operands(options)?;
+        let x = x.with_grad()?;
+        let y = (self.forward)(&x)?;
+        let gradients = y.backward_with(&upstream)?;
+        let variables = self.module.parameters().iter().map(Param::tensor).chain([x]).collect::<Vec<_>>();
+        let gradients = variables.iter().map(|variable| gradients.get(variable).unwrap().clone());
+        Ok(gradients.chain([y]).chain(self.module.weights().tensors.into_values()).collect())
+    }
+}
+
+fn training() -> Mode {
+    Mode::Train(Rng::new(0))
+}
+
+pub fn all() -> Result<Vec<Layer>> {
+    let (rng, image, sequence) = (&mut Rng::new(0), &[2, 4, 5, 6], &[2, 5, 4]);
+    let reflecting =
+        ConvConfig::kernel(3).padding(2).stride(2).padding_mode(PaddingMode::Reflect).without_bias();
+    let doubling = ConvConfig::kernel(3).stride(2).padding(1).output_padding(1).groups(2);
+    let norm = |activation, per_sample| {
+        BatchNorm::new(4, BatchNormConfig { activation, per_sample, ..Default::default() })
+    };
+    let stacked = GruConfig { layers: 2, bidirectional: true };
+    Ok(vec![
+        Layer::new("linear", sequence, Linear::new(4, 3, rng)?, Linear::forward),
+        Layer::new(
+            "conv1d",
+            &[2, 4, 9],
+            Conv1d::new(4, 6, ConvConfig::kernel(3).dilation(2).padding(1).groups(2), rng)?,
+            Conv1d::forward,
+        ),
+        Layer::new("conv2d", image, Conv2d::new(4, 3, reflecting, rng)?, Conv2d::forward),
+        Layer::new(
+            "conv_transpose2d",
+            &[1, 4, 3, 2],
+            ConvTranspose2d::new(4, 6, doubling, rng)?,
+            ConvTranspose2d::forward,
+        ),
+        Layer::new("batch_norm_train", image, norm(Activation::Relu, false)?, |norm, x| {
+            norm.forward(x, &training())
+        }),
+        Layer::new("batch_norm_eval", &[2, 4, 3], norm(Activation::Identity, false)?, |norm, x| {
+            norm.forward(x, &Mode::Eval)
+        }),
+        Layer::new("batch_norm_per_sample", image, norm(Activation::LeakyRelu(0.2), true)?, |norm, x| {
+            norm.forward(x, &training())
+        }),
+        Layer::new("rms_norm", sequence, RmsNorm::new(4, 1e-2)?, RmsNorm::forward),
+        Layer::new("gru", sequence, Gru::new(4, 3, GruConfig::default(), rng)?, |gru, x| {
+            Ok(gru.forward(x, None)?.0)
+        }),
+        // The input serves as the first state too, which puts that under the same checks.
+        Layer::new("gru_stacked", sequence, Gru::new(4, 3, stacked, rng)?, |gru, x| {
+            let (outputs, last) =
+                gru.forward(x, Some(&x.transpose(0, 1)?.narrow(0, 0, 4)?.narrow(2, 0, 3)?))?;
+            joined(&[outputs, last])
+        }),
+        Layer::new(
+            "mamba",
+            sequence,
+            Mamba::new(4, MambaConfig { states: 3, ..Default::default() }, rng)?,
+            Mamba::forward,
+        ),
+        Layer::new("dropout", sequence, None::<Param>, |_, x| Dropout(0.4).forward(x, &mut training())),
+    ])
+}
+
+pub fn every_layer_agrees_with_its_reference(device: Device) -> Result<()> {
+    for (fast, reference) in all()?.into_iter().zip(all()?) {
+        for (got, expected) in fast.run(device.into())?.iter().zip(reference.run(DType::F64.into())?) {
+            assert_close(fast.name, got, &expected, 1e-5);
+        }
+    }
+    Ok(())
+}
+
+pub fn every_layer_keeps_a_narrow_dtype(device: Device) -> Result<()> {
+    for layer in all()? {
+        for result in layer.run((DType::BF16, device).into())?.iter().filter(|x| x.dtype().is_float()) {
+            assert_eq!(result.options(), (DType::BF16, device).into(), "{}", layer.name);
+            assert!(values(result).iter().all(|value| value.is_finite()), "{}", layer.name);
+        }
+    }
+    Ok(())
+}
+
+pub fn evaluation_and_empty_batches_leave_running_statistics_alone(device: Device) -> Result<()> {
+    for per_sample in [false, true] {
+        let norm = BatchNorm::new(2, BatchNormConfig { per_sample, ..Default::default() })?;
+        norm.to_device(device)?;
+        norm.forward(&Tensor::randn(&[3, 2, 4], device, &mut Rng::new(0))?, &Mode::Eval)?;
+        assert_eq!(norm.num_batches_tracked.tensor().item()?, 0.0);
+        norm.forward(&Tensor::zeros(&[0, 2, 4], device)?, &training())?;
+        assert_eq!(
+            [values(&norm.running_mean.tensor()), values(&norm.running_var.tensor())],
+            [[0.0; 2], [1.0; 2]]
+        );
+    }
+    Ok(())
+}
+
+pub fn a_shared_parameter_counts_once_and_gets_both_gradients(device: Device) -> Result<()> {
+    let first = Linear::without_bias(1, 1, &mut Rng::new(0))?;
+    let tied = [Linear { weight: first.weight.clone(), bias: None }, first];
+    tied.to_device(device)?;
+    assert_eq!((tied.state().len(), tied.parameter_count()), (2, 1));
+    let (weight, y) =
+        (tied[0].weight.tensor(), tied[1].forward(&tied[0].forward(&Tensor::ones(&[1], device)?)?)?);
+    assert_eq!(bits(y.backward()?.get(&weight).unwrap()), bits(&weight.mul(2.0)?));
+    Ok(())
+}

@@ -1,0 +1,143 @@
+//! Everything that must hold on every device.
+//!
+//! A case is a `fn(Device) -> Result<()>`. A test binary declares this module with `#[macro_use]` as `suite`, and
+//! calls `small_tests!(run)`, and `large_tests!(run)` if its device is fast. Its `run` gives a case its device.
+
+pub mod autograd;
+pub mod conventions;
+pub mod dtypes;
+pub mod edge_cases;
+pub mod errors;
+pub mod harness;
+pub mod layers;
+pub mod optimizer;
+pub mod printing;
+pub mod random;
+pub mod recorded;
+pub mod tables;
+pub mod weight_files;
+
+/// What a binary's `run` is given.
+pub type Case = fn(oculograd::Device) -> oculograd::Result<()>;
+
+/// Calls `$tests!($arguments family)` for each op table.
+macro_rules! for_each_table {
+    ($tests:ident!$arguments:tt) => {
+        for_each_table!(@each $tests $arguments conv elementwise gru loss matmul norm pool reduce scan shape);
+    };
+    (@each $tests:ident $arguments:tt $($family:ident)+) => {$(
+        $tests!($arguments $family);
+    )+};
+}
+
+/// A module for one table, with a test for each dtype.
+macro_rules! table_tests {
+    (($run:path, $size:ident: $($name:ident $dtype:ident),+) $family:ident) => {
+        mod $family {$(
+            #[test]
+            fn $name() {
+                use $crate::suite::{harness::Target, tables};
+                $run(|device| Target::new(device, oculograd::DType::$dtype).check(&tables::$family::$size()));
+            }
+        )+}
+    };
+}
+
+macro_rules! case_tests {
+    ($run:path; $($module:ident: $($case:ident),+;)+) => {$(
+        mod $module {$(
+            #[test]
+            fn $case() {
+                $run($crate::suite::$module::$case);
+            }
+        )+}
+    )+};
+}
+
+/// The tests that even a slow device can afford. `$run` is the path, from `crate`, of a `fn(Case)`.
+macro_rules! small_tests {
+    ($run:path) => {
+        mod small_tables {
+            for_each_table!(table_tests!($run, small: in_f32 F32, in_bf16 BF16, in_f16 F16));
+        }
+        case_tests! { $run;
+            autograd:
+                a_graph_serves_one_backward_pass,
+                only_variables_that_were_used_get_a_gradient,
+                no_grad_nests_and_ends_even_in_a_panic,
+                summing_gradients_changes_no_other_tensor,
+                gradients_follow_a_tensor_between_devices;
+            conventions:
+                ops_match_pytorch,
+                layers_match_pytorch,
+                adam_matches_pytorch,
+                warm_restarts_match_pytorch,
+                first_weights_have_pytorchs_ranges;
+            dtypes:
+                casts_between_all_dtypes_keep_values_and_layouts,
+                casts_round_as_pytorchs_do,
+                integer_arithmetic_is_exact_and_wraps,
+                narrow_floats_are_summed_in_f32,
+                every_dtype_can_be_made_joined_and_padded,
+                nothing_is_converted_silently;
+            edge_cases:
+                strided_conv_gives_the_input_a_gradient_of_its_own_size,
+                input_that_no_window_reaches_has_gradient_zero,
+                strided_transposed_conv_has_both_gradients,
+                max_pool_gives_the_whole_gradient_to_one_maximum,
+                batch_norm_is_not_drowned_by_a_large_mean,
+                batch_norm_is_not_misled_by_an_outlier_in_the_first_pixel,
+                running_variance_is_unbiased,
+                gru_carries_its_state_and_resets_after_the_hidden_projection,
+                a_scan_cut_in_two_is_the_whole_scan,
+                a_fused_norm_has_the_gradient_of_the_composed_one,
+                saturated_activations_stay_finite,
+                a_prediction_on_its_target_has_gradient_zero,
+                nan_is_passed_on_by_ops_that_compare,
+                a_variable_joined_with_constants_gets_its_own_part,
+                empty_tensors_have_pytorchs_shapes_and_values,
+                views_of_more_than_four_billion_elements_index_correctly,
+                impossible_sizes_are_errors;
+            errors:
+                shapes_that_do_not_fit_are_shown,
+                axes_and_ranges_outside_the_shape_are_shown,
+                bad_windows_are_explained,
+                bad_layers_and_sequences_are_explained;
+            layers:
+                every_layer_agrees_with_its_reference,
+                every_layer_keeps_a_narrow_dtype,
+                evaluation_and_empty_batches_leave_running_statistics_alone,
+                a_shared_parameter_counts_once_and_gets_both_gradients;
+            optimizer:
+                adam_agrees_with_its_reference,
+                the_first_step_moves_each_weight_by_the_rate_in_any_dtype,
+                a_step_changes_nothing_that_was_handed_out,
+                frozen_and_unused_weights_keep_their_values_and_state,
+                training_resumes_from_files_to_the_same_bits,
+                bad_settings_are_refused;
+            printing:
+                small_tensors_print_in_full_and_aligned,
+                large_tensors_print_their_edges;
+            random:
+                draws_have_the_right_moments_and_no_correlation,
+                all_dtypes_and_devices_draw_the_same_stream,
+                dropout_keeps_the_mean_and_masks_the_gradient_alike,
+                dropout_can_keep_all_or_nothing;
+            weight_files:
+                every_dtype_comes_back_and_is_written_the_same_again,
+                a_file_that_does_not_fit_names_the_key_and_changes_nothing,
+                loading_converts_to_the_models_dtype_and_device,
+                a_file_cut_anywhere_is_refused,
+                damaged_files_are_read_or_refused_without_a_panic;
+        }
+    };
+}
+
+/// The large rows. `f16` has too little range for their sums and means.
+macro_rules! large_tests {
+    ($run:path) => {
+        mod large_tables {
+            for_each_table!(table_tests!($run, large: in_f32 F32, in_bf16 BF16));
+        }
+    };
+}

@@ -1,0 +1,56 @@
+use oculograd::{Activation, BatchNormOptions, Rng, Statistics, Tensor};
+
+use super::pick;
+use crate::suite::harness::{Row, normal, row, uniform};
+
+const ACTIVATIONS: [Activation; 3] = [Activation::Identity, Activation::Relu, Activation::LeakyRelu(0.2)];
+
+/// With the statistics of the batch, of each sample, and with given ones.
+fn batch_norms(shape: &[usize], activation: Activation) -> Vec<Row> {
+    let inputs = &[uniform(shape, -1.0, 3.0), normal(&shape[1..2]), normal(&shape[1..2])];
+    let norm = move |x: &[Tensor], statistics: Statistics| {
+        Ok(x[0].batch_norm(&x[1], &x[2], BatchNormOptions { statistics, activation, eps: 1e-3 })?.output)
+    };
+    let given = move |x: &[Tensor]| {
+        // Eighths, which every dtype holds exactly.
+        let eighths: Vec<f32> = (0..x[1].numel()).map(|channel| (channel % 13 + 2) as f32 / 8.0).collect();
+        let variance =
+            &Tensor::from_slice(&eighths, x[1].shape())?.to_dtype(x[1].dtype())?.to_device(x[1].device())?;
+        norm(x, Statistics::Given { mean: &variance.flip(&[0])?, variance })
+    };
+    let mut rows = vec![row(inputs, move |x| norm(x, Statistics::Batch)), row(inputs, given)];
+    if shape.len() > 2 {
+        rows.push(row(inputs, move |x| norm(x, Statistics::PerSample)));
+    }
+    rows.into_iter().map(|row| row.with(&activation)).collect()
+}
+
+fn rms_norm(shape: &[usize]) -> Row {
+    row(&[normal(shape), normal(&shape[shape.len() - 1..])], |x| x[0].rms_norm(&x[1], 1e-2))
+}
+
+pub fn small() -> Vec<Row> {
+    let shapes = [&[9, 5][..], &[2, 3, 7], &[2, 2, 3, 2, 3], &[0, 3, 2, 2], &[2, 0, 3], &[2, 3, 0]];
+    let mut rows: Vec<Row> =
+        shapes.into_iter().flat_map(|shape| batch_norms(shape, Activation::Identity)).collect();
+    let rng = &mut Rng::new(16);
+    for activation in ACTIVATIONS.repeat(4) {
+        let channels = pick(rng, &[1, 2, 3, 8, 16, 17, 24, 33, 64]);
+        rows.extend(batch_norms(
+            &[rng.integer(1..=3), channels, rng.integer(3..=6), rng.integer(3..=6)],
+            activation,
+        ));
+    }
+    rows.extend([&[7][..], &[9, 2], &[2, 3, 16], &[5, 37], &[3, 256], &[0, 4], &[3, 0]].map(rms_norm));
+    rows
+}
+
+pub fn large() -> Vec<Row> {
+    let shapes =
+        [[2, 3, 90, 71], [3, 32, 30, 21], [2, 17, 40, 31], [2, 512, 9, 8], [2, 1, 150, 131], [2, 301, 5, 5]];
+    let norms = shapes
+        .iter()
+        .zip(ACTIVATIONS.repeat(2))
+        .flat_map(|(shape, activation)| batch_norms(shape, activation));
+    norms.chain([&[3, 90, 256][..], &[7001, 5], &[3, 17_001]].map(rms_norm)).collect()
+}

@@ -1,0 +1,119 @@
+//! Writing, reading and loading weights.
+
+use std::fs;
+use std::path::PathBuf;
+
+use oculograd::nn::{Linear, Module, Weights};
+use oculograd::{DType, Device, Result, Rng, Tensor};
+use tempfile::TempDir;
+
+use super::harness::{assert_refused, bits, dtypes};
+
+fn scratch_file() -> (TempDir, PathBuf) {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("model.safetensors");
+    (folder, path)
+}
+
+/// A strided view in each dtype, a scalar and an empty tensor.
+fn assorted(device: Device) -> Result<Weights> {
+    let numbers = Tensor::rand(&[3, 5], device, &mut Rng::new(0))?.mul(3.0)?;
+    let views =
+        dtypes(device).map(|dtype| Ok((dtype.to_string(), numbers.to_dtype(dtype)?.t()?.narrow(0, 1, 3)?)));
+    let mut weights: Weights = views.collect::<Result<_>>()?;
+    weights.tensors.insert("scalar".into(), Tensor::full(&[], -0.0, device)?);
+    weights.tensors.insert("empty".into(), Tensor::zeros(&[0, 2], device)?);
+    weights
+        .metadata
+        .extend([("step", "7"), ("note", "\"é\"\n")].map(|(key, text)| (key.into(), text.into())));
+    Ok(weights)
+}
+
+fn contents(weights: &Weights) -> Vec<(String, DType, Vec<usize>, Vec<u64>)> {
+    weights.tensors.iter().map(|(key, x)| (key.clone(), x.dtype(), x.shape().into(), bits(x))).collect()
+}
+
+fn model(seed: u64, device: Device) -> Result<Linear> {
+    let model = Linear::new(2, 3, &mut Rng::new(seed))?;
+    model.to_device(device)?;
+    Ok(model)
+}
+
+pub fn every_dtype_comes_back_and_is_written_the_same_again(device: Device) -> Result<()> {
+    let ((_folder, path), weights) = (scratch_file(), assorted(device)?);
+    weights.write(&path)?;
+    let (bytes, read) = (fs::read(&path).unwrap(), Weights::read(&path)?);
+    assert_eq!((contents(&read), &read.metadata), (contents(&weights), &weights.metadata));
+    assert_eq!(safetensors::SafeTensors::deserialize(&bytes).unwrap().len(), weights.tensors.len());
+    read.write(&path)?;
+    assert_eq!(fs::read(&path).unwrap(), bytes);
+    Ok(())
+}
+
+pub fn a_file_that_does_not_fit_names_the_key_and_changes_nothing(device: Device) -> Result<()> {
+    let ((_folder, path), target) = (scratch_file(), model(0, device)?);
+    let before = contents(&target.weights());
+    let misfits = [
+        ("weight", Some(Tensor::ones(&[2, 3], device)?), "[3, 2]"),
+        ("bias", Some(Tensor::ones(&[3, 1], device)?), "[3, 1]"),
+        ("bias", Some(Tensor::ones(&[3], (DType::I64, device))?), "i64"),
+        ("bias", None, "missing"),
+        ("extra", Some(Tensor::ones(&[1], device)?), "unexpected"),
+    ];
+    for (key, entry, cause) in misfits {
+        let mut weights = model(1, device)?.weights();
+        weights.tensors.remove(key);
+        weights.tensors.extend(entry.map(|entry| (key.into(), entry)));
+        weights.write(&path)?;
+        assert_refused(target.load(&Weights::read(&path)?), &["model.safetensors", key, cause]);
+        assert_eq!(contents(&target.weights()), before);
+    }
+    Ok(())
+}
+
+pub fn loading_converts_to_the_models_dtype_and_device(device: Device) -> Result<()> {
+    let (source, target) = (model(1, Device::Cpu)?, model(0, device)?);
+    source.to_dtype(DType::F16)?;
+    let prefixed: Weights =
+        source.weights().tensors.into_iter().map(|(key, x)| (format!("module.{key}"), x)).collect();
+    target.load(&prefixed.strip_prefix("module.")?)?;
+    assert_eq!(target.weight.tensor().options(), device.into());
+    assert_eq!(bits(&target.weight.tensor()), bits(&source.weight.tensor()));
+    Ok(())
+}
+
+pub fn a_file_cut_anywhere_is_refused(device: Device) -> Result<()> {
+    let (_folder, path) = scratch_file();
+    model(0, device)?.weights().write(&path)?;
+    let bytes = fs::read(&path).unwrap();
+    for len in 0..bytes.len() {
+        fs::write(&path, &bytes[..len]).unwrap();
+        let place = match bytes.len() - len {
+            ..=24 => "weight",
+            25..=36 => "bias",
+            _ => "header",
+        };
+        assert_refused(Weights::read(&path), &["model.safetensors", "cut short", place]);
+    }
+    Ok(())
+}
+
+pub fn damaged_files_are_read_or_refused_without_a_panic(device: Device) -> Result<()> {
+    let ((_folder, path), rng) = (scratch_file(), &mut Rng::new(0));
+    assorted(device)?.write(&path)?;
+    let (original, mut outcomes) = (fs::read(&path).unwrap(), [0; 2]);
+    for _ in 0..3000 {
+        let (mut bytes, at) = (original.clone(), rng.integer(0..=original.len() - 1));
+        match rng.integer(0..=3) {
+            0 => bytes[at] = rng.integer(0..=255) as u8,
+            1 => bytes[at] = b'0' + rng.integer(0..=9) as u8,
+            2 => bytes.swap(at, rng.integer(0..=at)),
+            _ => bytes[at..].iter_mut().take(19).for_each(|byte| *byte = b'9'),
+        }
+        fs::write(&path, bytes).unwrap();
+        let read = Weights::read(&path).map(|weights| contents(&weights));
+        outcomes[usize::from(read.is_ok())] += 1;
+    }
+    assert!(outcomes.iter().all(|&count| count > 100), "{outcomes:?}");
+    Ok(())
+}
