@@ -13,6 +13,7 @@ pub mod data;
 pub mod models;
 pub mod nn;
 pub mod optim;
+pub mod train;
 
 pub use autograd::{GradientCheck, Gradients, check_gradients};
 pub use device::{DType, Device, Element, Rng, TensorOptions};

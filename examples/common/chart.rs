@@ -1,0 +1,61 @@
+//! Line charts as SVG.
+
+use std::ops::Range;
+
+use anyhow::Result;
+use plotters::prelude::*;
+
+const SIZE: (u32, u32) = (480, 260);
+/// Okabe and Ito's blue, vermilion, green and purple, which stay apart under colour blindness.
+const COLOURS: [RGBColor; 4] =
+    [RGBColor(0, 114, 178), RGBColor(213, 94, 0), RGBColor(0, 158, 115), RGBColor(204, 121, 167)];
+
+/// A curve, with its name in the legend.
+pub struct Line {
+    pub name: &'static str,
+    pub points: Vec<(f64, f64)>,
+}
+
+/// The lines on one pair of axes, as HTML: an SVG picture with a legend under it.
+pub fn line_chart(x_name: &'static str, lines: &[Line]) -> Result<String> {
+    let points = || lines.iter().flat_map(|line| &line.points);
+    let (xs, ys) = (span(points().map(|point| point.0), 0.01), span(points().map(|point| point.1), 0.05));
+    let (mut svg, mut legend) = (String::new(), String::new());
+    {
+        let area = SVGBackend::with_string(&mut svg, SIZE).into_drawing_area();
+        let mut chart = ChartBuilder::on(&area)
+            .margin(10)
+            .x_label_area_size(36)
+            .y_label_area_size(48)
+            .build_cartesian_2d(xs, ys)?;
+        chart
+            .configure_mesh()
+            .x_desc(x_name)
+            .x_labels(7)
+            .y_labels(7)
+            .x_label_formatter(&|x| (*x as f32).to_string())
+            .label_style(("sans-serif", 14))
+            .max_light_lines(0)
+            .bold_line_style(BLACK.mix(0.1))
+            .draw()?;
+        for (Line { name, points }, colour) in lines.iter().zip(COLOURS.iter().cycle()) {
+            // A single point makes no line, so it is drawn as a dot.
+            let dot = if points.len() == 1 { 3 } else { 0 };
+            chart.draw_series(
+                LineSeries::new(points.clone(), colour.filled().stroke_width(2)).point_size(dot),
+            )?;
+            let RGBColor(red, green, blue) = colour;
+            legend += &format!(r#"<span><i style="background: rgb({red} {green} {blue})"></i>{name}</span>"#);
+        }
+        area.present()?;
+    }
+    Ok(format!(r#"{svg}<div class="legend">{legend}</div>"#))
+}
+
+/// A range around the values, with a margin that is a share of its length.
+fn span(values: impl Iterator<Item = f64> + Clone, margin: f64) -> Range<f64> {
+    let [low, high] = [f64::min, f64::max].map(|pick| values.clone().reduce(pick).unwrap_or(0.0));
+    let margin =
+        if high - low > 1e-6 * high.abs() { (high - low) * margin } else { 0.5 * high.abs().max(1.0) };
+    low - margin..high + margin
+}

@@ -1,0 +1,49 @@
+//! Messages on standard error, results on standard output, and the exit status.
+
+use std::fmt::Display;
+use std::io::{Write, stderr, stdout};
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+/// What shells give for Ctrl-C.
+pub const STOPPED_STATUS: u8 = 130;
+
+/// The end of a run that was asked to stop. It is no failure, but no success for a script either.
+#[derive(Debug, thiserror::Error)]
+#[error("stopped after step {0} and saved a checkpoint; give the same command with --resume to go on")]
+pub struct Stopped(pub u64);
+
+/// Tells the user something. A log that cannot be written is no reason to end a run.
+pub fn say(message: impl Display) {
+    let _ = writeln!(stderr(), "{message}");
+}
+
+/// Prints scores as one line of JSON.
+pub fn print_metrics(metrics: &Value) -> Result<()> {
+    writeln!(stdout(), "{metrics}").context("standard output could not be written")
+}
+
+/// Says why a program ended early, if it did.
+pub fn exit_status(outcome: Result<()>) -> ExitCode {
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(stopped) if stopped.is::<Stopped>() => {
+            say(stopped);
+            STOPPED_STATUS.into()
+        }
+        Err(error) => {
+            say(format_args!("error: {error:#}"));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// A path as it is typed into a shell.
+pub fn quoted(path: &Path) -> String {
+    let text = path.display().to_string();
+    let plain = text.chars().all(|letter| letter.is_alphanumeric() || "/._-".contains(letter));
+    if plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}

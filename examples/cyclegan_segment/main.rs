@@ -1,0 +1,59 @@
+//! Trains and evaluates the CycleGAN segmenter, or segments images with it.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod figures;
+mod results;
+mod segment;
+mod train;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+
+use common::console::exit_status;
+use common::hardware::HardwareFlags;
+use common::training::{OutputFlags, TrainingFlags};
+use segment::SegmentFlags;
+use train::NetworkFlags;
+
+const EXAMPLES: &str = "Examples:
+  cyclegan_segment                                      small networks on the synthetic eye
+  cyclegan_segment --data eyes --out runs/a             the paper's networks on labelled images
+  cyclegan_segment --data eyes --out runs/a --resume    go on after a stop or a crash
+  cyclegan_segment --weights runs/a/model.safetensors --images new --out segmented
+
+--data holds train/ and val/, each with images/ and labels/. A label is a PNG or NPY file with
+its image's stem: 0 background, 1 sclera, 2 iris, 3 pupil, or two values for the pupil alone.";
+
+/// Train and evaluate an eye segmenter, or segment new images with --weights and --images.
+#[derive(Parser)]
+#[command(name = "cyclegan_segment", after_help = EXAMPLES)]
+struct Flags {
+    /// The output, from 0 to 1, above which a pixel is in a mask [default: the recipe's or the model's]
+    #[arg(long, value_name = "SHARE")]
+    threshold: Option<f64>,
+    #[command(flatten)]
+    training: TrainingFlags,
+    #[command(flatten)]
+    network: NetworkFlags,
+    #[command(flatten)]
+    segment: SegmentFlags,
+    #[command(flatten)]
+    output: OutputFlags,
+    #[command(flatten)]
+    hardware: HardwareFlags,
+}
+
+fn main() -> ExitCode {
+    exit_status(run(&Flags::parse()))
+}
+
+fn run(flags: &Flags) -> Result<()> {
+    let device = flags.hardware.start()?;
+    match (&flags.segment.weights, &flags.segment.images, &flags.output.out) {
+        (Some(weights), Some(images), Some(out)) => segment::segment(weights, images, out, flags, device),
+        _ => train::train(flags, device),
+    }
+}

@@ -1,0 +1,69 @@
+//! How near masks come to their labels, at the size of the source image.
+
+use serde::Serialize;
+
+use crate::Result;
+use crate::data::eyes::EyeMasks;
+use crate::models::scoring::mean;
+
+const DETECTION_PIXELS: f64 = 5.0;
+
+/// How the masks of one image compare with its label.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ImageScore {
+    /// The pupil's intersection over union, and 1 if both masks are empty.
+    pub pupil_jaccard: f64,
+    /// The same for the eye between the lids, if both sides mark it.
+    pub eyelid_jaccard: Option<f64>,
+    /// Whether the label has a pupil.
+    pub has_pupil: bool,
+    /// The pixels between the two centroids, if both sides have a pupil.
+    pub centre_error: Option<f64>,
+}
+
+impl ImageScore {
+    /// Fails if the sizes differ.
+    pub fn of(predicted: &EyeMasks, label: &EyeMasks) -> Result<Self> {
+        let (eyes, centre) = (predicted.eye.as_ref().zip(label.eye.as_ref()), label.pupil.centroid());
+        Ok(Self {
+            pupil_jaccard: predicted.pupil.jaccard(&label.pupil)?,
+            eyelid_jaccard: eyes.map(|(predicted, label)| predicted.jaccard(label)).transpose()?,
+            has_pupil: centre.is_some(),
+            centre_error: predicted
+                .pupil
+                .centroid()
+                .zip(centre)
+                .map(|(a, b)| (a[0] - b[0]).hypot(a[1] - b[1])),
+        })
+    }
+}
+
+/// Scores over many images. One is `None` if no image counts for it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct MaskScores {
+    /// The mean over all images.
+    pub pupil_jaccard: Option<f64>,
+    /// The mean over all images, if lids are marked.
+    pub eyelid_jaccard: Option<f64>,
+    /// The mean over the pupils that were found.
+    pub centre_error: Option<f64>,
+    /// The share of labelled pupils that were found within 5 pixels.
+    pub detection_5px: Option<f64>,
+}
+
+impl MaskScores {
+    /// Sums up the scores of single images.
+    pub fn of(images: &[ImageScore]) -> Self {
+        let detected = |image: &ImageScore| image.centre_error.is_some_and(|error| error <= DETECTION_PIXELS);
+        Self {
+            pupil_jaccard: mean(images.iter().map(|image| image.pupil_jaccard)),
+            eyelid_jaccard: mean(images.iter().filter_map(|image| image.eyelid_jaccard)),
+            centre_error: mean(images.iter().filter_map(|image| image.centre_error)),
+            detection_5px: mean(
+                images.iter().filter(|image| image.has_pupil).map(|image| detected(image).into()),
+            ),
+        }
+    }
+}

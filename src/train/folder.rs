@@ -1,0 +1,86 @@
+//! The folder of a run, and who may write into it.
+
+use std::fs::{self, File, TryLockError};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use crate::atomic_file::write_atomically;
+use crate::error::{Error, Result};
+
+pub(super) const MODEL: &str = "model.safetensors";
+pub(super) const BEST: &str = "best.safetensors";
+pub(super) const LOG: &str = "log.csv";
+pub(super) const METRICS: &str = "metrics.json";
+pub(super) const REPORT: &str = "report.html";
+pub(super) const CHECKPOINT: &str = "checkpoint.safetensors";
+/// The checkpoint is written first and removed last, so no crash leaves the others without it.
+const FILES: [&str; 6] = [MODEL, BEST, LOG, METRICS, REPORT, CHECKPOINT];
+const LOCK: &str = ".lock";
+
+/// What to do about the files of an earlier run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Existing {
+    /// Fail.
+    #[default]
+    Refuse,
+    /// Go on from its checkpoint. If it wrote nothing, start from the beginning.
+    Resume,
+    /// Remove them, and no other file.
+    Overwrite,
+}
+
+/// A folder that one run has to itself.
+pub(super) struct RunFolder {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl RunFolder {
+    /// Afterwards the folder has a checkpoint to resume, or none of a run's files.
+    pub fn claim(path: &Path, existing: Existing) -> Result<Self> {
+        let folder = Self { path: path.into(), _lock: lock_folder(path)? };
+        let found: Vec<&str> = FILES.into_iter().filter(|name| folder.file(name).exists()).collect();
+        let problem = match (existing, found.first()) {
+            (Existing::Refuse, Some(name)) => {
+                format!(
+                    "it holds {name} of an earlier run; resume that run, overwrite it, or choose another folder"
+                )
+            }
+            (Existing::Resume, Some(name)) if !found.contains(&CHECKPOINT) => {
+                format!("it holds {name} of an earlier run, but no {CHECKPOINT} to resume from")
+            }
+            (Existing::Overwrite, _) => {
+                for file in found.iter().map(|name| folder.file(name)) {
+                    fs::remove_file(&file).map_err(|error| Error::file(file, error))?;
+                }
+                return Ok(folder);
+            }
+            _ => return Ok(folder),
+        };
+        Err(Error::file(path, problem))
+    }
+
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.path.join(name)
+    }
+}
+
+/// Makes a folder if need be, and keeps other callers out of it until the file is dropped or the process ends.
+pub fn lock_folder(folder: &Path) -> Result<File> {
+    let file = fs::create_dir_all(folder)
+        .and_then(|()| File::options().append(true).create(true).open(folder.join(LOCK)))
+        .map_err(|error| Error::file(folder, format!("cannot be used as a folder for output: {error}")))?;
+    match file.try_lock() {
+        Err(TryLockError::WouldBlock) => Err(Error::file(folder, "another run is writing into it")),
+        // Some network file systems have no locks, which is no reason not to train on them.
+        Err(TryLockError::Error(error)) if error.kind() != ErrorKind::Unsupported => {
+            Err(Error::file(folder, format!("could not be locked: {error}")))
+        }
+        _ => Ok(file),
+    }
+}
+
+/// Writes a file so that a crash or a full disk leaves either the old one or the new one, whole.
+pub fn replace_file(path: &Path, contents: &[u8]) -> Result<()> {
+    write_atomically(path, &|file| file.write_all(contents))
+}

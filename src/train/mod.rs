@@ -1,0 +1,22 @@
+//! One training loop for any model, with a prefetching loader, a log and exact checkpoints.
+//!
+//! A [`Task`] says what a step and an evaluation are, a [`Plan`] how long and how fast to train, and a [`Run`]
+//! does it in a folder. All that is random depends on the seed and the step alone, so a run that was stopped or
+//! killed and then resumed ends in the same bytes as one that was not.
+
+mod checkpoint;
+mod folder;
+mod format;
+mod history;
+mod loader;
+mod plan;
+mod run;
+mod task;
+
+pub use folder::{Existing, lock_folder, replace_file};
+pub use format::FileFormat;
+pub use history::{Best, History, LogRow};
+pub use loader::{Dataset, Loader};
+pub use plan::{Length, Plan, Schedule};
+pub use run::Run;
+pub use task::{Goal, Metrics, Task};

@@ -1,0 +1,212 @@
+//! The training loop.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::checkpoint::Checkpoint;
+use super::folder::{BEST, CHECKPOINT, LOG, METRICS, MODEL, REPORT, RunFolder};
+use super::plan::Timetable;
+use super::{Best, Existing, History, Loader, Metrics, Plan, Task, replace_file};
+use crate::{Error, Result, Rng, Tensor};
+
+/// Losses are read back at least this often, so that a run that has diverged does not go on for long.
+const MOST_UNREAD_STEPS: usize = 20;
+const LOADER_STREAM: u64 = 0;
+const STEP_STREAM: u64 = 1;
+/// The key in a model file's metadata that says which weights of a run it holds.
+const SELECTION: &str = "oculograd.selection";
+
+/// The training of one task in one folder.
+///
+/// The folder gets `checkpoint.safetensors`, `log.csv` and `best.safetensors` as the run goes, and
+/// `model.safetensors` and `metrics.json` at its end.
+pub struct Run<'a> {
+    task: &'a mut dyn Task,
+    timetable: Timetable,
+    folder: RunFolder,
+    state: Checkpoint,
+    /// The losses of the latest steps, still on the device.
+    unread: Vec<Vec<Tensor>>,
+    /// The step of the checkpoint on disk.
+    saved_step: Option<u64>,
+}
+
+impl<'a> Run<'a> {
+    /// Claims `folder`, and loads its checkpoint into `task` if there is one to resume. Fails if that was made
+    /// with other settings or data, or if another run is using the folder.
+    pub fn new(task: &'a mut dyn Task, plan: &Plan, folder: &Path, existing: Existing) -> Result<Self> {
+        let timetable = plan.timetable(task.dataset().samples())?;
+        let mut state = Checkpoint::new(&[json!(timetable), task.settings()]);
+        let folder = RunFolder::claim(folder, existing)?;
+        let mut saved_step = None;
+        if folder.file(CHECKPOINT).exists() {
+            state.restore(task, &folder.file(CHECKPOINT))?;
+            saved_step = Some(state.history.step);
+        }
+        Ok(Self { task, timetable, folder, state, unread: Vec::new(), saved_step })
+    }
+
+    /// Trains to the end, or until `after_step` breaks; then it writes a checkpoint, and can be called again.
+    ///
+    /// A loss or a weight that is not finite is an error, and is never saved. After an error, go on with a new
+    /// `Run` that resumes.
+    pub fn train(&mut self, after_step: &mut dyn FnMut(&History) -> ControlFlow<()>) -> Result<()> {
+        let Timetable { seed, batch, steps, .. } = self.timetable;
+        let (rng, remaining) = (Rng::new(seed), self.history().step..steps);
+        for batch in Loader::new(self.task.dataset(), batch, remaining, rng.fork(LOADER_STREAM))? {
+            self.step(&batch?, &rng.fork(STEP_STREAM))?;
+            let (done, stop) = (self.history().step, after_step(self.history()).is_break());
+            if stop || self.timetable.saves_after(done) {
+                self.save()?;
+            }
+            if stop {
+                break;
+            }
+        }
+        if self.is_finished() { self.write_results() } else { Ok(()) }
+    }
+
+    /// What has happened so far, in earlier processes too.
+    pub fn history(&self) -> &History {
+        &self.state.history
+    }
+
+    /// The task.
+    pub fn task(&self) -> &dyn Task {
+        self.task
+    }
+
+    /// The settings of the plan and of the task, by dotted name.
+    pub fn settings(&self) -> &BTreeMap<String, Value> {
+        &self.state.settings
+    }
+
+    /// The length of the whole run.
+    pub fn steps(&self) -> u64 {
+        self.timetable.steps
+    }
+
+    /// Whether every step has been taken.
+    pub fn is_finished(&self) -> bool {
+        self.history().step >= self.steps()
+    }
+
+    /// The content of `metrics.json`: the latest scores, the steps, and the best scores under a name of their own.
+    pub fn summary(&self) -> Value {
+        let History { step, best, .. } = self.history();
+        let mut summary = json!(self.history().latest_metrics());
+        summary["steps"] = json!(step);
+        if let Some(Best { step, metrics }) = best {
+            summary["best_on_validation"] =
+                json!({ "chosen_by": self.task.goal().metric(), "step": step, "metrics": metrics });
+        }
+        summary
+    }
+
+    /// Where the final weights go.
+    pub fn model_path(&self) -> PathBuf {
+        self.folder.file(MODEL)
+    }
+
+    /// Where a page about the run may be put, to be kept and overwritten with the run's own files.
+    pub fn report_path(&self) -> PathBuf {
+        self.folder.file(REPORT)
+    }
+
+    fn step(&mut self, batch: &[Tensor], rng: &Rng) -> Result<()> {
+        let (before, device) = (self.history().step, self.task.device());
+        let batch = batch.iter().map(|tensor| tensor.to_device(device)).collect::<Result<Vec<_>>>()?;
+        let rate = self.timetable.rate(before);
+        self.task.set_learning_rate(rate)?;
+        self.unread.push(self.task.step(&batch, rng.fork(before))?.iter().map(Tensor::detach).collect());
+
+        let done = before + 1;
+        self.state.history.step = done;
+        if self.timetable.logs_after(done) || self.unread.len() >= MOST_UNREAD_STEPS {
+            self.read_losses()?;
+        }
+        if self.timetable.logs_after(done) {
+            let metrics =
+                if self.timetable.evaluates_after(done) { self.evaluate()? } else { Metrics::new() };
+            self.state.history.add_row(self.timetable.epochs(done), rate, metrics);
+        }
+        Ok(())
+    }
+
+    fn read_losses(&mut self) -> Result<()> {
+        let first = self.history().step + 1 - self.unread.len() as u64;
+        for (step, losses) in (first..).zip(std::mem::take(&mut self.unread)) {
+            let losses = losses.iter().map(Tensor::item).collect::<Result<Vec<_>>>()?;
+            if let Some(loss) = losses.iter().find(|loss| !loss.is_finite()) {
+                return Err(self.diverged(format!("the loss of step {step} is {loss}")));
+            }
+            self.state.history.add_losses(&losses);
+        }
+        Ok(())
+    }
+
+    fn evaluate(&mut self) -> Result<Metrics> {
+        self.check_weights()?;
+        let metrics = self.task.evaluate()?;
+        let Checkpoint { history, best_weights, .. } = &mut self.state;
+        if history.best.as_ref().is_none_or(|best| self.task.goal().prefers(&metrics, &best.metrics)) {
+            *best_weights = self.task.model()?.tensors;
+            history.best = Some(Best { step: history.step, metrics: metrics.clone() });
+        }
+        Ok(metrics)
+    }
+
+    /// A step can ruin the weights while its own loss, taken before the update, is still finite.
+    fn check_weights(&self) -> Result<()> {
+        for (key, tensor) in self.task.weights().tensors {
+            // Times 0, a finite number is 0 and any other is NaN, so the sum cannot overflow.
+            if tensor.dtype().is_float() && tensor.mul(0.0)?.sum()?.item()?.is_nan() {
+                return Err(self.diverged(format!("{key} is not finite after step {}", self.history().step)));
+            }
+        }
+        Ok(())
+    }
+
+    fn diverged(&self, symptom: String) -> Error {
+        let kept = match self.saved_step {
+            Some(step) => {
+                format!("{} is kept as it was at step {step}", self.folder.file(CHECKPOINT).display())
+            }
+            None => "there is no checkpoint yet".into(),
+        };
+        Error::invalid(
+            "train",
+            format!("{symptom}, so the run stops; {kept}. A lower learning rate may help"),
+        )
+    }
+
+    fn save(&mut self) -> Result<()> {
+        self.read_losses()?;
+        self.check_weights()?;
+        self.state.write(self.task, &self.folder.file(CHECKPOINT))?;
+        self.saved_step = Some(self.history().step);
+        if self.is_finished() { Ok(()) } else { self.write_progress() }
+    }
+
+    /// Writes the log and the best weights, which both follow from the checkpoint.
+    fn write_progress(&self) -> Result<()> {
+        replace_file(&self.folder.file(LOG), self.history().to_csv(self.task.loss_names()).as_bytes())?;
+        let Some(Best { step, .. }) = &self.history().best else { return Ok(()) };
+        let mut best = self.task.model()?;
+        best.tensors.clone_from(&self.state.best_weights);
+        let selection = format!("step {step}, the best {} on validation data", self.task.goal().metric());
+        best.metadata.insert(SELECTION.into(), selection);
+        best.write(self.folder.file(BEST))
+    }
+
+    fn write_results(&self) -> Result<()> {
+        self.write_progress()?;
+        let mut model = self.task.model()?;
+        model.metadata.insert(SELECTION.into(), format!("step {}, the last", self.steps()));
+        model.write(self.model_path())?;
+        replace_file(&self.folder.file(METRICS), format!("{:#}\n", self.summary()).as_bytes())
+    }
+}

@@ -1,0 +1,67 @@
+//! What the training loop needs of a model.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::Dataset;
+use crate::nn::{Module, Weights};
+use crate::{Device, Result, Rng, Tensor};
+
+/// Scores by name. `None` stands for one that the data cannot give.
+pub type Metrics = BTreeMap<String, Option<f64>>;
+
+/// A model with its optimizers and its data. As a [`Module`] it holds all the state that a checkpoint must save.
+pub trait Task: Module {
+    /// The samples to train on.
+    fn dataset(&self) -> Arc<dyn Dataset>;
+
+    /// Where the model is, and where batches go.
+    fn device(&self) -> Device;
+
+    /// All that decides the result besides the [`Plan`](super::Plan), with a fingerprint of the data, as a JSON
+    /// object. A checkpoint is only resumed under the same settings.
+    fn settings(&self) -> serde_json::Value;
+
+    /// The names of the losses that [`step`](Self::step) gives.
+    fn loss_names(&self) -> &'static [&'static str];
+
+    /// Sets the rate of the next step.
+    fn set_learning_rate(&mut self, rate: f64) -> Result<()>;
+
+    /// Takes one optimizer step, and gives its losses as scalars. It should not read any value back, so that it
+    /// never waits for the device. `rng` is this step's own.
+    fn step(&mut self, batch: &[Tensor], rng: Rng) -> Result<Vec<Tensor>>;
+
+    /// Scores the current weights on validation data.
+    fn evaluate(&self) -> Result<Metrics>;
+
+    /// What the best weights are chosen by.
+    fn goal(&self) -> Goal;
+
+    /// The content of a model file with the current weights.
+    fn model(&self) -> Result<Weights>;
+}
+
+/// The metric that decides which weights are best.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Goal {
+    /// An error.
+    Lowest(&'static str),
+    /// An accuracy.
+    Highest(&'static str),
+}
+
+impl Goal {
+    /// The name of the metric.
+    pub fn metric(self) -> &'static str {
+        let (Self::Lowest(name) | Self::Highest(name)) = self;
+        name
+    }
+
+    /// Whether `new` is strictly better than `old`. Any score is better than none.
+    pub(super) fn prefers(self, new: &Metrics, old: &Metrics) -> bool {
+        let sign = if matches!(self, Self::Highest(_)) { 1.0 } else { -1.0 };
+        let merit = |metrics: &Metrics| Some(sign * (*metrics.get(self.metric())?)?);
+        merit(new) > merit(old)
+    }
+}
