@@ -71,7 +71,7 @@ fn layer_of(name: &str) -> &str {
     match name {
         _ if LAYERS.contains(&name) => name,
         "Error" | "Result" => "error",
-        "DType" | "Device" | "Element" | "Rng" | "TensorOptions" => "device",
+        "DType" | "Device" | "Element" | "Precision" | "Rng" | "TensorOptions" => "device",
         "GradientCheck" | "Gradients" | "check_gradients" => "autograd",
         "module" => "nn",
         "" => "error",
