@@ -1,5 +1,5 @@
 use super::broadcast_batch;
-use crate::device::{Array, DType, Order, Walk};
+use crate::device::{Array, DType, Device, Order, Walk};
 use crate::error::{Error, Result};
 use crate::kernels::copy::cast;
 use crate::kernels::gemm::{Band, Factor, Instance, Plan, Product, Repeat, Row, Run};
@@ -15,7 +15,7 @@ pub(super) fn matmul(a: &Array, b: &Array, shape: &[usize]) -> Result<Array> {
     let batches = [&a, &b].map(|x| x.layout().permute(&batch_axes));
     let walk = Walk::new(batches.each_ref(), Order::RowMajor);
     let (count, mut instances) = (batches[0].numel(), Vec::new());
-    let refused = |_| Error::OutOfMemory { bytes: count * size_of::<Instance>() };
+    let refused = |_| Error::OutOfMemory { device: Device::Cpu, bytes: count * size_of::<Instance>() };
     instances.try_reserve_exact(count).map_err(refused)?;
     walk.for_each_run(0..count, |starts, len| {
         for index in 0..len as isize {

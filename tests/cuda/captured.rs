@@ -1,0 +1,112 @@
+//! What a captured step promises.
+
+use oculograd::nn::{CapturedStep, Linear, Module, Param};
+use oculograd::optim::{Adam, AdamConfig};
+use oculograd::{DType, Device, Result, Rng, Tensor};
+
+use crate::driver::on_gpu;
+use crate::suite::harness::{assert_refused, bits, values};
+
+pub fn dropout_masks_are_those_of_each_steps_generator(device: Device) -> Result<()> {
+    let (mut captured, mut calls, mut masks) = (CapturedStep::new(), 0, Vec::new());
+    let twice = |x: &Tensor, mut rng: Rng| x.dropout(0.5, &mut rng)?.dropout(0.5, &mut rng);
+    for step in 0..5 {
+        // Generators differ in their key, and in how far they have got.
+        let mut rng = Rng::new(step / 2);
+        (0..step).for_each(|_| _ = rng.chance(0.5));
+        let mask = captured.run(&[Tensor::ones(&[99], device)?], rng.clone(), |inputs, rng| {
+            calls += 1;
+            Ok(vec![twice(&inputs[0], rng)?])
+        })?;
+        masks.push((mask, twice(&Tensor::ones(&[99], DType::F32)?, rng)?));
+    }
+    assert_eq!(calls, 2, "one eager run and one capture");
+    // Compared only now: a later replay must not have changed an earlier result.
+    assert!(masks.iter().all(|(mask, expected)| bits(&mask[0]) == bits(expected)));
+    assert!(masks.windows(2).all(|pair| bits(&pair[0].1) != bits(&pair[1].1)));
+    Ok(())
+}
+
+#[test]
+fn dropout_masks_change_between_replays() {
+    on_gpu(dropout_masks_are_those_of_each_steps_generator);
+}
+
+/// Trains a layer while `meddle` does things to it between steps. Gives all that was seen on the way.
+fn train(
+    device: Device,
+    replay: bool,
+    meddle: fn(u64, &Linear) -> Result<Option<Tensor>>,
+) -> Result<Vec<Vec<u64>>> {
+    let model = Linear::new(5, 3, &mut Rng::new(0))?;
+    model.to_device(device)?;
+    let (mut adam, mut captured) =
+        (Adam::new(model.parameters(), AdamConfig::default())?, CapturedStep::new());
+    let mut seen = Vec::new();
+    for step in 0..9 {
+        let batch = [Tensor::randn(&[if step == 5 { 2 } else { 4 }, 5], device, &mut Rng::new(step))?];
+        adam.set_learning_rate(0.1 / (step + 1) as f64)?;
+        let mut work = |inputs: &[Tensor], _| {
+            // Held through the update, which therefore cannot be in place.
+            let old_weight = model.weight.tensor().detach();
+            let loss = model.forward(&inputs[0])?.lsgan_loss(1.0)?;
+            adam.step(&loss.backward()?)?;
+            Ok(vec![loss, old_weight])
+        };
+        seen.extend(if replay {
+            captured.run(&batch, Rng::new(0), work)
+        } else {
+            work(&batch, Rng::new(0))
+        }?);
+        seen.extend(meddle(step, &model)?);
+    }
+    Ok(seen.iter().chain(model.weights().tensors.values()).map(bits).collect())
+}
+
+#[test]
+fn replays_follow_what_happens_between_them() {
+    on_gpu(|device| {
+        let meddlers: [fn(u64, &Linear) -> Result<Option<Tensor>>; 5] = [
+            |_, _| Ok(None),
+            |step, model| Ok((step % 3 == 0).then(|| model.bias.as_ref().unwrap().tensor())),
+            |_, model| model.weight.set(&model.weight.tensor().mul(0.5)?).map(|()| None),
+            |step, model| model.load(&Linear::new(5, 3, &mut Rng::new(step))?.weights()).map(|()| None),
+            |step, model| {
+                model.weight.set_requires_grad(!(3..6).contains(&step));
+                Ok(None)
+            },
+        ];
+        for (number, meddle) in meddlers.into_iter().enumerate() {
+            assert!(train(device, true, meddle)? == train(device, false, meddle)?, "with meddler {number}");
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn what_a_replay_cannot_repeat_is_refused_and_changes_nothing() {
+    on_gpu(|device| {
+        let (count, on_cpu) =
+            (Param::buffer(Tensor::zeros(&[], device)?), Param::buffer(Tensor::zeros(&[], DType::F32)?));
+        let mut kept = Vec::new();
+        let faults: [(&str, &mut dyn FnMut(&Tensor, Rng) -> Result<()>); 5] = [
+            ("reading a tensor", &mut |x, _| x.item().map(drop)),
+            ("copying a tensor", &mut |_, _| Tensor::zeros(&[1], DType::F32)?.to_device(device).map(drop)),
+            ("generator", &mut |x, rng| x.dropout(0.5, &mut rng.fork(1)).map(drop)),
+            ("keeps a tensor", &mut |x, _| x.exp().map(|y| kept.push(y))),
+            ("must stay on", &mut |_, _| on_cpu.set(&on_cpu.tensor().add(1.0)?)),
+        ];
+        for (eager_runs, (words, fault)) in (1..).zip(faults) {
+            let (mut captured, input) = (CapturedStep::new(), [Tensor::ones(&[1], device)?]);
+            let mut step = |inputs: &[Tensor], rng| {
+                let held = count.tensor();
+                count.set(&held.add(1.0)?)?;
+                fault(&inputs[0], rng).map(|()| Vec::new())
+            };
+            captured.run(&input, Rng::new(0), &mut step)?;
+            assert_refused(captured.run(&input, Rng::new(0), &mut step), &["capture", words]);
+            assert_eq!(values(&count.tensor()), [f64::from(eager_runs)]);
+        }
+        Ok(())
+    });
+}

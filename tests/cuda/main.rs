@@ -1,0 +1,42 @@
+//! The shared suite on a CUDA device, and what holds for CUDA alone.
+//!
+//! The device is the machine's GPU if it has one, and else the PTX simulator. Tests of what only the simulator
+//! can see always use it, in a process of their own.
+
+#[macro_use]
+#[path = "../suite/mod.rs"]
+mod suite;
+
+mod captured;
+mod coverage;
+mod driver;
+mod failures;
+mod full_size;
+mod networks;
+mod precisions;
+mod runtime;
+mod shipped;
+mod tiles;
+mod traffic;
+
+small_tests!(crate::driver::on_gpu);
+
+/// The rows that cross the CPU kernels' sizes take the simulator many minutes.
+mod large_tables {
+    use oculograd::DType;
+
+    use crate::suite::harness::Target;
+
+    macro_rules! table_test {
+        (() $family:ident) => {
+            #[test]
+            #[ignore = "for a real GPU"]
+            fn $family() {
+                crate::driver::on_gpu(|device| {
+                    Target::new(device, DType::F32).check(&crate::suite::tables::$family::large())
+                });
+            }
+        };
+    }
+    for_each_table!(table_test!());
+}
