@@ -1,7 +1,8 @@
 //! Everything that must hold on every device.
 //!
-//! A case is a `fn(Device) -> Result<()>`. A test binary declares this module with `#[macro_use]` as `suite`, and
-//! calls `small_tests!(run)`, and `large_tests!(run)` if its device is fast. Its `run` gives a case its device.
+//! A case is a `fn(Device) -> Result<()>`. A test binary declares this module with `#[macro_use]`, as
+//! `suite`, and calls `small_tests!(run)`, and `large_tests!(run)` too if its device is fast. Its `run` gives
+//! each case the device.
 
 pub mod autograd;
 pub mod conventions;
