@@ -1,7 +1,7 @@
 //! A stand-in for the CUDA driver that runs PTX on the CPU and checks what a GPU would hide.
 //!
-//! Call [`install`] before the first use of cudarc, in a test binary of its own. A fault makes the driver call
-//! fail, and [`take_faults`] says why. `docs/simulator.md` is the manual.
+//! Call [`install`] before the first use of cudarc, in a test binary of its own. A fault makes the driver
+//! call fail, and [`take_faults`] says why. `docs/simulator.md` is the manual.
 
 mod control;
 mod driver;

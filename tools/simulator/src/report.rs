@@ -30,7 +30,7 @@ pub struct Access {
     pub traffic: Traffic,
 }
 
-/// What a thread asked of the driver. Work in a graph counts each time it is replayed, not when it is captured.
+/// What a thread asked of the driver. Work in a graph counts at each replay, not at its capture.
 #[derive(Clone, Debug, Default)]
 pub struct Activity {
     /// The launches, in order.

@@ -72,8 +72,10 @@ mod tests {
 
     #[test]
     fn a_spill_is_reported_with_its_function() {
-        let log = "Function properties for lean\n 8 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads\n\
-                   Function properties for fat\n 0 bytes stack frame, 40 bytes spill stores, 40 bytes spill loads\n";
+        let log = "Function properties for lean\n\
+                   8 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads\n\
+                   Function properties for fat\n\
+                   0 bytes stack frame, 40 bytes spill stores, 40 bytes spill loads\n";
         assert_eq!(
             spills(log),
             ["fat spills: 0 bytes stack frame, 40 bytes spill stores, 40 bytes spill loads"]

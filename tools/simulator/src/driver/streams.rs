@@ -106,7 +106,7 @@ impl Streams {
     /// Notes what a piece of work touched, and fails if that races with another stream.
     pub fn record(&mut self, step: Step, footprint: Vec<Touch>) -> Result<(), String> {
         let clock = &self.live[&step.0].clock;
-        for mut touch in footprint {
+        for touch in footprint {
             let earlier = self.unfinished.entry(touch.allocation).or_default();
             earlier.retain(|(step, _)| !covers(&self.finished, *step));
             let overlap = |a: &Touch, b: &Touch| a.span.start < b.span.end && b.span.start < a.span.end;
@@ -119,13 +119,10 @@ impl Streams {
                     "race with another stream, which {verb} the buffer, with no event between"
                 ));
             }
-            // Overlapping accesses by one stream become one, so that the list stays short.
+            // Whatever races with an access that this one repeats also races with this one.
             earlier.retain(|((stream, _), other)| {
-                let merges = *stream == step.0 && other.writes == touch.writes && overlap(&touch, other);
-                if merges {
-                    touch.span = touch.span.start.min(other.span.start)..touch.span.end.max(other.span.end);
-                }
-                !merges
+                let is_within = touch.span.start <= other.span.start && other.span.end <= touch.span.end;
+                !(*stream == step.0 && other.writes == touch.writes && is_within)
             });
             earlier.push((step, touch));
         }

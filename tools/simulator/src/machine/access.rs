@@ -1,8 +1,9 @@
-//! Executes the instructions that touch memory, lane by lane, with every check.
+//! Executes the instructions that touch memory, with every check.
 
 use std::ops::Range;
 
-use super::{Job, Mask, Register, Registers, Traffic, WARP_SIZE, lanes};
+use super::request::{AsyncCopies, AsyncCopy, LaneFault, Place, Request};
+use super::{Job, Mask, Register, Traffic, WARP_SIZE, lanes};
 use crate::memory::{self, Accessor, Buffer, Heap, History};
 use crate::ptx::{Address, Checked, Space, Transfer, Type};
 
@@ -18,66 +19,6 @@ pub struct Memory<'a> {
     /// The threads' frames one after another. A byte is `None` until it is written.
     pub local: Vec<Option<u8>>,
     pub traffic: &'a mut [Traffic],
-}
-
-/// A warp that executes one instruction.
-pub struct Request<'a> {
-    pub registers: &'a mut Registers,
-    pub copies: &'a mut AsyncCopies,
-    pub first_thread: usize,
-    pub instruction: usize,
-    pub active: Mask,
-}
-
-pub struct LaneFault {
-    pub lane: usize,
-    pub what: String,
-}
-
-impl LaneFault {
-    pub fn of_first(lanes: Mask, what: String) -> Self {
-        Self { lane: lanes.trailing_zeros() as usize, what }
-    }
-}
-
-/// The `cp.async` copies of a warp that have not been waited for.
-#[derive(Default)]
-pub struct AsyncCopies {
-    committed_groups: [u32; WARP_SIZE],
-    in_flight: Vec<AsyncCopy>,
-}
-
-struct AsyncCopy {
-    lane: usize,
-    group: u32,
-    array: usize,
-    span: Range<usize>,
-}
-
-impl AsyncCopies {
-    pub fn commit(&mut self, active: Mask) {
-        lanes(active).for_each(|lane| self.committed_groups[lane] += 1);
-    }
-}
-
-/// Where one lane's access goes.
-pub type Place = (Space, u64);
-
-impl Request<'_> {
-    #[inline]
-    fn place(&self, address: Address, lane: usize) -> Place {
-        let at = self.registers.get(address.base, lane).wrapping_add(address.offset);
-        match address.space {
-            Space::Generic => memory::specialise(at),
-            Space::Global => (Space::Global, at),
-            space => (space, if address.base.wide { at } else { (at as u32).into() }),
-        }
-    }
-
-    #[inline]
-    fn each_lane(&mut self, mut step: impl FnMut(&mut Self, usize) -> Checked<()>) -> Result<(), LaneFault> {
-        lanes(self.active).try_for_each(|lane| step(self, lane).map_err(|what| LaneFault { lane, what }))
-    }
 }
 
 impl Memory<'_> {
@@ -97,14 +38,71 @@ impl Memory<'_> {
             }
             return Ok(());
         }
-        request.each_lane(|request, lane| {
-            let bytes =
-                self.read(request.place(transfer.address, lane), size, request.first_thread + lane)?;
-            for (index, &register) in transfer.registers.iter().enumerate() {
-                request.registers.set(register, lane, element(&bytes, index, transfer.element));
+        let (values, active) = (self.gather(&mut request, transfer.address, size)?, request.active);
+        for (index, &register) in transfer.registers.iter().enumerate() {
+            if transfer.element.bytes() == 4 && !register.wide {
+                let words = std::array::from_fn(|lane| u32::from_le_bytes(values[lane].as_chunks().0[index]));
+                request.registers.commit(register.row, &words, active);
+            } else {
+                for lane in lanes(active) {
+                    request.registers.set(register, lane, element(&values[lane], index, transfer.element));
+                }
             }
-            Ok(())
-        })
+        }
+        Ok(())
+    }
+
+    /// Reads `size` bytes for each active lane.
+    #[inline(always)]
+    fn gather(
+        &mut self,
+        request: &mut Request,
+        address: Address,
+        size: usize,
+    ) -> Result<[Bytes; WARP_SIZE], LaneFault> {
+        let mut values = [Bytes::default(); WARP_SIZE];
+        if !self.gather_from_one_buffer(request, address, size, &mut values) {
+            request.each_lane(|request, lane| {
+                values[lane] = self.read(request.place(address, lane), size, request.first_thread + lane)?;
+                Ok(())
+            })?;
+        }
+        Ok(values)
+    }
+
+    /// The usual case, in which bounds and alignment are checked once for the warp. Returns false for any
+    /// other, and at a fault.
+    fn gather_from_one_buffer(
+        &mut self,
+        request: &Request,
+        address: Address,
+        size: usize,
+        values: &mut [Bytes; WARP_SIZE],
+    ) -> bool {
+        let addresses = request.addresses(address);
+        let (mut lowest, mut highest, mut bits) = (u64::MAX, 0, 0);
+        for at in lanes(request.active).map(|lane| addresses[lane]) {
+            (lowest, highest, bits) = (lowest.min(at), highest.max(at), bits | at);
+        }
+        let length = ((highest - lowest) as usize).saturating_add(size);
+        if !matches!(address.space, Space::Global | Space::Shared) || bits & (size as u64 - 1) != 0 {
+            return false;
+        }
+        let Ok(Some((buffer, span, first))) =
+            self.find((address.space, lowest), length, request.first_thread, false)
+        else {
+            return false;
+        };
+        let offsets =
+            lanes(request.active).map(|lane| (lane, span.start + (addresses[lane] - lowest) as usize));
+        match size {
+            _ if span.start & (size - 1) != 0 => false,
+            2 => buffer.gather::<2>(offsets, first, values),
+            4 => buffer.gather::<4>(offsets, first, values),
+            8 => buffer.gather::<8>(offsets, first, values),
+            16 => buffer.gather::<16>(offsets, first, values),
+            _ => false,
+        }
     }
 
     pub fn store(&mut self, mut request: Request, transfer: &Transfer) -> Result<(), LaneFault> {
@@ -164,15 +162,8 @@ impl Memory<'_> {
         }
         request.active = Mask::MAX >> (WARP_SIZE - 8 * transfer.registers.len());
         self.count(&request, transfer.address, request.active, 16);
-        let mut rows = [Bytes::default(); WARP_SIZE];
-        request.each_lane(|request, lane| {
-            rows[lane] = self.read(
-                in_shared(request.place(transfer.address, lane))?,
-                16,
-                request.first_thread + lane,
-            )?;
-            Ok(())
-        })?;
+        request.each_lane(|request, lane| in_shared(request.place(transfer.address, lane)).map(drop))?;
+        let rows = self.gather(&mut request, transfer.address, 16)?;
         for (matrix, &register) in rows.as_chunks::<8>().0.iter().zip(&transfer.registers) {
             let value = |major: usize, minor: usize| {
                 let (row, column) = if transposed { (minor, major) } else { (major, minor) };

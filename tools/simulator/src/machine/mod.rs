@@ -3,6 +3,7 @@
 mod access;
 mod paths;
 mod registers;
+mod request;
 mod traffic;
 mod warp;
 
@@ -41,10 +42,19 @@ struct Violation {
     what: String,
 }
 
+impl Violation {
+    fn describe(&self, job: &Job, block: [u32; 3]) -> String {
+        let (line, opcode) = &job.program.origins[self.instruction];
+        let thread = coordinates(self.thread as u64, job.launch.block);
+        let place = format!("kernel {}, block {block:?}, thread {thread:?}", job.launch.kernel);
+        format!("{place}, PTX line {line} (`{opcode}`): {}", self.what)
+    }
+}
+
 impl Machine {
     /// Runs a launch. `traffic` is empty, or has an entry to add to for each instruction.
     pub fn run(&mut self, job: &Job, traffic: &mut [Traffic]) -> Result<(), String> {
-        let Launch { kernel, grid, block, shared_bytes } = job.launch;
+        let Launch { grid, block, shared_bytes, .. } = job.launch;
         let threads = block.iter().product::<u32>() as usize;
         let blocks: u64 = grid.iter().copied().map(u64::from).product();
         let array = |&(address, size): &(u64, usize)| {
@@ -68,10 +78,8 @@ impl Machine {
         let stride = if job.probe_budget.is_some() { (blocks - 1).max(1) } else { 1 };
         let outcome = (0..blocks).step_by(stride as usize).try_for_each(|index| {
             let position = coordinates(index, *grid);
-            run_block(&mut warps, &mut memory, position, threads).map_err(|Violation { instruction, thread, what }| {
-                let ((line, opcode), thread) = (&job.program.origins[instruction], coordinates(thread as u64, *block));
-                format!("kernel {kernel}, block {position:?}, thread {thread:?}, PTX line {line} (`{opcode}`): {what}")
-            })
+            let outcome = run_block(&mut warps, &mut memory, position, threads);
+            outcome.map_err(|violation| violation.describe(job, position))
         });
         self.spare_registers.extend(warps.into_iter().rev().map(|warp| warp.registers));
         outcome

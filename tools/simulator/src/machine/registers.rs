@@ -7,6 +7,11 @@ pub type Mask = u32;
 
 type Row = [u32; WARP_SIZE];
 
+/// Keeps vector loads from straddling cache lines.
+#[derive(Clone)]
+#[repr(align(64))]
+struct Aligned(Row);
+
 #[inline]
 pub fn lanes(mut mask: Mask) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
@@ -69,29 +74,29 @@ impl Lane for f32 {
 
 #[derive(Default)]
 pub struct Registers {
-    rows: Vec<Row>,
+    rows: Vec<Aligned>,
 }
 
 impl Registers {
     /// Makes room for `rows`. Old values stay, as they do on hardware.
     pub fn reserve(&mut self, rows: usize) {
         // One spare row lets the last register be read as a wide one.
-        self.rows.resize(self.rows.len().max(rows + 1), [0; WARP_SIZE]);
+        self.rows.resize(self.rows.len().max(rows + 1), Aligned([0; WARP_SIZE]));
     }
 
     #[inline]
     pub fn row(&self, register: Register) -> &Row {
-        &self.rows[register.row as usize]
+        &self.rows[register.row as usize].0
     }
 
     #[inline]
     pub fn row_mut(&mut self, register: Register) -> &mut Row {
-        &mut self.rows[register.row as usize]
+        &mut self.rows[register.row as usize].0
     }
 
     #[inline]
     pub fn get(&self, register: Register, lane: usize) -> u64 {
-        let high = if register.wide { self.rows[register.row as usize + 1][lane] } else { 0 };
+        let high = if register.wide { self.rows[register.row as usize + 1].0[lane] } else { 0 };
         u64::from(high) << 32 | u64::from(self.row(register)[lane])
     }
 
@@ -99,7 +104,7 @@ impl Registers {
     pub fn set(&mut self, register: Register, lane: usize, value: u64) {
         self.row_mut(register)[lane] = value as u32;
         if register.wide {
-            self.rows[register.row as usize + 1][lane] = (value >> 32) as u32;
+            self.rows[register.row as usize + 1].0[lane] = (value >> 32) as u32;
         }
     }
 
@@ -126,15 +131,16 @@ impl Registers {
         function: impl Fn(A, B, C) -> D,
     ) {
         #[inline(always)]
-        fn read<T: Lane>(rows: &[Row], lane: usize) -> T {
+        fn read<T: Lane>(rows: &[Aligned], lane: usize) -> T {
             T::from_register(
-                u64::from(rows[0][lane]) | if T::WIDE { u64::from(rows[1][lane]) << 32 } else { 0 },
+                u64::from(rows[0].0[lane]) | if T::WIDE { u64::from(rows[1].0[lane]) << 32 } else { 0 },
             )
         }
         let rows = |index: usize| &self.rows[sources[index].row as usize..][..2];
         let (a, b, c) = (rows(0), rows(1), rows(2));
         let (mut low, mut high) = ([0; WARP_SIZE], [0; WARP_SIZE]);
-        for lane in 0..WARP_SIZE {
+        // With a count that it knows, the compiler unrolls the loop and then fails to vectorise it.
+        for lane in 0..std::hint::black_box(WARP_SIZE).min(WARP_SIZE) {
             let result = function(read(a, lane), read(b, lane), read(c, lane)).into_register();
             (low[lane], high[lane]) = (result as u32, (result >> 32) as u32);
         }
@@ -145,12 +151,12 @@ impl Registers {
     }
 
     #[inline(always)]
-    fn commit(&mut self, row: u32, values: &Row, active: Mask) {
+    pub fn commit(&mut self, row: u32, values: &Row, active: Mask) {
         #[inline(never)]
         fn blend(row: &mut Row, values: &Row, active: Mask) {
             lanes(active).for_each(|lane| row[lane] = values[lane]);
         }
-        let row = &mut self.rows[row as usize];
+        let row = &mut self.rows[row as usize].0;
         if active == Mask::MAX { *row = *values } else { blend(row, values, active) }
     }
 }

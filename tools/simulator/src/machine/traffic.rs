@@ -1,7 +1,7 @@
 //! Counts what predicts the speed of a memory instruction: sectors and bank conflicts.
 
 use super::WARP_SIZE;
-use super::access::Place;
+use super::request::Place;
 use crate::ptx::Space;
 
 const SECTOR_BYTES: u64 = 32;
@@ -26,7 +26,7 @@ pub struct Traffic {
 impl Traffic {
     /// Adds a request for `size` bytes in each of some lanes.
     pub(super) fn record(&mut self, places: impl Iterator<Item = (usize, Place)>, size: usize) {
-        // A pass serves 128 bytes, so wide accesses go in halves or quarters of a warp, which cannot conflict.
+        // A pass serves 128 bytes, so wide accesses go by halves or quarters of a warp.
         let lanes_per_pass = (BANKS * BANK_BYTES / size).min(WARP_SIZE);
         let (mut global, mut shared) = (Vec::new(), Vec::new());
         for (lane, (space, address)) in places {

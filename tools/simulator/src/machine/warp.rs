@@ -1,7 +1,8 @@
 //! Steps the 32 lanes of a warp together.
 
-use super::access::{AsyncCopies, LaneFault, Memory, Request};
+use super::access::Memory;
 use super::paths::{Path, Paths};
+use super::request::{AsyncCopies, LaneFault, Request};
 use super::{Job, Mask, Register, Registers, Violation, WARP_SIZE, coordinates, lanes};
 use crate::ptx::{Action, Program, Special};
 

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::history::{Accessor, HOST, IN_FLIGHT, Stamp};
+use crate::machine::WARP_SIZE;
 use crate::ptx::Checked;
 
 pub struct Buffer {
@@ -18,7 +19,7 @@ pub struct Buffer {
 impl Buffer {
     pub fn new(base: u64, size: usize, backed: bool) -> Self {
         let stored = if backed { size } else { 0 };
-        Self { base, size, bytes: vec![0; stored], cells: vec![[0; 2]; stored.div_ceil(4)], cell_bits: 2 }
+        Self { base, size, bytes: vec![0; stored], cells: vec![[0; 2]; stored.div_ceil(16)], cell_bits: 4 }
     }
 
     pub fn size(&self) -> usize {
@@ -41,30 +42,58 @@ impl Buffer {
 
     #[inline]
     fn cells(&mut self, span: &Range<usize>) -> &mut [[Stamp; 2]] {
-        while (span.start | span.end) % (1 << self.cell_bits) != 0 {
-            self.split_cells();
-        }
+        self.fit_cells(span.start | span.end);
         &mut self.cells[span.start >> self.cell_bits..span.end >> self.cell_bits]
     }
 
-    #[cold]
-    fn split_cells(&mut self) {
-        self.cells = self.cells.iter().flat_map(|&cell| [cell; 2]).collect();
-        self.cell_bits -= 1;
+    /// Splits the cells until `edges`, the union of some offsets' bits, falls between them.
+    #[inline]
+    fn fit_cells(&mut self, edges: usize) {
+        if edges.trailing_zeros() < self.cell_bits {
+            self.split_cells(edges.trailing_zeros());
+        }
     }
 
-    #[inline]
+    #[cold]
+    fn split_cells(&mut self, cell_bits: u32) {
+        let finer = self.cell_bits - cell_bits;
+        self.cells = (0..self.cells.len() << finer).map(|index| self.cells[index >> finer]).collect();
+        self.cell_bits = cell_bits;
+    }
+
     pub fn read(&mut self, span: Range<usize>, accessor: Accessor) -> Checked<&[u8]> {
-        for [write, reads] in self.cells(&span) {
-            if *write < accessor.born {
-                return Err(never_written(span.start));
+        for cell in self.cells(&span) {
+            if !note_read(cell, &accessor) {
+                return Err(match cell[0] {
+                    write if write < accessor.born => {
+                        format!("reads memory that was never written, at offset {}", span.start)
+                    }
+                    write => accessor.race(write, "write"),
+                });
             }
-            if !accessor.follows(*write) {
-                return Err(accessor.race(*write, "write"));
-            }
-            *reads = accessor.merge(*reads);
         }
         Ok(&self.bytes[span])
+    }
+
+    /// Reads `SIZE` bytes for each lane of the warp that `first` leads, at aligned offsets within bounds.
+    /// Returns false at a fault, which [`Self::read`] can then explain.
+    #[inline]
+    pub fn gather<const SIZE: usize>(
+        &mut self,
+        offsets: impl Iterator<Item = (usize, usize)>,
+        first: Accessor,
+        values: &mut [[u8; 16]; WARP_SIZE],
+    ) -> bool {
+        self.fit_cells(SIZE);
+        let (bits, count) = (self.cell_bits, SIZE >> self.cell_bits);
+        for (lane, offset) in offsets {
+            let accessor = first.lane(lane);
+            if !self.cells[offset >> bits..][..count].iter_mut().all(|cell| note_read(cell, &accessor)) {
+                return false;
+            }
+            values[lane][..SIZE].copy_from_slice(&self.bytes[offset..][..SIZE]);
+        }
+        true
     }
 
     #[inline]
@@ -121,7 +150,15 @@ impl Buffer {
     }
 }
 
-#[cold]
-fn never_written(offset: usize) -> String {
-    format!("reads memory that was never written, at offset {offset}")
+/// Adds a read to a cell, unless it is a fault.
+#[inline(always)]
+fn note_read([write, reads]: &mut [Stamp; 2], accessor: &Accessor) -> bool {
+    if accessor.adds_nothing_to(*reads) {
+        return true;
+    }
+    let is_valid = *write >= accessor.born && accessor.follows(*write);
+    if is_valid {
+        *reads = accessor.merge(*reads);
+    }
+    is_valid
 }

@@ -103,6 +103,19 @@ impl Accessor<'_> {
         Self { stamp: self.stamp | ATOMIC, ..self }
     }
 
+    /// The thread `lane` places after this one.
+    #[inline]
+    pub fn lane(self, lane: usize) -> Self {
+        Self { stamp: self.stamp + lane as Stamp, ..self }
+    }
+
+    /// Whether several warps have read a cell since the last barrier. Then its write is valid for all of
+    /// them, and any new write is a race already. A tiled kernel's reads mostly end here.
+    #[inline]
+    pub fn adds_nothing_to(&self, reads: Stamp) -> bool {
+        reads & (MANY_WARPS | ATOMIC) == MANY_WARPS && reads >= self.history.barrier
+    }
+
     #[inline]
     pub fn follows(&self, earlier: Stamp) -> bool {
         self.is_past(earlier) || earlier == self.stamp || self.follows_recent(earlier)
@@ -133,22 +146,25 @@ impl Accessor<'_> {
         own == other && earlier & MANY_LANES == 0 || history.warp_syncs.iter().any(joins)
     }
 
-    /// One stamp that stands for both this access and an earlier one.
+    /// One stamp that stands for both this access and an earlier one. It is atomic only if both are.
     #[inline]
     pub fn merge(&self, earlier: Stamp) -> Stamp {
         if self.is_past(earlier) {
-            self.stamp
-        } else if earlier < self.history.block || earlier & MANY_WARPS != 0 {
-            earlier
-        } else if (earlier ^ self.stamp) & THREAD >= WARP_SIZE as Stamp {
-            earlier | MANY_WARPS
-        } else if (earlier ^ self.stamp) & (THREAD | MANY_LANES) == 0 {
-            self.stamp
-        } else if self.history.warp_syncs.is_empty() || !self.follows_recent(earlier) {
-            self.stamp | MANY_LANES
-        } else {
-            self.stamp
+            return self.stamp;
         }
+        let difference = (earlier ^ self.stamp) & (THREAD | MANY_LANES);
+        let merged = if earlier < self.history.block || earlier & MANY_WARPS != 0 {
+            earlier
+        } else if difference & THREAD >= WARP_SIZE as Stamp {
+            earlier | MANY_WARPS
+        } else if difference == 0
+            || !self.history.warp_syncs.is_empty() && self.follows_recent(earlier & !ATOMIC)
+        {
+            self.stamp
+        } else {
+            self.stamp | MANY_LANES
+        };
+        merged & (earlier & self.stamp | !ATOMIC)
     }
 
     /// Says why an `earlier` access, a "read" or a "write", conflicts with this one.

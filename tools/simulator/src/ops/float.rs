@@ -35,6 +35,8 @@ fn plain_f32(line: &Line, d: Register, sources: [Register; 3]) -> Option<Action>
         "rcp" => map(d, sources, |a: f32, _: f32, _: f32| a.recip()),
         "sqrt" => map(d, sources, |a: f32, _: f32, _: f32| a.sqrt()),
         "neg" => map(d, sources, |a: f32, _: f32, _: f32| -a),
+        "min" if !line.has("NaN") => map(d, sources, |a: f32, b: f32, _: f32| min(a.into(), b.into()) as f32),
+        "max" if !line.has("NaN") => map(d, sources, |a: f32, b: f32, _: f32| max(a.into(), b.into()) as f32),
         "abs" => map(d, sources, |a: f32, _: f32, _: f32| a.abs()),
         _ => return None,
     })
@@ -42,12 +44,12 @@ fn plain_f32(line: &Line, d: Register, sources: [Register; 3]) -> Option<Action>
 
 fn fused_multiply_add(d: Register, sources: [Register; 3]) -> Action {
     #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("fma") {
-        #[target_feature(enable = "fma")]
+    if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
+        #[target_feature(enable = "avx2,fma")]
         fn fused(registers: &mut Registers, d: Register, sources: [Register; 3], active: Mask) {
             registers.map(d, sources, active, |a: f32, b: f32, c: f32| a.mul_add(b, c));
         }
-        // SAFETY: the processor has the feature.
+        // SAFETY: the processor has both features.
         return Action::Compute(Box::new(move |registers, active| unsafe {
             fused(registers, d, sources, active)
         }));
@@ -84,15 +86,21 @@ fn exact(line: &Line) -> Checked<fn(f64, f64, f64) -> Exact> {
             |a, b, _| Exact(if a.is_nan() || b.is_nan() { a + b } else { min(a, b) }, 0.0)
         }
         "max" if line.has("NaN") => {
-            |a, b, _| Exact(if a.is_nan() || b.is_nan() { a + b } else { -min(-a, -b) }, 0.0)
+            |a, b, _| Exact(if a.is_nan() || b.is_nan() { a + b } else { max(a, b) }, 0.0)
         }
         "min" => |a, b, _| Exact(min(a, b), 0.0),
-        "max" => |a, b, _| Exact(-min(-a, -b), 0.0),
+        "max" => |a, b, _| Exact(max(a, b), 0.0),
         _ => return line.unknown(),
     })
 }
 
 /// Unlike `f64::min`, this puts -0 below +0.
+#[inline]
 fn min(a: f64, b: f64) -> f64 {
     if a == b { f64::from_bits(a.to_bits() | b.to_bits()) } else { a.min(b) }
+}
+
+#[inline]
+fn max(a: f64, b: f64) -> f64 {
+    -min(-a, -b)
 }

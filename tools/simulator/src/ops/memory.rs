@@ -5,8 +5,9 @@ use crate::memory::generic_base;
 use crate::ptx::{Action, Checked, Decoder, Line, Space, Transfer, Type, literal};
 
 /// Modifiers that change nothing here: cache hints, scopes, and what the operands say anyway.
-const HINTS: &str = "global shared shared::cta local param const v2 v4 nc ca cg cs lu cv wb wt weak volatile \
-                     L1::evict_normal L1::evict_first L1::evict_last L1::no_allocate L2::64B L2::128B L2::256B";
+const HINTS: &str = "global shared shared::cta local param const v2 v4 nc ca cg cs lu cv wb wt weak \
+                     volatile L1::evict_normal L1::evict_first L1::evict_last L1::no_allocate \
+                     L2::64B L2::128B L2::256B";
 
 pub fn decode<'a>(decoder: &mut Decoder<'a>, line: &Line<'a>) -> Checked<Action> {
     let of = line.source_type();

@@ -71,6 +71,18 @@ pub fn is_own_process(environment: &[(&str, &str)]) -> bool {
     false
 }
 
+/// Runs `work`, and returns the seconds that this thread spent on a processor.
+pub fn processor_seconds(work: impl FnOnce() -> Outcome) -> Outcome<f64> {
+    let nanoseconds = || {
+        // Yielding makes the kernel bring the figure up to date.
+        std::thread::yield_now();
+        let statistics = std::fs::read_to_string("/proc/thread-self/schedstat").unwrap_or_default();
+        statistics.split(' ').next().and_then(|field| field.parse().ok()).unwrap_or(f64::NAN)
+    };
+    let start = nanoseconds();
+    work().map(|()| (nanoseconds() - start) * 1e-9)
+}
+
 /// Numbers with no pattern that an index error could hide behind.
 pub fn scrambled(count: usize) -> impl Iterator<Item = u64> {
     let mix = |x: u64| (x ^ x >> 31).wrapping_mul(0x9e37_79b9_7f4a_7c15);

@@ -1,10 +1,12 @@
 //! The limits of a launch: each is accepted at its edge, and refused beyond it.
 
-use cudarc::driver::sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES as DYNAMIC_SHARED;
+use cudarc::driver::sys::CUfunction_attribute as Attribute;
 use cudarc::driver::{CudaFunction, LaunchConfig};
 use oculograd_simulator::dry_run;
 
 use crate::harness::*;
+
+const DYNAMIC_SHARED: Attribute = Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
 
 #[test]
 fn grids_blocks_and_launch_bounds() -> Outcome {

@@ -1,7 +1,6 @@
 //! Ordinary kernels give what the host computes.
 
 use std::f64::consts::PI;
-use std::time::Instant;
 
 use cudarc::driver::{DeviceRepr, LaunchConfig};
 
@@ -34,9 +33,10 @@ fn float_functions() {
         let (x, y) = (f64::from(x), f64::from(x.abs()));
         #[rustfmt::skip]
         let expected = [
-            x.exp(), y.ln(), y.ln_1p(), x.tanh(), y.powf(x), (PI * x).sin(), (PI * x).cos(), (x * 65536.0).sin(),
-            x.exp_m1(), y.sqrt().recip(), y.sqrt(), x.recip(), x.round(), x.floor(), x % 0.75, 2f64.copysign(x),
-            x.atan(), x.exp(), y.ln(), x.sin(), x.clamp(0.0, 1.0), x.max(1.0), x.trunc(), x.trunc().max(0.0),
+            x.exp(), y.ln(), y.ln_1p(), x.tanh(), y.powf(x), (PI * x).sin(), (PI * x).cos(),
+            (x * 65536.0).sin(), x.exp_m1(), y.sqrt().recip(), y.sqrt(), x.recip(), x.round(), x.floor(),
+            x % 0.75, 2f64.copysign(x), x.atan(), x.exp(), y.ln(), x.sin(), x.clamp(0.0, 1.0), x.max(1.0),
+            x.trunc(), x.trunc().max(0.0),
         ];
         assert_close(x, &actual.map(f64::from), &expected, 6e-7);
     }
@@ -73,11 +73,12 @@ fn integer_functions() {
         let expected: [i64; 25] = [
             a / (b >> 40), a % (b >> 20), ((i128::from(a) * i128::from(b)) >> 64) as i64,
             ((u128::from(a as u64) * u128::from(b as u64)) >> 64) as i64, a >> (v % 64),
-            (x / (y >> 12)).into(), (u % (v >> 12)).into(), wide >> 32, wide, x.min(y).into(), u.max(v).into(),
-            x.abs().into(), (u >> (v % 32)).leading_zeros().into(), a.count_ones().into(), u.reverse_bits().into(),
-            (x.trailing_zeros() + 4).into(), permuted.into(), (both << (v % 32) >> 32) as i64,
-            ((both >> (v % 32)) as u32).into(), (u >> 5 & 0x7ff).into(), (x << 7 >> 20).into(), (x as i8).into(),
-            (wide as i16).into(), a as f32 as i64, ((x < y) != (u < v)).into(),
+            (x / (y >> 12)).into(), (u % (v >> 12)).into(), wide >> 32, wide, x.min(y).into(),
+            u.max(v).into(), x.abs().into(), (u >> (v % 32)).leading_zeros().into(), a.count_ones().into(),
+            u.reverse_bits().into(), (x.trailing_zeros() + 4).into(), permuted.into(),
+            (both << (v % 32) >> 32) as i64, ((both >> (v % 32)) as u32).into(), (u >> 5 & 0x7ff).into(),
+            (x << 7 >> 20).into(), (x as i8).into(), (wide as i16).into(), a as f32 as i64,
+            ((x < y) != (u < v)).into(),
         ];
         assert_eq!(actual, expected);
     }
@@ -155,9 +156,19 @@ fn register_tiled_gemm() -> Outcome {
     let (stream, n) = (stream(), 384);
     let [a, b, expected] = matrices(n);
     let (a, b, c) = (stream.clone_htod(&a)?, stream.clone_htod(&b)?, unwritten::<f32>(&stream, n * n)?);
-    let (kernel, start) = (kernel(&stream, PLAIN, "gemm")?, Instant::now());
-    launch!(stream, kernel, LaunchConfig { grid_dim: (3, 3, 1), ..shape(0, 256) }, &a, &b, &c, &(n as i32))?;
-    println!("plain GEMM: {:.2} GFLOP/s", 2e-9 * n.pow(3) as f64 / start.elapsed().as_secs_f64());
+    let kernel = kernel(&stream, PLAIN, "gemm")?;
+    let seconds = processor_seconds(|| {
+        launch!(
+            stream,
+            kernel,
+            LaunchConfig { grid_dim: (3, 3, 1), ..shape(0, 256) },
+            &a,
+            &b,
+            &c,
+            &(n as i32)
+        )
+    })?;
+    println!("plain GEMM: {:.2} GFLOP/s", 2e-9 * n.pow(3) as f64 / seconds);
     assert!(stream.clone_dtoh(&c)? == expected);
     Ok(())
 }
@@ -165,12 +176,14 @@ fn register_tiled_gemm() -> Outcome {
 #[test]
 fn many_small_launches() -> Outcome {
     let stream = stream();
-    let (kernel, start) = (kernel(&stream, PLAIN, "add")?, Instant::now());
-    for round in 0..10_000 {
+    let kernel = kernel(&stream, PLAIN, "add")?;
+    let round = |amount: f32| {
         let values = stream.alloc_zeros::<f32>(64)?;
-        launch!(stream, kernel, shape(1, 64), &values, &(round as f32))?;
-        assert_eq!(stream.clone_dtoh(&values)?, [round as f32; 64]);
-    }
-    println!("allocate, fill, launch, download and free: {:.1?}", start.elapsed() / 10_000);
+        launch!(stream, kernel, shape(1, 64), &values, &amount)?;
+        assert_eq!(stream.clone_dtoh(&values)?, [amount; 64]);
+        Ok(())
+    };
+    let seconds = processor_seconds(|| (0..10_000).try_for_each(|index| round(index as f32)))?;
+    println!("allocate, fill, launch, download and free: {:.1} µs", seconds * 100.0);
     Ok(())
 }

@@ -23,9 +23,9 @@ fn streams_need_an_event_between_them() -> Outcome {
 fn a_buffer_is_not_overwritten_while_another_stream_reads_it() -> Outcome {
     let (first, second) = (stream(), stream());
     let (mut values, mut copy) = (first.alloc_zeros::<f32>(8)?, unwritten::<f32>(&second, 4)?);
-    first.synchronize()?;
-    second.memcpy_dtod(&values.slice(..4), &mut copy)?;
+    second.wait(&first.record_event(None)?)?;
     first.memset_zeros(&mut values.slice_mut(4..))?;
+    second.memcpy_dtod(&values.slice(..4), &mut copy)?;
     assert_fault(first.memset_zeros(&mut values), "race with another stream, which read");
     second.synchronize()
 }

@@ -1,7 +1,5 @@
 //! A GEMM of `cp.async`, `ldmatrix` and `mma`, right and with planted faults.
 
-use std::time::Instant;
-
 use cudarc::driver::LaunchConfig;
 use oculograd_simulator::profile;
 
@@ -39,9 +37,11 @@ fn gemm(name: &str, planted: Planted) -> Outcome<bool> {
     let upload = |values: &[f32]| stream.clone_htod(&values.iter().flat_map(encode).collect::<Vec<u8>>());
     let (a, b, c) = (upload(&a[..M * N])?, upload(&b)?, unwritten::<f32>(&stream, N * N)?);
     let shape = LaunchConfig { grid_dim: (4, 4, 1), ..shape(0, 128) };
-    let (kernel, start) = (kernel(&stream, TENSOR_CORES, name)?, Instant::now());
-    launch!(stream, kernel, shape, &a, &b, &c, &(M as i32), &(N as i32), &(planted as i32))?;
-    println!("{name}: {:.2} GFLOP/s", 2e-9 * N.pow(3) as f64 / start.elapsed().as_secs_f64());
+    let kernel = kernel(&stream, TENSOR_CORES, name)?;
+    let seconds = processor_seconds(|| {
+        launch!(stream, kernel, shape, &a, &b, &c, &(M as i32), &(N as i32), &(planted as i32))
+    })?;
+    println!("{name}: {:.2} GFLOP/s", 2e-9 * N.pow(3) as f64 / seconds);
     Ok(stream.clone_dtoh(&c)? == expected)
 }
 

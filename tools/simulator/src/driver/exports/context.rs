@@ -78,7 +78,8 @@ exports! { Init, driver:
     }
 
     fn cuCtxSetCurrent(context: Handle) {
-        Status::InvalidContext.unless(context <= device()?.count as Handle, || "there is no such context".into())?;
+        let exists = context <= device()?.count as Handle;
+        Status::InvalidContext.unless(exists, || "there is no such context".into())?;
         driver.caller().context = context;
         Ok(())
     }

@@ -44,7 +44,9 @@ fn serve(name: &str, needs: Needs, call: Call) -> u32 {
     };
     let Err(fault) = outcome else { return Status::Success as u32 };
     let message = format!("{name}: {}", fault.message);
-    eprintln!("PTX simulator: {message}");
+    // One write, so that it does not mix with what other threads print.
+    let line = format!("PTX simulator: {message}\n");
+    eprint!("{line}");
     driver.caller().faults.push(message);
     fault.status as u32
 }

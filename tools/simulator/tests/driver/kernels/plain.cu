@@ -51,9 +51,11 @@ __device__ void put(T* out, const T (&results)[N]) {
 KERNEL float_math(const float* in, float* out) {
     float x = in[INDEX], y = fabsf(x), sine, cosine;
     sincospif(x, &sine, &cosine);
-    put(out, {expf(x), logf(y), log1pf(y), tanhf(x), powf(y, x), sine, cosine, sinf(x * 65536), expm1f(x),
-              rsqrtf(y), sqrtf(y), 1 / x, roundf(x), floorf(x), fmodf(x, 0.75f), copysignf(2, x), atanf(x),
-              __expf(x), __logf(y), __sinf(x), __saturatef(x), fmaxf(x, 1), (float)(int)x, (float)(unsigned)x});
+    put(out, {
+        expf(x), logf(y), log1pf(y), tanhf(x), powf(y, x), sine, cosine, sinf(x * 65536), expm1f(x),
+        rsqrtf(y), sqrtf(y), 1 / x, roundf(x), floorf(x), fmodf(x, 0.75f), copysignf(2, x), atanf(x),
+        __expf(x), __logf(y), __sinf(x), __saturatef(x), fmaxf(x, 1), (float)(int)x, (float)(unsigned)x,
+    });
 }
 
 KERNEL double_math(const float* in, double* out) {
@@ -71,11 +73,13 @@ KERNEL integer_math(const long long* in, long long* out) {
     long long a = in[INDEX], b = in[INDEX ^ 1];
     int x = a, y = b;
     unsigned u = x, v = y;
-    put<long long>(out, {a / (b >> 40), a % (b >> 20), __mul64hi(a, b), (long long)__umul64hi(a, b), a >> (v % 64),
-                         x / (y >> 12), u % (v >> 12), __mulhi(x, y), (long long)x * y, min(x, y), max(u, v), abs(x),
-                         __clz(u >> (v % 32)), __popcll(a), __brev(u), __ffs(x << 3), __byte_perm(u, v, 0x6142),
-                         __funnelshift_l(u, v, v), __funnelshift_r(u, v, v), (u >> 5) & 0x7ff, (x << 7) >> 20,
-                         (signed char)x, (short)((short)x * (short)y), (long long)(float)a, x < y != u < v});
+    put<long long>(out, {
+        a / (b >> 40), a % (b >> 20), __mul64hi(a, b), (long long)__umul64hi(a, b), a >> (v % 64),
+        x / (y >> 12), u % (v >> 12), __mulhi(x, y), (long long)x * y, min(x, y), max(u, v), abs(x),
+        __clz(u >> (v % 32)), __popcll(a), __brev(u), __ffs(x << 3), __byte_perm(u, v, 0x6142),
+        __funnelshift_l(u, v, v), __funnelshift_r(u, v, v), (u >> 5) & 0x7ff, (x << 7) >> 20,
+        (signed char)x, (short)((short)x * (short)y), (long long)(float)a, x < y != u < v,
+    });
 }
 
 struct Table {

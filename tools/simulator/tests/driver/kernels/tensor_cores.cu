@@ -24,20 +24,23 @@ __device__ void mma(float (&c)[4], const unsigned (&a)[4], const unsigned (&b)[2
     else MMA("m16n8k16", "bf16", "{%4,%5,%6,%7}");
 }
 
-// C = A B for `m` rows of n x n matrices, in 64 x 64 tiles by 4 warps. A stage holds 64 rows of 128 bytes of each
-// operand. A is row-major. B is too for 16-bit types, which ldmatrix can transpose, and column-major for TF32.
+// C = A B for `m` rows of n x n matrices, in 64 x 64 tiles by 4 warps. A stage holds 64 rows of 128 bytes
+// of each operand. A is row-major. So is a 16-bit B, which ldmatrix can transpose; a TF32 B is column-major.
 template <Format format>
 __device__ void gemm(const char* a, const char* b, float* c, int m, int n, Fault fault) {
     __shared__ __align__(128) char tiles[2][2][64 * 128];
     int lane = threadIdx.x % 32, warp = threadIdx.x / 32, row0 = blockIdx.y * 64, column0 = blockIdx.x * 64;
     int pitch = n * (format == TF32 ? 4 : 2), steps = pitch / 128;
     auto at = [&](int step, int operand, int row, int chunk) {
-        return shared_address(tiles[step % 2][operand]) + row * 128 + (fault == NO_SWIZZLE ? chunk : chunk ^ row % 8) * 16;
+        int swizzled = fault == NO_SWIZZLE ? chunk : chunk ^ row % 8;
+        return shared_address(tiles[step % 2][operand]) + row * 128 + swizzled * 16;
     };
     auto fetch = [&](int step) {
         for (int row = threadIdx.x / 8, chunk = threadIdx.x % 8; row < 64 && step < steps; row += 16) {
-            int in_b = format == TF32 ? (column0 + row) * pitch + step * 128 : (step * 64 + row) * pitch + column0 * 2;
-            copy_async(at(step, 0, row, chunk), a + (row0 + row) * pitch + step * 128 + chunk * 16, row0 + row < m);
+            int in_b = format == TF32 ? (column0 + row) * pitch + step * 128
+                                      : (step * 64 + row) * pitch + column0 * 2;
+            int in_a = (row0 + row) * pitch + step * 128;
+            copy_async(at(step, 0, row, chunk), a + in_a + chunk * 16, row0 + row < m);
             copy_async(at(step, 1, row, chunk), b + in_b + chunk * 16, true);
         }
         asm volatile("cp.async.commit_group;");
@@ -58,7 +61,8 @@ __device__ void gemm(const char* a, const char* b, float* c, int m, int n, Fault
             for (int j = 0; j < 8; j++) {
                 if (format == TF32)
                     asm volatile("ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%0,%1}, [%2];"
-                                 : "=r"(y[0]), "=r"(y[1]) : "r"(at(step, 1, j * 8 + lane % 8, 2 * k + lane / 8 % 2)));
+                                 : "=r"(y[0]), "=r"(y[1])
+                                 : "r"(at(step, 1, j * 8 + lane % 8, 2 * k + lane / 8 % 2)));
                 else
                     asm volatile("ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {%0,%1}, [%2];"
                                  : "=r"(y[0]), "=r"(y[1]) : "r"(at(step, 1, k * 16 + lane % 16, j)));
@@ -87,5 +91,6 @@ extern "C" __global__ void narrow(const float* in, unsigned* out) {
     asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(out[0]) : "f"(x));
     asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(out[1]) : "f"(1.0f), "f"(x));
     asm("{ .reg .b16 h; cvt.rn.f16.f32 h, %1; mov.b32 %0, {h, 0}; }" : "=r"(out[2]) : "f"(x));
-    asm("{ .reg .b16 h, l; .reg .f32 f; mov.b32 {l, h}, %1; cvt.f32.f16 f, l; mov.b32 %0, f; }" : "=r"(out[3]) : "r"(out[2]));
+    asm("{ .reg .b16 h, l; .reg .f32 f; mov.b32 {l, h}, %1; cvt.f32.f16 f, l; mov.b32 %0, f; }"
+        : "=r"(out[3]) : "r"(out[2]));
 }
