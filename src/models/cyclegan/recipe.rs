@@ -23,6 +23,9 @@ pub struct SegmentationRecipe {
     pub cycle_weight: f64,
     /// The weight of the distance between a translation and the other side of its pair. Unused if unpaired.
     pub paired_weight: f64,
+    /// Whether the generator's last bias starts out answering "no pupil". Otherwise its weights learn that first,
+    /// and at a high rate they saturate the tanh so far that no pupil is ever found.
+    pub pupil_prior: bool,
 }
 
 impl Default for SegmentationRecipe {
@@ -35,6 +38,7 @@ impl Default for SegmentationRecipe {
             paired: true,
             cycle_weight,
             paired_weight,
+            pupil_prior: false,
         }
     }
 }
@@ -52,8 +56,10 @@ impl SegmentationRecipe {
     pub fn small() -> Self {
         let network = CycleGanConfig { width: 16, blocks: 2 };
         Self {
-            plan: Plan { schedule: Schedule::Cosine, ..Plan::new(Length::Steps(1200), 1, 0.002) },
+            plan: Plan { schedule: Schedule::Cosine, ..Plan::new(Length::Steps(1600), 1, 0.0005) },
             segmenter: SegmenterConfig { network, ..SegmenterConfig::default() },
+            paired_weight: 100.0,
+            pupil_prior: true,
             ..Self::default()
         }
     }

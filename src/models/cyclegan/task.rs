@@ -16,6 +16,9 @@ use crate::nn::{Module, Weights};
 use crate::train::{Dataset, Goal, Metrics, Task};
 use crate::{Device, Error, Result, Rng, Tensor, module};
 
+/// A bias for red, green and blue. Green then says that 2% of the pixels are pupil, which is about right.
+const PUPIL_PRIOR: [f32; 3] = [0.0, -2.0, 0.0];
+
 /// A [`CycleGanTrainer`] with its data, for a [`Run`](crate::train::Run).
 pub struct SegmentationTask {
     trainer: CycleGanTrainer,
@@ -50,6 +53,11 @@ impl SegmentationTask {
         settings["data"] = json!({ "train": describe(&train), "val": describe(&val) });
 
         let model = CycleGan::new(config.network, &mut Rng::new(plan.seed))?;
+        if recipe.pupil_prior {
+            let mut weights = model.generators[0].weights();
+            weights.tensors.insert("out.bias".into(), Tensor::from_slice(&PUPIL_PRIOR, &[3])?);
+            model.generators[0].load(&weights)?;
+        }
         model.to_device(device)?;
         let paired_weight = if paired { paired_weight } else { 0.0 };
         let trainer =

@@ -61,7 +61,7 @@ impl TrackingRecipe {
         let network =
             MambaPupilConfig { channels: [8, 16, 32], hidden: 32, head: 32, dropout: 0.0, band_dropout: 0.0 };
         Self {
-            plan: Plan { schedule: Schedule::Cosine, ..Plan::new(Length::Steps(1000), 4, 0.003) },
+            plan: Plan { schedule: Schedule::Cosine, ..Plan::new(Length::Steps(600), 4, 0.003) },
             tracker: TrackerConfig { network, window: 20, ..TrackerConfig::default() },
             ..Self::default()
         }

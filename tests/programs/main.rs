@@ -1,0 +1,16 @@
+//! The training loop, the models' tasks and files, and the example programs as a user runs them.
+//!
+//! Plain `cargo test` builds the programs. Before `cargo test --test programs`, run `cargo build --examples`.
+
+mod loader;
+mod model_files;
+mod real_data;
+mod refusals;
+mod scores;
+mod segmenting;
+#[cfg(unix)]
+mod stopping;
+mod support;
+mod toy;
+mod tracking;
+mod training_loop;
