@@ -8,6 +8,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
+use oculograd::Device;
 use oculograd::data::events::{LabelledRecording, Recording, Sensor, Sequence};
 use oculograd::models::mambapupil::{Position, TrackScores, Tracker};
 use oculograd::train::replace_file;
@@ -53,11 +54,11 @@ struct Flags {
 }
 
 fn main() -> ExitCode {
-    exit_status(track(&Flags::parse()))
+    let flags = Flags::parse();
+    exit_status(flags.hardware.run(|device| track(&flags, device)))
 }
 
-fn track(flags: &Flags) -> Result<()> {
-    let device = flags.hardware.start()?;
+fn track(flags: &Flags, device: Device) -> Result<()> {
     check_output(flags)?;
     let tracker = Tracker::load(&flags.weights, device)?;
     let frames = &tracker.config().frames;

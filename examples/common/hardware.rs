@@ -1,8 +1,8 @@
 //! The flags that choose what a program computes on.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum, value_parser};
-use oculograd::Device;
+use oculograd::{Device, Precision};
 
 use super::console::say;
 
@@ -10,56 +10,39 @@ use super::console::say;
 #[command(next_help_heading = "Hardware")]
 pub struct HardwareFlags {
     /// Where to compute; auto takes a usable GPU, or else the CPU
-    #[arg(long, value_name = "auto|cpu|cuda[:N]", default_value = "auto", value_parser = parse_device)]
-    device: DeviceChoice,
-    /// The arithmetic; weights are kept in f32
+    #[arg(long, value_name = "auto|cpu|cuda[:N]", default_value = "auto")]
+    device: String,
+    /// What the factors of products are rounded to; weights are kept in f32
     #[arg(long, value_enum, default_value = "f32")]
-    precision: Precision,
+    precision: PrecisionName,
     /// CPU threads; results do not depend on them [default: one for each core]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
 }
 
-#[derive(Clone, Copy)]
-enum DeviceChoice {
-    Auto,
-    Cpu,
-    Cuda(usize),
-}
-
 #[derive(Clone, Copy, ValueEnum)]
-enum Precision {
+enum PrecisionName {
     F32,
     Tf32,
     Bf16,
 }
 
 impl HardwareFlags {
-    /// Starts the threads, chooses the device, and says which.
-    pub fn start(&self) -> Result<Device> {
+    /// Starts the threads, opens the device, says which, and runs `work` on it at the chosen precision.
+    pub fn run(&self, work: impl FnOnce(Device) -> Result<()>) -> Result<()> {
         rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0).into()).build_global()?;
-        let device = choose_device(self.device, self.precision)?;
+        let device: Device = self.device.parse()?;
+        let precision = match self.precision {
+            PrecisionName::F32 => Precision::F32,
+            PrecisionName::Tf32 => Precision::Tf32,
+            PrecisionName::Bf16 => Precision::Bf16,
+        };
+        ensure!(
+            device.supports(precision),
+            "--precision {precision} is not available on {}",
+            device.describe()
+        );
         say(format_args!("Device: {}", device.describe()));
-        Ok(device)
-    }
-}
-
-fn choose_device(choice: DeviceChoice, precision: Precision) -> Result<Device> {
-    match (choice, precision) {
-        (DeviceChoice::Cuda(number), _) => {
-            bail!("cuda:{number} cannot be used: this build has no CUDA support")
-        }
-        (_, Precision::Tf32 | Precision::Bf16) => bail!("only --precision f32 can be used on the CPU"),
-        (DeviceChoice::Auto | DeviceChoice::Cpu, Precision::F32) => Ok(Device::Cpu),
-    }
-}
-
-fn parse_device(text: &str) -> Result<DeviceChoice> {
-    match (text, text.strip_prefix("cuda:").map(str::parse)) {
-        ("auto", _) => Ok(DeviceChoice::Auto),
-        ("cpu", _) => Ok(DeviceChoice::Cpu),
-        ("cuda", _) => Ok(DeviceChoice::Cuda(0)),
-        (_, Some(Ok(number))) => Ok(DeviceChoice::Cuda(number)),
-        _ => bail!("expected auto, cpu, cuda or cuda:N"),
+        precision.scope(|| work(device))
     }
 }

@@ -15,6 +15,7 @@ use clap::Parser;
 use common::console::exit_status;
 use common::hardware::HardwareFlags;
 use common::training::{OutputFlags, TrainingFlags};
+use oculograd::Device;
 use segment::SegmentFlags;
 use train::NetworkFlags;
 
@@ -47,11 +48,11 @@ struct Flags {
 }
 
 fn main() -> ExitCode {
-    exit_status(run(&Flags::parse()))
+    let flags = Flags::parse();
+    exit_status(flags.hardware.run(|device| run(&flags, device)))
 }
 
-fn run(flags: &Flags) -> Result<()> {
-    let device = flags.hardware.start()?;
+fn run(flags: &Flags, device: Device) -> Result<()> {
     match (&flags.segment.weights, &flags.segment.images, &flags.output.out) {
         (Some(weights), Some(images), Some(out)) => segment::segment(weights, images, out, flags, device),
         _ => train::train(flags, device),

@@ -8,6 +8,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
+use oculograd::Device;
 use oculograd::data::events::{Augmentation, EventDataset};
 use oculograd::data::synthetic;
 use oculograd::models::mambapupil::{TrackingLoss, TrackingRecipe, TrackingTask};
@@ -91,11 +92,12 @@ impl Flags {
 }
 
 fn main() -> ExitCode {
-    exit_status(train(&Flags::parse()))
+    let flags = Flags::parse();
+    exit_status(flags.hardware.run(|device| train(&flags, device)))
 }
 
-fn train(flags: &Flags) -> Result<()> {
-    let (device, recipe) = (flags.hardware.start()?, flags.recipe()?);
+fn train(flags: &Flags, device: Device) -> Result<()> {
+    let recipe = flags.recipe()?;
     let data = match &flags.training.data {
         Some(folder) => EventDataset::open(folder)?,
         None => synthetic::event_dataset(64, 8, 3000, &mut synthetic_rng())?,

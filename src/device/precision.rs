@@ -35,7 +35,8 @@ impl Precision {
         work()
     }
 
-    pub(crate) fn current() -> Self {
+    /// The precision of the innermost [`scope`](Self::scope) on this thread.
+    pub fn current() -> Self {
         CURRENT.get()
     }
 }

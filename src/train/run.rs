@@ -10,7 +10,8 @@ use super::checkpoint::Checkpoint;
 use super::folder::{BEST, CHECKPOINT, LOG, METRICS, MODEL, REPORT, RunFolder};
 use super::plan::Timetable;
 use super::{Best, Existing, History, Loader, Metrics, Plan, Task, replace_file};
-use crate::{Error, Result, Rng, Tensor};
+use crate::nn::CapturedStep;
+use crate::{Error, Precision, Result, Rng, Tensor};
 
 /// Losses are read back at least this often, so that a run that has diverged does not go on for long.
 const MOST_UNREAD_STEPS: usize = 20;
@@ -22,9 +23,10 @@ const SELECTION: &str = "oculograd.selection";
 /// The training of one task in one folder.
 ///
 /// The folder gets `checkpoint.safetensors`, `log.csv` and `best.safetensors` as the run goes, and
-/// `model.safetensors` and `metrics.json` at its end.
+/// `model.safetensors` and `metrics.json` at its end. Make and train it inside one [`Precision::scope`], if any.
 pub struct Run<'a> {
     task: &'a mut dyn Task,
+    captured: CapturedStep,
     timetable: Timetable,
     folder: RunFolder,
     state: Checkpoint,
@@ -39,14 +41,26 @@ impl<'a> Run<'a> {
     /// with other settings or data, or if another run is using the folder.
     pub fn new(task: &'a mut dyn Task, plan: &Plan, folder: &Path, existing: Existing) -> Result<Self> {
         let timetable = plan.timetable(task.dataset().samples())?;
-        let mut state = Checkpoint::new(&[json!(timetable), task.settings()]);
+        let mut state = Checkpoint::new(&[
+            json!(timetable),
+            json!({ "precision": Precision::current().to_string() }),
+            task.settings(),
+        ]);
         let folder = RunFolder::claim(folder, existing)?;
         let mut saved_step = None;
         if folder.file(CHECKPOINT).exists() {
             state.restore(task, &folder.file(CHECKPOINT))?;
             saved_step = Some(state.history.step);
         }
-        Ok(Self { task, timetable, folder, state, unread: Vec::new(), saved_step })
+        Ok(Self {
+            task,
+            captured: CapturedStep::new(),
+            timetable,
+            folder,
+            state,
+            unread: Vec::new(),
+            saved_step,
+        })
     }
 
     /// Trains to the end, or until `after_step` breaks; then it writes a checkpoint, and can be called again.
@@ -121,7 +135,8 @@ impl<'a> Run<'a> {
         let batch = batch.iter().map(|tensor| tensor.to_device(device)).collect::<Result<Vec<_>>>()?;
         let rate = self.timetable.rate(before);
         self.task.set_learning_rate(rate)?;
-        self.unread.push(self.task.step(&batch, rng.fork(before))?.iter().map(Tensor::detach).collect());
+        self.unread
+            .push(self.captured.run(&batch, rng.fork(before), |batch, rng| self.task.step(batch, rng))?);
 
         let done = before + 1;
         self.state.history.step = done;

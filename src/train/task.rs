@@ -28,8 +28,8 @@ pub trait Task: Module {
     /// Sets the rate of the next step.
     fn set_learning_rate(&mut self, rate: f64) -> Result<()>;
 
-    /// Takes one optimizer step, and gives its losses as scalars. It should not read any value back, so that it
-    /// never waits for the device. `rng` is this step's own.
+    /// Takes one optimizer step, and gives its losses as scalars. `rng` is this step's own. On a GPU this runs
+    /// as a [`CapturedStep`](crate::nn::CapturedStep), and must keep its rules.
     fn step(&mut self, batch: &[Tensor], rng: Rng) -> Result<Vec<Tensor>>;
 
     /// Scores the current weights on validation data.

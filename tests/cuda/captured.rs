@@ -7,6 +7,10 @@ use oculograd::{DType, Device, Result, Rng, Tensor};
 use crate::driver::on_gpu;
 use crate::suite::harness::{assert_refused, bits, values};
 
+/// Does something to a layer after a step, and may take a tensor from it.
+type Meddler = fn(u64, &Linear) -> Result<Option<Tensor>>;
+type Fault<'a> = &'a mut dyn FnMut(&Tensor, Rng) -> Result<()>;
+
 pub fn dropout_masks_are_those_of_each_steps_generator(device: Device) -> Result<()> {
     let (mut captured, mut calls, mut masks) = (CapturedStep::new(), 0, Vec::new());
     let twice = |x: &Tensor, mut rng: Rng| x.dropout(0.5, &mut rng)?.dropout(0.5, &mut rng);
@@ -33,11 +37,7 @@ fn dropout_masks_change_between_replays() {
 }
 
 /// Trains a layer while `meddle` does things to it between steps. Gives all that was seen on the way.
-fn train(
-    device: Device,
-    replay: bool,
-    meddle: fn(u64, &Linear) -> Result<Option<Tensor>>,
-) -> Result<Vec<Vec<u64>>> {
+fn train(device: Device, replay: bool, meddle: Meddler) -> Result<Vec<Vec<u64>>> {
     let model = Linear::new(5, 3, &mut Rng::new(0))?;
     model.to_device(device)?;
     let (mut adam, mut captured) =
@@ -66,7 +66,7 @@ fn train(
 #[test]
 fn replays_follow_what_happens_between_them() {
     on_gpu(|device| {
-        let meddlers: [fn(u64, &Linear) -> Result<Option<Tensor>>; 5] = [
+        let meddlers: [Meddler; 5] = [
             |_, _| Ok(None),
             |step, model| Ok((step % 3 == 0).then(|| model.bias.as_ref().unwrap().tensor())),
             |_, model| model.weight.set(&model.weight.tensor().mul(0.5)?).map(|()| None),
@@ -89,7 +89,7 @@ fn what_a_replay_cannot_repeat_is_refused_and_changes_nothing() {
         let (count, on_cpu) =
             (Param::buffer(Tensor::zeros(&[], device)?), Param::buffer(Tensor::zeros(&[], DType::F32)?));
         let mut kept = Vec::new();
-        let faults: [(&str, &mut dyn FnMut(&Tensor, Rng) -> Result<()>); 5] = [
+        let faults: [(&str, Fault); 5] = [
             ("reading a tensor", &mut |x, _| x.item().map(drop)),
             ("copying a tensor", &mut |_, _| Tensor::zeros(&[1], DType::F32)?.to_device(device).map(drop)),
             ("generator", &mut |x, rng| x.dropout(0.5, &mut rng.fork(1)).map(drop)),

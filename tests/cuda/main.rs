@@ -4,6 +4,7 @@
 //! can see always use it, in a process of their own.
 
 #[macro_use]
+#[allow(dead_code, unused_macros)]
 #[path = "../suite/mod.rs"]
 mod suite;
 
@@ -18,6 +19,7 @@ mod runtime;
 mod shipped;
 mod tiles;
 mod traffic;
+mod transfers;
 
 small_tests!(crate::driver::on_gpu);
 

@@ -1,5 +1,7 @@
 //! Both models in training: on the GPU as on the CPU, and replayed as eagerly.
 
+use std::slice::from_ref;
+
 use oculograd::models::cyclegan::{CycleGan, CycleGanConfig, CycleGanTrainer, StepConfig};
 use oculograd::models::mambapupil::{MambaPupil, MambaPupilConfig};
 use oculograd::nn::{CapturedStep, Mode, Module, Weights};
@@ -148,7 +150,7 @@ fn check(
         .zip(&moves)
         .filter(|(_, expected)| values(expected).iter().any(|x| x.abs() > 1e-5));
     let errors: Vec<f64> =
-        moved.map(|(got, expected)| relative_distance(&[got.clone()], &[expected.clone()])).collect();
+        moved.map(|(got, expected)| relative_distance(from_ref(got), from_ref(expected))).collect();
     let move_error = errors.iter().sum::<f64>() / errors.len() as f64;
     eprintln!("measured at {precision}: losses off by {loss_error:.1e}, updates by {move_error:.1e}");
     assert!(loss_error < loss_tolerance && move_error < move_tolerance, "{loss_error:e}, {errors:?}");

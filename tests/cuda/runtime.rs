@@ -1,12 +1,10 @@
 //! What the host asks of the driver during training, which the simulator counts.
 
 use oculograd::nn::CapturedStep;
-use oculograd::{DType, Tensor};
 use oculograd_simulator::observe;
 
-use crate::driver::{in_own_simulator, on_gpu};
+use crate::driver::in_own_simulator;
 use crate::networks::{small_tracker, small_translator, take_step};
-use crate::suite::harness::assert_refused;
 
 #[test]
 fn a_warm_step_never_waits_allocates_or_copies_back() {
@@ -37,24 +35,5 @@ fn eager_steps_live_on_the_pool() {
         let (losses, activity) = observe(|| take_step(&mut *training, None, 2, device));
         assert_eq!((activity.synchronisations, activity.allocations), (0, 0));
         losses.map(drop)
-    });
-}
-
-#[test]
-fn uploads_of_many_pieces_arrive_whole() {
-    on_gpu(|device| {
-        let numbers = Tensor::arange(1_200_001, DType::I64)?;
-        let copies = [numbers.to_device(device)?, numbers.flip(&[0])?.to_device(device)?.flip(&[0])?];
-        copies.iter().try_for_each(|copy| Ok(assert!(copy.to_vec::<i64>()? == numbers.to_vec::<i64>()?)))
-    });
-}
-
-#[test]
-fn devices_do_not_mix_and_f64_stays_on_the_cpu() {
-    on_gpu(|device| {
-        let (here, there) = (Tensor::ones(&[2], DType::F32)?, Tensor::ones(&[2], device)?);
-        assert_refused(here.add(&there), &["add", "cpu", "cuda:0"]);
-        assert_refused(there.to_dtype(DType::F64), &["cuda:0", "f64"]);
-        Ok(())
     });
 }

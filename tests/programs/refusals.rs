@@ -77,8 +77,8 @@ fn the_segmenter_refuses_other_settings_and_damaged_data() {
 fn flags_that_cannot_be_met_are_refused_before_anything_is_written() {
     let desk = Desk::with_data();
     for (line, phrase) in [
-        ("mambapupil_train --device cuda:999", "cuda:999"),
-        ("mambapupil_train --device cpu --precision tf32", "f32"),
+        ("mambapupil_train --device cuda:999", "CUDA"),
+        ("mambapupil_train --device cpu --precision tf32", "tf32 is not available on cpu"),
         ("mambapupil_train --data missing", "missing"),
         ("mambapupil_train --data events --hidden 100000", "hidden size must be 1 to 512"),
         ("mambapupil_train --steps 0", "--steps"),

@@ -310,6 +310,10 @@ pub fn impossible_sizes_are_errors(device: Device) -> Result<()> {
         one.conv2d(&one.expand(&[1 << 8, 1, 1, 1])?, None, ConvOptions::default().padding(1 << 23)),
         one.adaptive_avg_pool2d([1 << 56, 1]),
     ];
-    too_large.into_iter().for_each(|result| assert_refused(result, &["out of memory"]));
+    for result in too_large {
+        let message = result.expect_err("the call should be refused").to_string();
+        let past_a_gpus_limit = device != Device::Cpu && message.contains("past the kernels' limit");
+        assert!(message.contains("out of memory") || past_a_gpus_limit, "{message}");
+    }
     Ok(())
 }

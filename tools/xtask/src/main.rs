@@ -1,6 +1,7 @@
 //! The project's own commands, run as `cargo xtask COMMAND`.
 
 mod assemble;
+mod bundle;
 mod nvidia;
 mod nvrtc;
 mod ptx;
@@ -13,7 +14,8 @@ use xtask::Result;
 const USAGE: &str = "usage: cargo xtask COMMAND
 
   ptx                compile every .cu file whose PTX is stale
-  assemble [FOLDER]  assemble the PTX below src/, or FOLDER, and fail on a register spill";
+  assemble [FOLDER]  assemble the PTX below src/, or FOLDER, and fail on a register spill
+  gpu-bundle         pack the tests and benchmarks for a machine with a GPU and no Rust";
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -21,6 +23,7 @@ fn main() -> ExitCode {
         ["ptx"] => ptx::compile_stale(),
         ["assemble"] => assemble::check_all(&root().join("src")),
         ["assemble", folder] => assemble::check_all(Path::new(folder)),
+        ["gpu-bundle"] => bundle::pack(),
         _ => Err(USAGE.into()),
     };
     if let Err(error) = outcome {

@@ -1,0 +1,32 @@
+"""Runs `torch_bench.py` with more cases: ResNet-18's convolutions, a depthwise one, and numpy's matmul."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch.nn.functional as F
+
+import torch_bench
+from floors import CONVOLUTIONS, Convolution
+from torch_bench import Layout, Work, forward_backward, leaf
+
+
+def convolution(c: Convolution) -> Callable[[Layout, int], Work]:
+    def case(layout: Layout, scale: int) -> Work:
+        x = leaf(c.batch * scale, c.inputs, c.height, c.width, layout=layout)
+        weight = leaf(c.outputs, c.inputs // c.groups, c.kernel, c.kernel, layout=layout)
+        return forward_backward(lambda: F.conv2d(x, weight, None, c.stride, c.kernel // 2, 1, c.groups), [x, weight])
+
+    return case
+
+
+def numpy_matmul(_layout: Layout, _scale: int) -> Work:
+    a, b = np.random.default_rng(0).standard_normal((2, 1024, 1024), dtype=np.float32)
+    return lambda: a @ b
+
+
+if __name__ == "__main__":
+    for name, shape in CONVOLUTIONS.items():
+        torch_bench.CASES.setdefault(name, convolution(shape))
+    torch_bench.CASES["numpy_matmul"] = numpy_matmul
+    torch_bench.LAYOUT_FREE.add("numpy_matmul")
+    torch_bench.main()
