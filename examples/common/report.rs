@@ -1,13 +1,14 @@
 //! `report.html`: one page that needs no other file.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::fs::File;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use image::RgbImage;
 use image::codecs::png::PngEncoder;
-use oculograd::train::{History, LogRow, Run, replace_file};
+use oculograd::train::{History, LogRow, Run, lock_folder, replace_file};
 use serde_json::Value;
 
 use super::chart::{Line, line_chart};
@@ -59,11 +60,13 @@ pub struct Report {
     goal: &'static str,
     settings: BTreeMap<String, Value>,
     summary: Value,
+    _lock: File,
 }
 
 impl Report {
-    pub fn of(run: &Run) -> Self {
-        Self {
+    /// Takes the run's folder over, so that no other run gets into it before the page is written.
+    pub fn of(run: Run, folder: &Path) -> Result<Self> {
+        Ok(Self {
             model_path: run.model_path(),
             path: run.report_path(),
             history: run.history().clone(),
@@ -71,7 +74,11 @@ impl Report {
             goal: run.task().goal().metric(),
             settings: run.settings().clone(),
             summary: run.summary(),
-        }
+            _lock: {
+                drop(run);
+                lock_folder(folder)?
+            },
+        })
     }
 
     /// Writes the page, says which command to run next, and prints the metrics.

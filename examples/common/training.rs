@@ -124,7 +124,7 @@ impl TrainingFlags {
             });
         }
         train_until_stopped(&mut run)?;
-        Ok(Report::of(&run))
+        Report::of(run, &folder)
     }
 }
 

@@ -34,7 +34,7 @@ impl ResultsFolder {
         let earlier = folder.earlier_files()?;
         ensure!(
             overwrite || earlier.is_empty(),
-            "{}: it holds the results of an earlier run; give --overwrite to replace them, or choose another --out",
+            "{}: it holds results of an earlier run; give --overwrite, or choose another --out",
             path.display()
         );
         let names: Vec<String> = images.iter().map(picture_name).collect();

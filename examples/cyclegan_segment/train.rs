@@ -26,7 +26,7 @@ pub struct NetworkFlags {
     /// Never show an image together with its own label
     #[arg(long)]
     unpaired: bool,
-    /// The weight of the L1 distance from an image's own label; 0 shows pairs without using them
+    /// The weight of the distance from an image's own label; 0 shows pairs without using them
     #[arg(long, value_name = "WEIGHT", conflicts_with = "unpaired")]
     paired_weight: Option<f64>,
 }
@@ -54,7 +54,7 @@ pub fn train(flags: &Flags, device: Device) -> Result<()> {
              cargo run --example cyclegan_segment -- --weights {} --images DIR --out segmented",
             quoted(&report.model_path)
         ),
-        None => "These scores are on synthetic data, and say nothing of real eyes. Next, train on labelled images:\n  \
+        None => "These scores are on synthetic data, and say nothing of real eyes. Next, train on real images:\n  \
                  cargo run --example cyclegan_segment -- --data DIR"
             .into(),
     };

@@ -13,8 +13,8 @@ const SEGMENT: &str = "cyclegan_segment --weights run/model.safetensors --images
 #[test]
 fn trained_weights_segment_with_the_scores_of_their_run() {
     let desk = Desk::with_data();
-    let trained = desk
-        .run(&format!("{TRAIN_SEGMENTER} --steps 300 --learning-rate 0.005 --paired-weight 100 --out run"));
+    let trained =
+        desk.run(&format!("{TRAIN_SEGMENTER} --recipe small --steps 300 --learning-rate 0.003 --out run"));
     assert!(trained["eyelid_jaccard"].as_f64().unwrap() > 0.6, "{trained}");
     assert_eq!(desk.text("run/report.html").matches("data:image/png;base64,").count(), 9);
 

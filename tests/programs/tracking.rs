@@ -21,9 +21,8 @@ fn trained_weights_track_with_the_scores_of_their_run() {
     );
 
     for (file, expected) in [("model", &trained), ("best", &trained["best_on_validation"]["metrics"])] {
-        let scores = desk.run(&format!(
-            "mambapupil_track --weights run/{file}.safetensors --events {RECORDING} --labels {LABELS} --out {file}.csv"
-        ));
+        let track = format!("mambapupil_track --events {RECORDING} --labels {LABELS}");
+        let scores = desk.run(&format!("{track} --weights run/{file}.safetensors --out {file}.csv"));
         for name in ["p5", "p10", "p15", "p_error", "open_p_error", "constant_error", "still_error"] {
             assert_eq!(scores[name].as_f64().unwrap(), expected[name], "{name}");
         }

@@ -23,14 +23,14 @@ pub struct SegmentationRecipe {
     pub cycle_weight: f64,
     /// The weight of the distance between a translation and the other side of its pair. Unused if unpaired.
     pub paired_weight: f64,
-    /// Whether the generator's last bias starts out answering "no pupil". Otherwise its weights learn that first,
-    /// and at a high rate they saturate the tanh so far that no pupil is ever found.
-    pub pupil_prior: bool,
+    /// Whether that distance is squared. L1 pushes as hard on a background that is nearly right as on a missed
+    /// pupil, which can saturate a small network's tanh on "no pupil" for good.
+    pub squared_pairs: bool,
 }
 
 impl Default for SegmentationRecipe {
     fn default() -> Self {
-        let StepConfig { learning_rate, cycle_weight, paired_weight, .. } = StepConfig::default();
+        let StepConfig { learning_rate, cycle_weight, paired_weight, squared_pairs } = StepConfig::default();
         Self {
             plan: Plan::new(Length::Steps(4000), 1, learning_rate),
             segmenter: SegmenterConfig::default(),
@@ -38,7 +38,7 @@ impl Default for SegmentationRecipe {
             paired: true,
             cycle_weight,
             paired_weight,
-            pupil_prior: false,
+            squared_pairs,
         }
     }
 }
@@ -56,10 +56,10 @@ impl SegmentationRecipe {
     pub fn small() -> Self {
         let network = CycleGanConfig { width: 16, blocks: 2 };
         Self {
-            plan: Plan { schedule: Schedule::Cosine, ..Plan::new(Length::Steps(1600), 1, 0.0005) },
+            plan: Plan { schedule: Schedule::Cosine, ..Plan::new(Length::Steps(1400), 1, 0.0007) },
             segmenter: SegmenterConfig { network, ..SegmenterConfig::default() },
-            paired_weight: 100.0,
-            pupil_prior: true,
+            paired_weight: 300.0,
+            squared_pairs: true,
             ..Self::default()
         }
     }

@@ -37,11 +37,13 @@ pub struct StepConfig {
     pub cycle_weight: f64,
     /// The weight of the L1 distance between a translation and the other image of its pair; 0 if unpaired.
     pub paired_weight: f64,
+    /// Whether that distance is squared instead, as in a mean squared error.
+    pub squared_pairs: bool,
 }
 
 impl Default for StepConfig {
     fn default() -> Self {
-        Self { learning_rate: 1e-4, cycle_weight: 10.0, paired_weight: 10.0 }
+        Self { learning_rate: 1e-4, cycle_weight: 10.0, paired_weight: 10.0, squared_pairs: false }
     }
 }
 
@@ -113,7 +115,8 @@ impl CycleGanTrainer {
             let mut loss =
                 critics[there].forward(&fake, mode)?.lsgan_loss(1.0)?.add(cycle.mul(cycle_weight)?)?;
             if paired_weight != 0.0 {
-                loss = loss.add(fake.l1_loss(&real[back])?.mul(paired_weight)?)?;
+                let distance = if self.config.squared_pairs { Tensor::mse_loss } else { Tensor::l1_loss };
+                loss = loss.add(distance(&fake, &real[back])?.mul(paired_weight)?)?;
             }
             Ok((loss, fake.detach()))
         };

@@ -16,9 +16,6 @@ use crate::nn::{Module, Weights};
 use crate::train::{Dataset, Goal, Metrics, Task};
 use crate::{Device, Error, Result, Rng, Tensor, module};
 
-/// A bias for red, green and blue. Green then says that 2% of the pixels are pupil, which is about right.
-const PUPIL_PRIOR: [f32; 3] = [0.0, -2.0, 0.0];
-
 /// A [`CycleGanTrainer`] with its data, for a [`Run`](crate::train::Run).
 pub struct SegmentationTask {
     trainer: CycleGanTrainer,
@@ -35,7 +32,9 @@ impl SegmentationTask {
     /// Makes networks with random weights.
     pub fn new(data: EyeDataset, recipe: &SegmentationRecipe, device: Device) -> Result<Self> {
         let EyeDataset { train, val, kind } = data;
-        let SegmentationRecipe { plan, augmentation, paired, cycle_weight, paired_weight, .. } = *recipe;
+        let SegmentationRecipe {
+            plan, augmentation, paired, cycle_weight, paired_weight, squared_pairs, ..
+        } = *recipe;
         ensure!(
             !train.is_empty() && !val.is_empty(),
             "CycleGAN",
@@ -53,15 +52,12 @@ impl SegmentationTask {
         settings["data"] = json!({ "train": describe(&train), "val": describe(&val) });
 
         let model = CycleGan::new(config.network, &mut Rng::new(plan.seed))?;
-        if recipe.pupil_prior {
-            let mut weights = model.generators[0].weights();
-            weights.tensors.insert("out.bias".into(), Tensor::from_slice(&PUPIL_PRIOR, &[3])?);
-            model.generators[0].load(&weights)?;
-        }
         model.to_device(device)?;
         let paired_weight = if paired { paired_weight } else { 0.0 };
-        let trainer =
-            CycleGanTrainer::new(model, StepConfig { cycle_weight, paired_weight, ..Default::default() })?;
+        let trainer = CycleGanTrainer::new(
+            model,
+            StepConfig { learning_rate: plan.learning_rate, cycle_weight, paired_weight, squared_pairs },
+        )?;
         let train =
             Arc::new(TrainingPairs { images: train, encoding: config.encoding()?, augmentation, paired });
         Ok(Self { trainer, config, device, train, val, settings })
