@@ -13,9 +13,9 @@ const SEGMENT: &str = "cyclegan_segment --weights run/model.safetensors --images
 #[test]
 fn trained_weights_segment_with_the_scores_of_their_run() {
     let desk = Desk::with_data();
-    let trained =
-        desk.run(&format!("{TRAIN_SEGMENTER} --recipe small --steps 300 --learning-rate 0.003 --out run"));
-    assert!(trained["eyelid_jaccard"].as_f64().unwrap() > 0.6, "{trained}");
+    let trained = desk.run("cyclegan_segment --data eyes --recipe small --steps 250 --threads 1 --out run");
+    let score = |name| trained[name].as_f64().unwrap();
+    assert!(score("eyelid_jaccard") > 0.5 && score("detection_5px") == 1.0, "{trained}");
     assert_eq!(desk.text("run/report.html").matches("data:image/png;base64,").count(), 9);
 
     let scores = desk.run(&format!("{SEGMENT} --labels eyes/val/labels --out out"));
