@@ -164,10 +164,13 @@ fn numbered_folder(resume: bool) -> Result<PathBuf> {
     let folder = |number: u64| Path::new(RUNS).join(format!("{prefix}{number}"));
     let entries = fs::create_dir_all(RUNS).and_then(|()| fs::read_dir(RUNS)).context(RUNS)?;
     let number = |entry: fs::DirEntry| entry.file_name().to_str()?.strip_prefix(prefix)?.parse::<u32>().ok();
-    let mut number = entries.flatten().filter_map(number).max().map_or(0, u64::from);
-    if resume && number > 0 {
-        return Ok(folder(number));
+    let numbers: Vec<u64> = entries.flatten().filter_map(number).map(u64::from).collect();
+    // A command that failed early leaves a newer folder with nothing to resume.
+    let resumable = numbers.iter().filter(|&&number| resume && folder(number).join(Run::CHECKPOINT).exists());
+    if let Some(&latest) = resumable.max() {
+        return Ok(folder(latest));
     }
+    let mut number = numbers.into_iter().max().unwrap_or(0);
     loop {
         number += 1;
         match fs::create_dir(folder(number)) {

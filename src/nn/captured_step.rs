@@ -3,22 +3,12 @@
 use std::fmt;
 
 #[cfg(feature = "cuda")]
-use super::replay::Replay;
+use super::replays::Replays;
 use crate::device::Rng;
-#[cfg(feature = "cuda")]
-use crate::device::{Device, Precision, TensorOptions};
 use crate::error::Result;
 use crate::tensor::Tensor;
 
-/// Each graph keeps the memory of a whole step, so further shapes of input run eagerly.
-#[cfg(feature = "cuda")]
-const MOST_GRAPHS: usize = 4;
-
 pub(super) type Step<'a> = &'a mut dyn FnMut(&[Tensor], Rng) -> Result<Vec<Tensor>>;
-
-/// What a graph is specific to.
-#[cfg(feature = "cuda")]
-type Signature = (Precision, Vec<(Vec<usize>, TensorOptions)>);
 
 /// Runs a step again and again. On a GPU, the second run for each shape of input is recorded as a graph, and
 /// later ones replay it with one launch. On the CPU the step is simply called.
@@ -27,7 +17,8 @@ type Signature = (Precision, Vec<(Vec<usize>, TensorOptions)>);
 /// generator or a [`Param`](super::Param)**. Set the learning rate before `run`, not inside. Use the generator
 /// for dropout and random tensors only: single numbers drawn from it would be those of the recording. A step
 /// that reads a tensor back, copies one to the GPU or keeps one is refused. If a parameter was loaded, frozen or
-/// thawed in between, or a tensor still shares its memory, the step is recorded again.
+/// thawed in between, or a tensor still shares its memory, the step is recorded again. If the graphs do not fit
+/// in memory, every step runs eagerly from then on.
 ///
 /// ```
 /// use oculograd::nn::{CapturedStep, Linear, Module};
@@ -51,9 +42,8 @@ type Signature = (Precision, Vec<(Vec<usize>, TensorOptions)>);
 /// ```
 #[derive(Default)]
 pub struct CapturedStep {
-    /// Without a replay after the first run, which loads the kernels and warms the memory pool.
     #[cfg(feature = "cuda")]
-    seen: Vec<(Signature, Option<Replay>)>,
+    replays: Replays,
 }
 
 impl CapturedStep {
@@ -75,36 +65,10 @@ impl CapturedStep {
     fn run_any(&mut self, inputs: &[Tensor], rng: Rng, step: Step) -> Result<Vec<Tensor>> {
         let inputs: Vec<Tensor> = inputs.iter().map(Tensor::detach).collect();
         #[cfg(feature = "cuda")]
-        if let Some(slot) = self.slot_for(&inputs)? {
-            // A stale graph goes first, so that its memory serves the next.
-            let current = match slot.take() {
-                Some(replay) if replay.is_current()? => Some(replay),
-                _ => None,
-            };
-            let replay = current.map_or_else(|| Replay::capture(&inputs, &rng, step), Ok)?;
-            return slot.insert(replay).run(&inputs, rng);
+        if let Some(results) = self.replays.run(&inputs, &rng, step)? {
+            return Ok(results);
         }
         Ok(step(&inputs, rng)?.iter().map(Tensor::detach).collect())
-    }
-
-    /// The place of the graph for these inputs, unless they are to run eagerly.
-    #[cfg(feature = "cuda")]
-    fn slot_for(&mut self, inputs: &[Tensor]) -> Result<Option<&mut Option<Replay>>> {
-        let Some(device) = inputs.iter().map(Tensor::device).find(|&device| device != Device::Cpu) else {
-            return Ok(None);
-        };
-        crate::error::ensure!(
-            inputs.iter().all(|x| x.device() == device),
-            "capture",
-            "all inputs must be on {device}"
-        );
-        let signature =
-            (Precision::current(), inputs.iter().map(|x| (x.shape().to_vec(), x.options())).collect());
-        let known = self.seen.iter().position(|(seen, _)| *seen == signature);
-        if known.is_none() && self.seen.len() < MOST_GRAPHS {
-            self.seen.push((signature, None));
-        }
-        Ok(known.map(|position| &mut self.seen[position].1))
     }
 }
 

@@ -12,16 +12,19 @@ thread_local! {
 
 struct Entry {
     param: Param,
+    was_frozen: bool,
     /// The value from before the capture, if the parameter has since moved to other memory.
     displaced: Option<Array>,
 }
 
-pub(super) fn note_used(param: &Param) {
+pub(super) fn note_used(param: &Param, was_frozen: bool) {
     JOURNAL.with_borrow_mut(|journal| {
         if let Some(journal) = journal {
-            journal
-                .entry(param.identity())
-                .or_insert_with(|| Entry { param: param.clone(), displaced: None });
+            journal.entry(param.identity()).or_insert_with(|| Entry {
+                param: param.clone(),
+                was_frozen,
+                displaced: None,
+            });
         }
     });
 }
@@ -44,11 +47,11 @@ impl Journal {
         Self(())
     }
 
-    /// Each parameter that was used, with the array that it had moved to.
-    pub(super) fn close(&self) -> Vec<(Param, Option<Array>)> {
-        let restore = |Entry { param, displaced }| {
+    /// Each parameter that was used, with whether it was frozen at first, and the array that it had moved to.
+    pub(super) fn close(&self) -> Vec<(Param, bool, Option<Array>)> {
+        let restore = |Entry { param, was_frozen, displaced }| {
             let moved_to = displaced.map(|old| std::mem::replace(&mut param.lock().value, old));
-            (param, moved_to)
+            (param, was_frozen, moved_to)
         };
         JOURNAL.take().into_iter().flat_map(HashMap::into_values).map(restore).collect()
     }

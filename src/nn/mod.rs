@@ -15,6 +15,8 @@ mod module;
 mod param;
 #[cfg(feature = "cuda")]
 mod replay;
+#[cfg(feature = "cuda")]
+mod replays;
 mod rms_norm;
 mod weights;
 

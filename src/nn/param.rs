@@ -119,9 +119,10 @@ impl Param {
     }
 
     pub(super) fn lock(&self) -> MutexGuard<'_, State> {
+        let state = lock(&self.0.state);
         #[cfg(feature = "cuda")]
-        journal::note_used(self);
-        lock(&self.0.state)
+        journal::note_used(self, state.frozen);
+        state
     }
 }
 

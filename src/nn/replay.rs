@@ -4,7 +4,7 @@ use super::Param;
 use super::captured_step::Step;
 use super::journal::Journal;
 use crate::device::cuda::Graph;
-use crate::device::{Array, DType, Order, Rng};
+use crate::device::{Array, DType, Device, Order, Rng};
 use crate::error::{Result, ensure};
 use crate::kernels::{copy, random};
 use crate::tensor::Tensor;
@@ -39,27 +39,19 @@ impl Replay {
         let device = inputs[0].device();
         let seed = Array::empty(&[2], Order::RowMajor, (DType::I64, device))?;
         let place = |x: &Tensor| Array::empty(x.shape(), x.array.layout().order(), x.options());
-        let inputs = inputs.iter().map(place).collect::<Result<Vec<_>>>()?;
-        let (graph, (outputs, used)) = Graph::capture(&seed, rng.clone().draw(), || {
+        let mut inputs = inputs.iter().map(place).collect::<Result<Vec<_>>>()?;
+        let (graph, (outputs, params)) = Graph::capture(&seed, rng.clone().draw(), || {
             let journal = Journal::open();
             let results =
                 step(&inputs.iter().cloned().map(Tensor::constant).collect::<Vec<_>>(), rng.clone())?;
             ensure!(results.iter().all(|x| x.device() == device), OP, "all results must be on {device}");
             let outputs = results.iter().map(|x| copy::duplicate(&x.array, x.array.layout().order()));
-            let (outputs, mut used) = (outputs.collect::<Result<Vec<_>>>()?, Vec::new());
-            for (param, moved_to) in journal.close() {
-                let mut state = param.lock();
-                let fits = state.value.device() == device
-                    && moved_to.iter().all(|new| new.options() == state.value.options());
-                ensure!(fits, OP, "all parameters must stay on {device} and keep their dtype");
-                moved_to.iter().try_for_each(|new| copy::assign(&mut state.value, new))?;
-                used.push((param.clone(), state.value.address()?, state.frozen));
-            }
-            Ok((outputs, used))
+            Ok((outputs.collect::<Result<Vec<_>>>()?, write_back(journal.close(), device)?))
         })?;
-        let kept = graph.live_arrays() > outputs.iter().filter(|output| output.numel() > 0).count();
+        let kept = graph.live_arrays() > outputs.iter().filter(|output| output.numel() > 0).count()
+            || !inputs.iter_mut().all(|x| x.is_writable(x.layout().order()));
         ensure!(!kept, OP, "the step keeps a tensor after it ends; return it, or hold it in a Param");
-        Ok(Self { graph, seed, inputs, outputs, params: used })
+        Ok(Self { graph, seed, inputs, outputs, params })
     }
 
     /// Whether every parameter is where the graph has it, and nothing else would see it change.
@@ -84,4 +76,34 @@ impl Replay {
         // Copies, since the next replay overwrites the graph's own.
         self.outputs.iter().map(|x| copy::duplicate(x, x.layout().order()).map(Tensor::constant)).collect()
     }
+}
+
+/// Ends a capture by copying each parameter that moved back to where the next replay reads it.
+fn write_back(
+    mut used: Vec<(Param, bool, Option<Array>)>,
+    device: Device,
+) -> Result<Vec<(Param, u64, bool)>> {
+    // One parameter may have moved into another's memory, so all are read before any is written.
+    for new in used.iter_mut().filter_map(|(.., moved_to)| moved_to.as_mut()) {
+        if !new.is_writable(new.layout().order()) {
+            *new = copy::duplicate(new, new.layout().order())?;
+        }
+    }
+    let place = |(param, was_frozen, moved_to): (Param, bool, Option<Array>)| {
+        let mut state = param.lock();
+        let same_kind = moved_to.iter().all(|new| new.options() == state.value.options());
+        ensure!(
+            same_kind && state.value.device() == device,
+            OP,
+            "all parameters must stay on {device} and keep their dtype"
+        );
+        ensure!(
+            state.frozen == was_frozen,
+            OP,
+            "the step must leave parameters as frozen or thawed as it found them"
+        );
+        moved_to.iter().try_for_each(|new| copy::assign(&mut state.value, new))?;
+        Ok((param.clone(), state.value.address()?, was_frozen))
+    };
+    used.into_iter().map(place).collect()
 }

@@ -117,11 +117,18 @@ impl Adam {
     pub fn step(&mut self, gradients: &Gradients) -> Result<()> {
         let (mut updates, rate) = (Vec::new(), self.rate.tensor());
         for tracked in &self.tracked {
-            let (value, mean) = (tracked.param.tensor(), tracked.exp_avg.tensor());
+            let value = tracked.param.tensor();
             if let Some(gradient) = gradients.get(&value) {
-                let settled = [gradient, &mean, &rate].iter().all(|x| x.device() == value.device());
+                let (device, wide) = (value.device(), value.dtype().widened());
+                let state =
+                    [&tracked.exp_avg, &tracked.exp_avg_sq, &tracked.step].map(|own| own.tensor().options());
+                let settled = state == [wide, wide, DType::I64].map(|dtype| (dtype, device).into());
                 let problem = "the parameters must be on one device, and keep it and their dtype once the optimizer is made";
-                ensure!(settled && mean.dtype() == value.dtype().widened(), "adam", "{value:?}: {problem}");
+                ensure!(
+                    settled && gradient.device() == device && rate.device() == device,
+                    "adam",
+                    "{value:?}: {problem}"
+                );
                 updates.push((tracked, gradient));
             }
         }

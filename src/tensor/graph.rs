@@ -144,6 +144,11 @@ pub(super) fn computed<const N: usize>(gradients: [Array; N]) -> [Option<Tensor>
     gradients.map(|gradient| Some(Tensor::constant(gradient)))
 }
 
+/// Whether this thread is outside [`no_grad`].
+pub(crate) fn is_recording() -> bool {
+    RECORDING.get()
+}
+
 fn is_recorded(operands: &[Option<&Tensor>]) -> bool {
-    operands.iter().flatten().any(|operand| operand.requires_grad()) && RECORDING.get()
+    operands.iter().flatten().any(|operand| operand.requires_grad()) && is_recording()
 }

@@ -37,6 +37,9 @@ pub struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
+    /// The name of the checkpoint in a run's folder.
+    pub const CHECKPOINT: &'static str = CHECKPOINT;
+
     /// Claims `folder`, and loads its checkpoint into `task` if there is one to resume. Fails if that was made
     /// with other settings or data, or if another run is using the folder.
     pub fn new(task: &'a mut dyn Task, plan: &Plan, folder: &Path, existing: Existing) -> Result<Self> {

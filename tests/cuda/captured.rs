@@ -88,12 +88,17 @@ fn what_a_replay_cannot_repeat_is_refused_and_changes_nothing() {
     on_gpu(|device| {
         let (count, on_cpu) =
             (Param::buffer(Tensor::zeros(&[], device)?), Param::buffer(Tensor::zeros(&[], DType::F32)?));
-        let mut kept = Vec::new();
-        let faults: [(&str, Fault); 5] = [
+        let (mut kept, mut previous, weight) = (Vec::new(), None, Param::new(Tensor::zeros(&[], device)?)?);
+        let faults: [(&str, Fault); 7] = [
             ("reading a tensor", &mut |x, _| x.item().map(drop)),
             ("copying a tensor", &mut |_, _| Tensor::zeros(&[1], DType::F32)?.to_device(device).map(drop)),
             ("generator", &mut |x, rng| x.dropout(0.5, &mut rng.fork(1)).map(drop)),
             ("keeps a tensor", &mut |x, _| x.exp().map(|y| kept.push(y))),
+            ("keeps a tensor", &mut |x, _| x.flip(&[0]).map(|view| previous = Some(view))),
+            ("frozen or thawed", &mut |_, _| {
+                weight.set_requires_grad(!weight.tensor().requires_grad());
+                Ok(())
+            }),
             ("must stay on", &mut |_, _| on_cpu.set(&on_cpu.tensor().add(1.0)?)),
         ];
         for (eager_runs, (words, fault)) in (1..).zip(faults) {
@@ -106,6 +111,24 @@ fn what_a_replay_cannot_repeat_is_refused_and_changes_nothing() {
             captured.run(&input, Rng::new(0), &mut step)?;
             assert_refused(captured.run(&input, Rng::new(0), &mut step), &["capture", words]);
             assert_eq!(values(&count.tensor()), [f64::from(eager_runs)]);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn parameters_that_take_each_others_memory_keep_their_own_values() {
+    on_gpu(|device| {
+        let [first, second] = [Tensor::zeros(&[1], device)?, Tensor::ones(&[1], device)?].map(Param::buffer);
+        let (mut captured, input) = (CapturedStep::new(), [Tensor::ones(&[1], device)?]);
+        for step in 0..5 {
+            captured.run(&input, Rng::new(0), |_, _| {
+                let old = [first.tensor(), second.tensor()];
+                first.set(&old[1])?;
+                second.set(&old[0]).map(|()| Vec::new())
+            })?;
+            let expected = if step % 2 == 0 { [1.0, 0.0] } else { [0.0, 1.0] };
+            assert_eq!([first.tensor().item()?, second.tensor().item()?], expected);
         }
         Ok(())
     });

@@ -1,6 +1,7 @@
 //! Machines on which CUDA does not work, or works only in part.
 
-use oculograd::{DType, Device, Precision, Tensor};
+use oculograd::nn::CapturedStep;
+use oculograd::{DType, Device, Precision, Rng, Tensor};
 use oculograd_simulator::{dry_run, observe, take_faults};
 
 use crate::driver::{in_own_process, in_own_simulator};
@@ -81,6 +82,21 @@ fn a_tensor_past_32_bit_indices_is_refused() {
             ])
         });
         outcomes?.into_iter().for_each(|outcome| assert_refused(outcome, &["CUDA", "limit"]));
+        Ok(())
+    });
+}
+
+#[test]
+fn steps_whose_graphs_do_not_fit_together_run_eagerly() {
+    in_own_simulator(&[("OCULOGRAD_SIMULATOR_MEMORY", "1000000")], |device| {
+        let mut captured = CapturedStep::new();
+        for rows in [150, 140].repeat(4) {
+            let sum = captured.run(&[Tensor::ones(&[rows, 1], device)?], Rng::new(0), |x, _| {
+                Ok(vec![x[0].expand(&[rows, 1000])?.contiguous()?.sum()?])
+            })?;
+            assert_eq!(sum[0].item()?, 1000.0 * rows as f64);
+        }
+        take_faults();
         Ok(())
     });
 }

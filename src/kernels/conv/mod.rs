@@ -131,6 +131,9 @@ pub(crate) fn convolve(
     given: [&Array; 2],
     bias: Option<&Array>,
 ) -> Result<Array> {
+    if geometry.shape(wanted).contains(&0) {
+        return Array::empty(&geometry.shape(wanted), wanted.order(), given[0].options());
+    }
     let result = match Path::of(&given) {
         Path::Reference => reference::convolve(geometry, wanted, given, bias),
         Path::Cpu => cpu::convolve(geometry, wanted, given, bias),

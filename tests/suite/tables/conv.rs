@@ -95,6 +95,7 @@ pub fn small() -> Vec<Row> {
         conv1d([1, 3, 9], [2, 3, 4], plain().padding(2).padding_mode(Reflect)),
         transposed1d([2, 4, 5], [4, 3, 3], plain().stride(3).padding(1).output_padding(2).groups(2)),
         transposed1d([1, 5, 6], [5, 1, 2], plain().dilation(3).output_padding(2).groups(5)),
+        conv1d([1, 2, 0], [3, 2, 1], plain().padding(1)),
         conv2d([0, 3, 5, 5], [4, 3, 3, 3], plain()),
         conv2d([2, 0, 5, 5], [4, 0, 3, 3], plain()),
         transposed2d([0, 3, 5, 5], [3, 4, 3, 3], plain().stride(2)),
