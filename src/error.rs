@@ -35,7 +35,7 @@ pub enum Error {
     #[error("out of memory on {device}: could not allocate {bytes} bytes")]
     OutOfMemory {
         /// The device.
-        device: crate::Device,
+        device: String,
         /// The size of the request.
         bytes: usize,
     },
@@ -45,6 +45,11 @@ impl Error {
     /// An [`Error::Invalid`].
     pub fn invalid(op: &'static str, problem: impl Display) -> Self {
         Self::Invalid { op, problem: problem.to_string() }
+    }
+
+    /// An [`Error::OutOfMemory`].
+    pub fn out_of_memory(device: impl Display, bytes: usize) -> Self {
+        Self::OutOfMemory { device: device.to_string(), bytes }
     }
 
     /// An [`Error::File`] about a whole file.

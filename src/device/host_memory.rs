@@ -1,5 +1,6 @@
 //! Main memory for tensors, pooled: fresh pages cost a fault each, which rivals the arithmetic of a step.
 
+use std::cell::RefCell;
 use std::sync::Mutex;
 
 use bytemuck::Pod;
@@ -12,12 +13,37 @@ use crate::error::{Error, Result};
 const ALIGNMENT: usize = 64;
 /// The system's allocator reuses smaller blocks well by itself.
 const SMALLEST_POOLED: usize = 16 << 10;
+/// Large blocks ask for pages of this size. Kernels that stride through megabytes would otherwise spend much
+/// of their time translating addresses.
+const HUGE_PAGE: usize = 2 << 20;
 const MOST_KEPT: usize = 4 << 30;
 
 static POOL: Mutex<Pool<Box<[u8]>>> = Mutex::new(Pool::new());
 
 pub(super) fn empty_cache() {
     lock(&POOL).trim(0);
+}
+
+/// The bytes before a block's aligned start.
+fn padding(block: &[u8]) -> usize {
+    block.as_ptr().addr().wrapping_neg() % if block.len() < 2 * HUGE_PAGE { ALIGNMENT } else { HUGE_PAGE }
+}
+
+fn allocate(size: usize) -> Result<Box<[u8]>, ()> {
+    let mut block = bytemuck::allocation::try_zeroed_slice_box(size)?;
+    if size >= 2 * HUGE_PAGE {
+        let start = padding(&block);
+        advise_huge_pages(&mut block[start..][..(size - HUGE_PAGE) / HUGE_PAGE * HUGE_PAGE]);
+    }
+    Ok(block)
+}
+
+fn advise_huge_pages(_pages: &mut [u8]) {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the pages are ours, and advice does not change what they hold. It may be ignored.
+    unsafe {
+        libc::madvise(_pages.as_mut_ptr().cast(), _pages.len(), libc::MADV_HUGEPAGE);
+    }
 }
 
 /// Aligned bytes. They start out with whatever their last user left.
@@ -28,28 +54,35 @@ pub(crate) struct HostBuffer {
 
 impl HostBuffer {
     pub(crate) fn new(bytes: usize) -> Result<Self> {
-        let allocate = bytemuck::allocation::try_zeroed_slice_box;
-        let block = match bytes + ALIGNMENT {
+        let block = match bytes + if bytes < HUGE_PAGE { ALIGNMENT } else { HUGE_PAGE } {
             size @ ..SMALLEST_POOLED => allocate(size),
             size => lock(&POOL).take(size_class(size), true, || allocate(size_class(size))),
         };
-        block
-            .map(|block| Self { block, len: bytes })
-            .map_err(|()| Error::OutOfMemory { device: Device::Cpu, bytes })
-    }
-
-    fn padding(&self) -> usize {
-        self.block.as_ptr().addr().wrapping_neg() % ALIGNMENT
+        block.map(|block| Self { block, len: bytes }).map_err(|()| Error::out_of_memory(Device::Cpu, bytes))
     }
 
     pub(crate) fn as_slice<T: Pod>(&self) -> &[T] {
-        bytemuck::cast_slice(&self.block[self.padding()..][..self.len])
+        bytemuck::cast_slice(&self.block[padding(&self.block)..][..self.len])
     }
 
     pub(crate) fn as_mut_slice<T: Pod>(&mut self) -> &mut [T] {
-        let padding = self.padding();
+        let padding = padding(&self.block);
         bytemuck::cast_slice_mut(&mut self.block[padding..][..self.len])
     }
+}
+
+/// Lends this thread's scratch memory, aligned to a cache line and holding stale values. Calls do not nest.
+pub(crate) fn with_scratch<T>(len: usize, work: impl FnOnce(&mut [f32]) -> T) -> T {
+    thread_local! {
+        static SCRATCH: RefCell<Option<HostBuffer>> = const { RefCell::new(None) };
+    }
+    SCRATCH.with_borrow_mut(|scratch| {
+        // At least one huge page, in which it also spreads evenly over the cache's sets.
+        let bytes = (len * size_of::<f32>()).next_multiple_of(HUGE_PAGE);
+        scratch.take_if(|scratch| scratch.len < bytes);
+        let new = || HostBuffer::new(bytes).unwrap_or_else(|error| panic!("{error}"));
+        work(&mut scratch.get_or_insert_with(new).as_mut_slice()[..len])
+    })
 }
 
 impl Drop for HostBuffer {

@@ -5,13 +5,14 @@
 //! never steals other jobs while it waits, so its thread's modes, such as no-grad, cannot leak into them.
 
 use std::any::Any;
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+pub(crate) use super::host_memory::with_scratch;
 use super::lock;
 
 const LINGER: Duration = Duration::from_micros(300);
@@ -19,7 +20,6 @@ const LINGER: Duration = Duration::from_micros(300);
 thread_local! {
     static BOARD: Arc<Board> = Arc::default();
     static IN_TASK: Cell<bool> = const { Cell::new(false) };
-    static SCRATCH: RefCell<Vec<f32>> = const { RefCell::new(Vec::new()) };
 }
 
 /// The threads that a kernel may use: those of the current rayon pool.
@@ -46,17 +46,6 @@ pub(crate) fn map<T: Send + Default>(tasks: usize, work: impl Fn(usize) -> T + S
     let mut results: Vec<T> = (0..tasks).map(|_| T::default()).collect();
     for_each(results.iter_mut().enumerate(), |(task, result)| *result = work(task));
     results
-}
-
-/// Lends this thread's scratch memory, aligned to a cache line and holding stale values. Calls do not nest.
-pub(crate) fn with_scratch<T>(len: usize, work: impl FnOnce(&mut [f32]) -> T) -> T {
-    SCRATCH.with_borrow_mut(|scratch| {
-        if scratch.len() < len + 16 {
-            *scratch = vec![0.0; len + 16];
-        }
-        let start = scratch.as_ptr().addr().wrapping_neg() % 64 / size_of::<f32>();
-        work(&mut scratch[start..][..len])
-    })
 }
 
 /// A slice whose scattered parts are written by different tasks.

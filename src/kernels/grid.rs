@@ -34,7 +34,7 @@ impl<const N: usize> Grid<N> {
 
     fn holding(shape: [usize; N], values: &[f64]) -> Result<Self> {
         let mut owned = Vec::new();
-        let refused = |_| Error::OutOfMemory { device: Device::Cpu, bytes: size_of_val(values) };
+        let refused = |_| Error::out_of_memory(Device::Cpu, size_of_val(values));
         owned.try_reserve_exact(values.len()).map_err(refused)?;
         owned.extend_from_slice(values);
         Ok(Self { shape, values: owned })

@@ -13,13 +13,15 @@ pub struct BatchNormConfig {
     pub momentum: f64,
     /// Applied in the same pass; none by default.
     pub activation: Activation,
+    /// Above 1, the side of an average pool that is applied in the same pass; 1 by default.
+    pub avg_pool: usize,
     /// Whether each sample is normalised by its own statistics, in evaluation too; off by default.
     pub per_sample: bool,
 }
 
 impl Default for BatchNormConfig {
     fn default() -> Self {
-        Self { eps: 1e-5, momentum: 0.1, activation: Activation::Identity, per_sample: false }
+        Self { eps: 1e-5, momentum: 0.1, activation: Activation::Identity, avg_pool: 1, per_sample: false }
     }
 }
 
@@ -59,13 +61,13 @@ impl BatchNorm {
     pub fn forward(&self, x: &Tensor, mode: &Mode) -> Result<Tensor> {
         let normalized = self.normalize(x, mode)?;
         if mode.is_training() {
-            self.track(&normalized)?;
+            self.track(x, &normalized)?;
         }
         Ok(normalized.output)
     }
 
     fn normalize(&self, x: &Tensor, mode: &Mode) -> Result<Normalized> {
-        let BatchNormConfig { eps, activation, per_sample, .. } = self.config;
+        let BatchNormConfig { eps, activation, avg_pool, per_sample, .. } = self.config;
         let (mean, variance) = (&self.running_mean.tensor(), &self.running_var.tensor());
         let statistics = match mode {
             _ if per_sample => Statistics::PerSample,
@@ -75,29 +77,29 @@ impl BatchNorm {
         x.batch_norm(
             &self.weight.tensor(),
             &self.bias.tensor(),
-            BatchNormOptions { statistics, eps, activation },
+            BatchNormOptions { statistics, eps, activation, avg_pool },
         )
     }
 
-    fn track(&self, Normalized { output, mean, variance }: &Normalized) -> Result<()> {
-        if output.numel() == 0 {
+    fn track(&self, x: &Tensor, Normalized { mean, variance, .. }: &Normalized) -> Result<()> {
+        if x.numel() == 0 {
             return self.num_batches_tracked.set(&self.num_batches_tracked.tensor().add(1.0)?);
         }
         let buffers = [&self.running_mean, &self.running_var, &self.num_batches_tracked];
         // The fields are public, so they may have been swapped for anything.
-        let per_channel = (&mean.shape()[1..], output.options());
-        let expected = [per_channel, per_channel, (&[], (DType::I64, output.device()).into())];
+        let per_channel = (&mean.shape()[1..], x.options());
+        let expected = [per_channel, per_channel, (&[], (DType::I64, x.device()).into())];
         for (buffer, expected) in buffers.map(Param::tensor).iter().zip(expected) {
             ensure!(
                 (buffer.shape(), buffer.options()) == expected,
                 "batch_norm",
-                "{buffer:?} cannot track {output:?}"
+                "{buffer:?} cannot track {x:?}"
             );
         }
         let distinct = self.running_mean.identity() != self.running_var.identity();
         ensure!(distinct, "batch_norm", "the running mean and variance are one buffer");
 
-        let (momentum, count) = (self.config.momentum, (output.numel() / mean.numel()) as f64);
+        let (momentum, count) = (self.config.momentum, (x.numel() / mean.numel()) as f64);
         let share = momentum / mean.shape()[0] as f64;
         let blend = Blend { kept: 1.0 - momentum, shares: [share, share * count / (count - 1.0)] };
         let mut states = Param::lock_writable(buffers)?;

@@ -99,9 +99,7 @@ impl Tensor {
         ensure!(T::DTYPE == self.dtype(), "to_vec", "the tensor holds {}, not {}", self.dtype(), T::DTYPE);
         let (array, mut values) = (self.to_host()?, Vec::new());
         let bytes: &[u8] = array.host();
-        values
-            .try_reserve_exact(self.numel())
-            .map_err(|_| Error::OutOfMemory { device: Device::Cpu, bytes: bytes.len() })?;
+        values.try_reserve_exact(self.numel()).map_err(|_| Error::out_of_memory(Device::Cpu, bytes.len()))?;
         values.extend_from_slice(bytemuck::checked::cast_slice(bytes));
         Ok(values)
     }

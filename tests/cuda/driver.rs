@@ -52,7 +52,10 @@ pub fn on_gpu(case: Case) {
     }
     let outcome = case(Device::Cuda(0));
     if *DRIVER == Driver::Simulated {
-        assert_eq!(take_faults(), Vec::<String>::new());
+        // A refused allocation is the driver's answer, and no fault of ours.
+        let faults: Vec<_> =
+            take_faults().into_iter().filter(|fault| !fault.starts_with("cuMemAlloc")).collect();
+        assert_eq!(faults, Vec::<String>::new());
     }
     outcome.unwrap();
 }

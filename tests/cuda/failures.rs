@@ -2,7 +2,7 @@
 
 use oculograd::nn::CapturedStep;
 use oculograd::{DType, Device, Precision, Rng, Tensor};
-use oculograd_simulator::{dry_run, observe, take_faults};
+use oculograd_simulator::{dry_run, observe};
 
 use crate::driver::{in_own_process, in_own_simulator};
 use crate::suite::harness::{assert_refused, values};
@@ -65,7 +65,6 @@ fn exhausted_memory_is_an_error_and_the_pool_gives_way_first() {
         for len in [200_000, 180_000, 220_000] {
             assert_eq!(Tensor::ones(&[len], device)?.sum()?.item()?, len as f64);
         }
-        take_faults();
         Ok(())
     });
 }
@@ -96,7 +95,6 @@ fn steps_whose_graphs_do_not_fit_together_run_eagerly() {
             })?;
             assert_eq!(sum[0].item()?, 1000.0 * rows as f64);
         }
-        take_faults();
         Ok(())
     });
 }

@@ -157,7 +157,7 @@ impl Sequence {
         let bytes = window_cells.saturating_mul(size_of::<f32>());
         frames
             .try_reserve_exact(window_cells)
-            .map_err(|_| Error::OutOfMemory { device: crate::Device::Cpu, bytes })?;
+            .map_err(|_| Error::out_of_memory(crate::Device::Cpu, bytes))?;
         frames.resize(window_cells, 0.0);
 
         for (frame, step) in frames.chunks_exact_mut(frame_cells).zip(steps.clone()) {

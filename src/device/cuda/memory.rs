@@ -45,7 +45,7 @@ impl Allocation {
         // SAFETY: the memory is written before it is read, as every new array is.
         match unsafe { result::malloc_sync(bytes) } {
             Err(DriverError(CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => {
-                Err(Error::OutOfMemory { device: gpu.device(), bytes })
+                Err(Error::out_of_memory(gpu.device(), bytes))
             }
             address => Ok(Self { gpu, address: address.during("allocating")? }),
         }

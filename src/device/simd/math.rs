@@ -42,6 +42,17 @@ pub(crate) fn exp<S: Simd>(simd: S, x: Vector<S>) -> Vector<S> {
     exp_slope(simd, rest).mul_add(rest, 1.0) * power_of_two::<S>(first) * power_of_two::<S>(second)
 }
 
+/// `2^x`, quicker than [`exp`] since it stops at 2^-126 and 2^126.
+#[inline(always)]
+pub(crate) fn bounded_exp2<S: Simd>(simd: S, x: Vector<S>) -> Vector<S> {
+    /// `(ln 2)^n / n!`, from the sixth down.
+    const SERIES: [f32; 7] =
+        [1.540_353e-4, 1.333_355_8e-3, 9.618_129e-3, 5.550_411e-2, 0.240_226_5, LN_2, 1.0];
+    let x = x.abs().simd_gt(126.0).select(splat(simd, 126.0).copysign(x), x);
+    let rounded = x + ROUNDER;
+    polynomial(simd, x - (rounded - ROUNDER), SERIES) * power_of_two::<S>(rounded)
+}
+
 /// `ln(1 + x)` for `x` from -0.3 to 1, by the series of `2 atanh(x / (2 + x))`.
 #[inline(always)]
 fn ln_1p<S: Simd>(simd: S, x: Vector<S>) -> Vector<S> {

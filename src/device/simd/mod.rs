@@ -141,3 +141,14 @@ pub(crate) fn store<S: Simd>(simd: S, values: &mut [f32], start: usize, vector: 
         }
     }
 }
+
+/// Asks for the cache line at `address`, which need not be valid, to be brought to the second-level cache.
+#[inline(always)]
+pub(crate) fn prefetch(address: *const f32) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, and SSE is part of x86-64.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
+    }
+    let _ = address;
+}

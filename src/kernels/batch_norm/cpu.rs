@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::BatchNorm;
+use super::{BatchNorm, pooled};
 use crate::device::simd::*;
 use crate::device::{Array, Order, threads};
 use crate::error::Result;
@@ -54,14 +54,16 @@ impl Tiling {
         (0..self.groups).map(period).collect()
     }
 
-    /// For each task and channel, two sums. `add(group, elements, sums)` adds to one period of each.
-    fn sums(&self, add: impl Fn(usize, Range<usize>, [&mut [f32]; 2]) + Sync) -> Vec<Vec<[f32; 2]>> {
+    /// For each task and channel, two sums. `add(group, elements, sums)` adds to one period of each, and
+    /// gets a third slice of a task's length to use as it likes.
+    fn sums(&self, add: impl Fn(usize, Range<usize>, [&mut [f32]; 3]) + Sync) -> Vec<Vec<[f32; 2]>> {
         threads::map(self.groups * self.tasks_per_group(), |task| {
-            threads::with_scratch(2 * self.period, |scratch| {
-                scratch.fill(0.0);
-                let ((group, elements), (first, second)) =
-                    (self.task(task), scratch.split_at_mut(self.period));
-                add(group, elements, [first, second]);
+            let (group, elements) = self.task(task);
+            threads::with_scratch(2 * self.period + elements.len(), |scratch| {
+                let (both, spare) = scratch.split_at_mut(2 * self.period);
+                both.fill(0.0);
+                let (first, second) = both.split_at_mut(self.period);
+                add(group, elements, [first, second, spare]);
                 let mut sums = vec![[0.0; 2]; self.channels];
                 for (first, second) in first.chunks(self.channels).zip(second.chunks(self.channels)) {
                     for (sum, (first, second)) in sums.iter_mut().zip(first.iter().zip(second)) {
@@ -97,7 +99,7 @@ pub(super) fn moments(x: &Array, groups: usize) -> Result<[Array; 2]> {
         (Tiling::new(x, groups), floats::dense(x, Order::ChannelsLast)?);
     let x = x.floats();
     // Each task measures from a pixel of its own, so a large mean does not drown a small variance.
-    let sums = tiling.sums(|_, elements, [sums, squares]| {
+    let sums = tiling.sums(|_, elements, [sums, squares, _]| {
         let origin = typical_pixel(&x[elements.clone()], channels).repeat(period / channels);
         vectorized!(|simd| for x in x[elements].chunks(period) {
             let origin = &origin[..x.len()];
@@ -160,7 +162,12 @@ impl Affine {
 
 /// `x - mean`, and the result before the activation.
 #[inline(always)]
-fn normalise<S: Simd>(simd: S, [mean, scale, bias]: [&[f32]; 3], x: &[f32], at: usize) -> [Vector<S>; 2] {
+pub(super) fn normalise<S: Simd>(
+    simd: S,
+    [mean, scale, bias]: [&[f32]; 3],
+    x: &[f32],
+    at: usize,
+) -> [Vector<S>; 2] {
     let centred = load(simd, x, at) - load(simd, mean, at);
     [centred, centred.mul_add(load(simd, scale, at), load(simd, bias, at))]
 }
@@ -169,6 +176,9 @@ pub(super) fn forward(norm: &BatchNorm, x: &Array) -> Result<Array> {
     let tiling @ Tiling { period, .. } = Tiling::new(x, norm.groups());
     let (x, affine, slope) =
         (floats::dense(x, Order::ChannelsLast)?, Affine::new(norm, tiling)?, norm.slope as f32);
+    if norm.pool > 1 {
+        return pooled::forward(norm, &x, &|image| affine.of(image % tiling.groups));
+    }
     tiling.fill(&x, |group, elements, y| {
         let affine = affine.of(group);
         vectorized!(|simd| for (y, x) in y.chunks_mut(period).zip(x.floats()[elements].chunks(period)) {
@@ -184,19 +194,32 @@ pub(super) fn backward(norm: &BatchNorm, x: &Array, upstream: &Array) -> Result<
     let (x, upstream) =
         (floats::dense(x, Order::ChannelsLast)?, floats::dense(upstream, Order::ChannelsLast)?);
     let (affine, slope) = (Affine::new(norm, tiling)?, norm.slope as f32);
-    let periods = |elements: Range<usize>| {
-        x.floats()[elements.clone()].chunks(period).zip(upstream.floats()[elements].chunks(period))
+    // Calls `work(x, upstream)` on a task's elements. A pooled gradient is spread out first, within the cache.
+    let task = |elements: Range<usize>, spare: &mut [f32], work: &mut dyn FnMut(&[f32], &[f32])| {
+        let upstream = match norm.pool {
+            1 => &upstream.floats()[elements.clone()],
+            _ => pooled::spread(
+                norm,
+                x.dims(),
+                upstream.floats(),
+                elements.start,
+                &mut spare[..elements.len()],
+            ),
+        };
+        work(&x.floats()[elements], upstream);
     };
 
-    let sums = tiling.sums(|group, elements, [plain, weighted]| {
-        let (affine, periods) = (affine.of(group), periods(elements));
-        vectorized!(|simd| for (x, upstream) in periods {
-            for at in vector_starts(simd, x.len()) {
-                let [centred, scaled] = normalise(simd, affine, x, at);
-                let gated = math::gate(simd, load(simd, upstream, at), scaled, slope);
-                store(simd, plain, at, load(simd, plain, at) + gated);
-                store(simd, weighted, at, gated.mul_add(centred, load(simd, weighted, at)));
-            }
+    let sums = tiling.sums(|group, elements, [plain, weighted, spare]| {
+        let affine = affine.of(group);
+        task(elements, spare, &mut |x, upstream| {
+            vectorized!(|simd| for (x, upstream) in x.chunks(period).zip(upstream.chunks(period)) {
+                for at in vector_starts(simd, x.len()) {
+                    let [centred, scaled] = normalise(simd, affine, x, at);
+                    let gated = math::gate(simd, load(simd, upstream, at), scaled, slope);
+                    store(simd, plain, at, load(simd, plain, at) + gated);
+                    store(simd, weighted, at, gated.mul_add(centred, load(simd, weighted, at)));
+                }
+            });
         });
     });
     let mut totals = vec![[0.0; 2]; groups * channels];
@@ -213,15 +236,20 @@ pub(super) fn backward(norm: &BatchNorm, x: &Array, upstream: &Array) -> Result<
     let offset = tiling.repeated(|at| (totals[at][0] * share) as f32);
     let tilt = tiling.repeated(|at| (totals[at][1] * share) as f32 * affine.inverse_deviation[at]);
     let dx = tiling.fill(&x, |group, elements, dx| {
-        let (affine, periods, offset, tilt) =
-            (affine.of(group), periods(elements), &*offset[group], &*tilt[group]);
-        vectorized!(|simd| for (dx, (x, upstream)) in dx.chunks_mut(period).zip(periods) {
-            for at in vector_starts(simd, x.len()) {
-                let [centred, scaled] = normalise(simd, affine, x, at);
-                let gated = math::gate(simd, load(simd, upstream, at), scaled, slope);
-                let through_statistics = centred.mul_add(load(simd, tilt, at), load(simd, offset, at));
-                store(simd, dx, at, (gated - through_statistics) * load(simd, affine[1], at));
-            }
+        let (affine, offset, tilt) = (affine.of(group), &*offset[group], &*tilt[group]);
+        threads::with_scratch(elements.len(), |spare| {
+            task(elements, spare, &mut |x, upstream| {
+                let periods = dx.chunks_mut(period).zip(x.chunks(period).zip(upstream.chunks(period)));
+                vectorized!(|simd| for (dx, (x, upstream)) in periods {
+                    for at in vector_starts(simd, x.len()) {
+                        let [centred, scaled] = normalise(simd, affine, x, at);
+                        let gated = math::gate(simd, load(simd, upstream, at), scaled, slope);
+                        let through_statistics =
+                            centred.mul_add(load(simd, tilt, at), load(simd, offset, at));
+                        store(simd, dx, at, (gated - through_statistics) * load(simd, affine[1], at));
+                    }
+                });
+            });
         });
     })?;
     let over_groups = |which: usize| {

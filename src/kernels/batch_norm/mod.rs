@@ -1,14 +1,16 @@
-//! Batch normalisation of `[batch, channels, ..]`, with a leaky ReLU fused behind it.
+//! Batch normalisation of `[batch, channels, ..]`, with a leaky ReLU and an average pool fused behind it.
 //!
 //! Statistics are `[groups, channels]`: one group for the whole batch, or one for each sample.
 
 mod cpu;
 #[cfg(feature = "cuda")]
 mod cuda;
+mod pooled;
 mod reference;
 
 use super::Path;
 use super::copy::{assign, cast, cast_all};
+use super::pool::{Axis, Pool, Windows};
 use crate::device::{Array, Device};
 use crate::error::Result;
 
@@ -60,30 +62,42 @@ pub(crate) struct BatchNorm {
     pub eps: f64,
     /// What multiplies negative results: 1 for no activation.
     pub slope: f64,
+    /// The side of the windows, side by side, that the result of an image is averaged over; 1 for none.
+    pub pool: usize,
     /// Whether the statistics are the [`moments`] of `x`, so that gradients pass through them.
     pub own_statistics: bool,
 }
 
 impl BatchNorm {
     pub(crate) fn forward(&self, x: &Array) -> Result<Array> {
+        let then_pool = |y: Array| self.windows(x).map_or(Ok(y.clone()), |pool| pool.average(&y));
         let y = match Path::of(&[x]) {
-            Path::Reference => reference::forward(self, x),
+            Path::Reference => reference::forward(self, x).and_then(then_pool),
             Path::Cpu => cpu::forward(self, x),
             #[cfg(feature = "cuda")]
-            Path::Cuda => cuda::forward(self, x),
+            Path::Cuda => cuda::forward(self, x).and_then(then_pool),
         };
         cast(&y?, x.dtype())
     }
 
     /// The gradients of `x`, the weight and the bias. The activation's gate is recomputed, not saved.
     pub(crate) fn backward(&self, x: &Array, upstream: &Array) -> Result<[Array; 3]> {
+        let unpooled =
+            || self.windows(x).map_or(Ok(upstream.clone()), |pool| pool.average_backward(upstream));
         let gradients = match Path::of(&[x]) {
-            Path::Reference => reference::backward(self, x, upstream),
+            Path::Reference => reference::backward(self, x, &unpooled()?),
             Path::Cpu => cpu::backward(self, x, upstream),
             #[cfg(feature = "cuda")]
-            Path::Cuda => cuda::backward(self, x, upstream),
+            Path::Cuda => cuda::backward(self, x, &unpooled()?),
         };
         cast_all(gradients?, x.dtype())
+    }
+
+    /// The pool as a kernel of its own, for the paths that do not fuse it.
+    fn windows(&self, x: &Array) -> Option<Pool> {
+        let windows = Windows::Sliding { kernel: self.pool, stride: self.pool, padding: 0 };
+        let axis = |input| Axis { input, output: input / self.pool, windows };
+        (self.pool > 1).then(|| Pool { axes: [axis(x.shape()[2]), axis(x.shape()[3])] })
     }
 
     fn groups(&self) -> usize {

@@ -1,4 +1,4 @@
-use super::{Axis, Geometry, Operand, PaddingMode, cuda_direct};
+use super::{Axis, Geometry, Operand, cuda_direct};
 use crate::device::{Array, Order};
 use crate::error::Result;
 use crate::kernels::cuda_gemm::{Form, Phase, Product, Side, Tier};
@@ -10,17 +10,12 @@ pub(super) fn convolve(
     given: [&Array; 2],
     bias: Option<&Array>,
 ) -> Result<Array> {
-    let reflects = geometry.axes.iter().any(|axis| axis.mode == PaddingMode::Reflect && axis.padding > 0);
-    if wanted == Operand::Input && reflects {
-        // The gradient of the padded input, with its borders then folded back in.
-        let widen = |axis: Axis| Axis { input: axis.input + 2 * axis.padding, padding: 0, ..axis };
-        let padded =
-            convolve(&Geometry { axes: geometry.axes.map(widen), ..*geometry }, wanted, given, bias)?;
-        return cuda_direct::fold_reflection(geometry, &padded);
+    if wanted == Operand::Input && geometry.reflects() {
+        return cuda_direct::fold_reflection(geometry, &convolve(&geometry.padded(), wanted, given, bias)?);
     }
     let bias = bias.map(|bias| floats::dense(bias, Order::RowMajor)).transpose()?;
     if geometry.is_depthwise() {
-        return cuda_direct::depthwise(geometry, wanted, given, bias.as_ref(), reflects);
+        return cuda_direct::depthwise(geometry, wanted, given, bias.as_ref());
     }
 
     let (tier, groups) = (Tier::of(given[0]), geometry.groups);
@@ -37,7 +32,7 @@ pub(super) fn convolve(
         bias: bias.as_ref(),
         phases: vec![Phase { sides: geometry.axes.map(forward_side), b_offset: 0, c_offset: 0 }],
         images: geometry.batch,
-        reflect: reflects,
+        reflect: geometry.reflects(),
         channels,
         columns: outs,
         most_rows: down.kernel * across.kernel * channels,

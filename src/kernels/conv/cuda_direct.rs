@@ -30,7 +30,7 @@ struct KernelGeometry {
     reflect: i32,
 }
 
-fn for_kernel(geometry: &Geometry, reflects: bool) -> Result<Plain<KernelGeometry>> {
+fn for_kernel(geometry: &Geometry) -> Result<Plain<KernelGeometry>> {
     let axis = |axis: Axis| -> Result<_> {
         // Reflection works with twice a position.
         int(2 * (axis.input + axis.padding))?;
@@ -45,7 +45,7 @@ fn for_kernel(geometry: &Geometry, reflects: bool) -> Result<Plain<KernelGeometr
     };
     let (axes, channels) =
         ([axis(geometry.axes[0])?, axis(geometry.axes[1])?], Divisor::new(geometry.in_channels)?);
-    Ok(Plain(KernelGeometry { axes, channels, reflect: reflects.into() }))
+    Ok(Plain(KernelGeometry { axes, channels, reflect: geometry.reflects().into() }))
 }
 
 pub(super) fn depthwise(
@@ -53,11 +53,9 @@ pub(super) fn depthwise(
     wanted: Operand,
     given: [&Array; 2],
     bias: Option<&Array>,
-    reflects: bool,
 ) -> Result<Array> {
     let [first, second] = [0, 1].map(|which| floats::dense(given[which], wanted.others()[which].order()));
-    let (first, second, shape, layout) =
-        (first?, second?, geometry.shape(wanted), for_kernel(geometry, reflects)?);
+    let (first, second, shape, layout) = (first?, second?, geometry.shape(wanted), for_kernel(geometry)?);
     let size: usize = shape.iter().product();
     if wanted != Operand::Weight {
         let (out, transposed) =
@@ -90,7 +88,7 @@ pub(super) fn depthwise(
 /// The input's gradient from that of the input with its reflected padding.
 pub(super) fn fold_reflection(geometry: &Geometry, padded: &Array) -> Result<Array> {
     let out = floats::output_beside(padded, &geometry.shape(Operand::Input), Order::ChannelsLast)?;
-    let layout = for_kernel(geometry, true)?;
+    let layout = for_kernel(geometry)?;
     // SAFETY: both are dense and channels-last, and differ by the padding.
     unsafe {
         MODULE.launch(

@@ -10,8 +10,11 @@ mod cuda;
 #[cfg(feature = "cuda")]
 mod cuda_direct;
 mod depthwise;
+mod padding;
 mod plans;
 mod reference;
+mod sparse;
+mod winograd;
 
 use super::Path;
 use super::copy::cast;
@@ -67,6 +70,13 @@ impl Axis {
         })
     }
 
+    /// How many [links](Self::links) there are at stride and dilation 1, with padding narrower than the kernel.
+    fn link_count(&self) -> usize {
+        let over_the_edges =
+            if self.mode == PaddingMode::Zeros { self.padding * (self.padding + 1) } else { 0 };
+        (self.output * self.kernel).saturating_sub(over_the_edges)
+    }
+
     fn len(&self, operand: Operand) -> usize {
         [self.input, self.kernel, self.output][operand as usize]
     }
@@ -91,6 +101,21 @@ pub(crate) struct Geometry {
 }
 
 impl Geometry {
+    fn reflects(&self) -> bool {
+        self.axes.iter().any(|axis| axis.mode == PaddingMode::Reflect && axis.padding > 0)
+    }
+
+    /// The same convolution of an input that has its padding written out.
+    fn padded(&self) -> Self {
+        let widen = |axis: Axis| Axis {
+            input: axis.input + 2 * axis.padding,
+            padding: 0,
+            mode: PaddingMode::Zeros,
+            ..axis
+        };
+        Self { axes: self.axes.map(widen), ..*self }
+    }
+
     fn is_depthwise(&self) -> bool {
         self.groups > 1 && self.groups == self.in_channels && self.groups == self.out_channels
     }

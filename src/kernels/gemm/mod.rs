@@ -8,11 +8,17 @@
 //! How a sum is cut into blocks and slices depends on the plan alone. Only whole elements of C are dealt out
 //! by thread count, so every thread count gives the same bits.
 
+mod block;
 mod pack;
 mod panels;
 mod plan;
 mod task;
 mod tile;
+mod upcoming;
 
+pub(super) use block::BlockProduct;
+pub(super) use pack::Source;
 pub(super) use panels::Panels;
 pub(super) use plan::{Band, Factor, Instance, Plan, Product, Repeat, Row, Run};
+pub(super) use tile::TILE_ROWS;
+pub(super) use upcoming::Upcoming;

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use super::Factor;
+use super::{Factor, Upcoming};
 use crate::device::simd::*;
 
 /// B, or one instance of it.
 #[derive(Clone, Copy)]
-pub(super) struct Source<'a> {
+pub(in crate::kernels) struct Source<'a> {
     pub values: &'a [f32],
     pub start: isize,
     pub factor: &'a Factor,
@@ -33,8 +33,25 @@ impl Source<'_> {
             as usize
     }
 
+    /// Lists what packing this part will read, if it lies in runs.
+    pub(in crate::kernels) fn announce(
+        &self,
+        upcoming: &mut Upcoming,
+        rows: Range<usize>,
+        columns: Range<usize>,
+    ) {
+        for (place, offset) in self.stretches(rows, columns.start) {
+            let mut add = |start: usize, len: usize| upcoming.add(self.values, start..start + len);
+            if self.factor.column_stride == 1 {
+                (0..place.len()).for_each(|row| add(self.at(offset, row, 0), columns.len()));
+            } else if self.factor.row_stride == 1 {
+                (0..columns.len()).for_each(|column| add(self.at(offset, 0, column), place.len()));
+            }
+        }
+    }
+
     /// Packs row after row, each padded with zeros to whole vectors.
-    pub(super) fn pack_rows(&self, out: &mut [f32], rows: Range<usize>, columns: Range<usize>) {
+    pub(in crate::kernels) fn pack_rows(&self, out: &mut [f32], rows: Range<usize>, columns: Range<usize>) {
         vectorized!(|simd| self.pack_rows_with(simd, out, rows, columns));
     }
 

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use super::tile::NARROW_COLUMNS;
 
 /// Terms in a block of B.
-const BLOCK: usize = 128;
+const BLOCK: usize = 256;
 /// The same for a product of few columns, whose blocks are small and whose tiles are costly to finish.
 const NARROW_BLOCK: usize = 4096;
 

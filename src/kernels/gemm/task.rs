@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::pack::Source;
 use super::tile::{self, TILE_ROWS, Terms};
-use super::{Instance, Plan, Row, Run};
+use super::{Instance, Plan, Row, Run, Upcoming};
 use crate::device::simd::*;
 use crate::device::threads::{self, Scattered};
 use crate::device::{Array, Order};
@@ -134,7 +134,16 @@ impl Plan {
         let width = task.columns.len().next_multiple_of(MAX_LANES);
         threads::with_scratch((self.block + rows.len()) * width, |scratch| {
             let (packed, sums) = scratch.split_at_mut(self.block * width);
-            let mut work = Work { plan: self, task, a: operands.a, b, rows: &rows, packed, sums };
+            let mut work = Work {
+                plan: self,
+                task,
+                a: operands.a,
+                b,
+                rows: &rows,
+                packed,
+                sums,
+                upcoming: Upcoming::default(),
+            };
             match self.narrow {
                 true => work.sum_narrow(&mut strips, &operands.c),
                 false => work.sum_wide(&mut strips, &operands.c),
@@ -174,6 +183,7 @@ struct Work<'a> {
     rows: &'a [Row],
     packed: &'a mut [f32],
     sums: &'a mut [f32],
+    upcoming: Upcoming,
 }
 
 impl Work<'_> {
@@ -207,17 +217,32 @@ impl Work<'_> {
         let (panel, lanes) = vectorized!(|simd| (tile::panel_width(simd), lanes(simd)));
         self.sums.fill(0.0);
         self.for_each_block(strips, |work, block, strips| {
+            let Task { depth, columns, .. } = work.task;
+            let rows = strips.iter().map(|strip| strip.rows.len()).sum();
+            work.upcoming.clear();
+            work.b.announce(
+                &mut work.upcoming,
+                block.end..depth.end.min(block.end + block.len()),
+                columns.clone(),
+            );
+            work.upcoming.pace(columns.len().div_ceil(panel), rows, block.len());
             for (columns, sums_start) in work.panels(panel) {
                 let width = columns.len().next_multiple_of(lanes);
                 work.b.pack_rows(work.packed, block.clone(), columns);
                 for strip in strips {
                     let (a, a_step) = (work.a.as_ptr(), work.plan.product.a_step);
-                    let terms =
-                        Terms { a, a_step, runs: strip.runs, packed: work.packed, first: block.start };
+                    let terms = Terms {
+                        a,
+                        a_step,
+                        runs: strip.runs,
+                        packed: work.packed,
+                        first: block.start,
+                        add: true,
+                    };
                     let rows = &work.rows[strip.rows.clone()];
                     let sums = &mut work.sums[sums_start + strip.rows.start * width..];
                     // SAFETY: `run` has checked A against the plan's reach, and the runs are this block's.
-                    unsafe { tile::add_rows(terms, width, rows, sums, width) };
+                    unsafe { tile::sum_rows(terms, width, rows, sums, width, &mut work.upcoming) };
                 }
             }
         });
@@ -233,7 +258,7 @@ impl Work<'_> {
             work.b.pack_columns(work.packed, block.clone(), spacing);
             for strip in strips {
                 let (a, runs) = (work.a.as_ptr(), strip.runs);
-                let terms = Terms { a, a_step: 1, runs, packed: work.packed, first: block.start };
+                let terms = Terms { a, a_step: 1, runs, packed: work.packed, first: block.start, add: true };
                 let (rows, sums) =
                     (&work.rows[strip.rows.clone()], &mut work.sums[strip.rows.start * columns..]);
                 // SAFETY: as in `sum_wide`; and a plan is narrow only if its terms are adjacent.

@@ -1,10 +1,12 @@
 //! The innermost loops: a few rows of C by a few vectors, summed in registers.
 
-use super::{Row, Run};
+use super::{Row, Run, Upcoming};
 use crate::device::simd::*;
 
 /// With 4 vectors a row, 6 rows fill 24 of 32 registers; with 2 vectors, 12 of 16.
-pub(super) const TILE_ROWS: usize = 6;
+pub(in crate::kernels) const TILE_ROWS: usize = 6;
+/// The terms between two calls for upcoming memory.
+pub(super) const STRETCH: usize = 16;
 pub(super) const NARROW_COLUMNS: usize = 3;
 const NARROW_ROWS: usize = 4;
 
@@ -23,27 +25,37 @@ pub(super) struct Terms<'a> {
     pub packed: &'a [f32],
     /// The number of the block's first row in B.
     pub first: usize,
+    /// Whether C holds earlier terms, or is to be overwritten.
+    pub add: bool,
 }
 
-/// Adds the terms to `rows` of `c`, which start `c_stride` apart. B is packed by rows, `width` wide.
+/// Sums the terms into `rows` of `c`, which start `c_stride` apart. B is packed by rows, `width` wide.
 ///
 /// # Safety
 /// Every term of every row must lie in the allocation of `terms.a`, and every run inside the packed block.
-pub(super) unsafe fn add_rows(terms: Terms, width: usize, rows: &[Row], c: &mut [f32], c_stride: usize) {
+pub(super) unsafe fn sum_rows(
+    terms: Terms,
+    width: usize,
+    rows: &[Row],
+    c: &mut [f32],
+    c_stride: usize,
+    upcoming: &mut Upcoming,
+) {
     // SAFETY: the caller's promise.
-    unsafe { vectorized!(|simd| add_tiles(simd, terms, width, rows, c, c_stride)) }
+    unsafe { vectorized!(|simd| sum_tiles(simd, terms, width, rows, c, c_stride, upcoming)) }
 }
 
 /// # Safety
-/// As for [`add_rows`].
+/// As for [`sum_rows`].
 #[inline(always)]
-unsafe fn add_tiles<S: Simd>(
+unsafe fn sum_tiles<S: Simd>(
     simd: S,
     terms: Terms,
     width: usize,
     rows: &[Row],
     c: &mut [f32],
     c_stride: usize,
+    upcoming: &mut Upcoming,
 ) {
     assert!(width <= panel_width(simd) && c.len() + c_stride >= rows.len() * c_stride + width);
     let (mut done, mut tiles) = (0, rows.len().div_ceil(TILE_ROWS));
@@ -58,10 +70,10 @@ unsafe fn add_tiles<S: Simd>(
                 unsafe {
                     match (count, width / lanes(simd)) {
                         $(
-                            ($rows, 1) => tile::<S, $rows, 1>(simd, terms, rows, c, c_stride),
-                            ($rows, 2) => tile::<S, $rows, 2>(simd, terms, rows, c, c_stride),
-                            ($rows, 3) => tile::<S, $rows, 3>(simd, terms, rows, c, c_stride),
-                            ($rows, 4) => tile::<S, $rows, 4>(simd, terms, rows, c, c_stride),
+                            ($rows, 1) => tile::<S, $rows, 1>(simd, terms, rows, c, c_stride, upcoming),
+                            ($rows, 2) => tile::<S, $rows, 2>(simd, terms, rows, c, c_stride, upcoming),
+                            ($rows, 3) => tile::<S, $rows, 3>(simd, terms, rows, c, c_stride, upcoming),
+                            ($rows, 4) => tile::<S, $rows, 4>(simd, terms, rows, c, c_stride, upcoming),
                         )+
                         _ => unreachable!(),
                     }
@@ -78,11 +90,16 @@ unsafe fn add_tiles<S: Simd>(
 #[inline(always)]
 unsafe fn read<S: Simd>(simd: S, address: *const f32) -> Vector<S> {
     // SAFETY: the caller's promise.
-    Vector::<S>::from_slice(simd, unsafe { std::slice::from_raw_parts(address, lanes(simd)) })
+    let values = unsafe {
+        // Or the innermost loop tests for it.
+        std::hint::assert_unchecked(!address.is_null());
+        std::slice::from_raw_parts(address, lanes(simd))
+    };
+    Vector::<S>::from_slice(simd, values)
 }
 
 /// # Safety
-/// As for [`add_rows`]; and `c` must have `ROWS` rows of `VECTORS` vectors.
+/// As for [`sum_rows`]; and `c` must have `ROWS` rows of `VECTORS` vectors.
 #[inline(always)]
 #[allow(clippy::needless_range_loop)]
 unsafe fn tile<S: Simd, const ROWS: usize, const VECTORS: usize>(
@@ -91,6 +108,7 @@ unsafe fn tile<S: Simd, const ROWS: usize, const VECTORS: usize>(
     rows: &[Row],
     c: *mut f32,
     c_stride: usize,
+    upcoming: &mut Upcoming,
 ) {
     let lanes = lanes(simd);
     let starts: [*const f32; ROWS] = std::array::from_fn(|row| terms.a.wrapping_offset(rows[row].a));
@@ -98,20 +116,25 @@ unsafe fn tile<S: Simd, const ROWS: usize, const VECTORS: usize>(
     for run in terms.runs {
         let (mut a, mut b) =
             (run.a, terms.packed.as_ptr().wrapping_add((run.b - terms.first) * VECTORS * lanes));
-        for _ in 0..run.len {
-            let mut factors = [splat(simd, 0.0); VECTORS];
-            for vector in 0..VECTORS {
-                // SAFETY: the run lies inside the packed block.
-                factors[vector] = unsafe { read(simd, b.add(vector * lanes)) };
-            }
-            for row in 0..ROWS {
-                // SAFETY: this is a term of this row.
-                let value = splat(simd, unsafe { *starts[row].wrapping_offset(a) });
+        let mut left = run.len;
+        while left > 0 {
+            for _ in 0..left.min(STRETCH) {
+                let mut factors = [splat(simd, 0.0); VECTORS];
                 for vector in 0..VECTORS {
-                    sums[row][vector] = value.mul_add(factors[vector], sums[row][vector]);
+                    // SAFETY: the run lies inside the packed block.
+                    factors[vector] = unsafe { read(simd, b.add(vector * lanes)) };
                 }
+                for row in 0..ROWS {
+                    // SAFETY: this is a term of this row.
+                    let value = splat(simd, unsafe { *starts[row].wrapping_offset(a) });
+                    for vector in 0..VECTORS {
+                        sums[row][vector] = value.mul_add(factors[vector], sums[row][vector]);
+                    }
+                }
+                (a, b) = (a + terms.a_step, b.wrapping_add(VECTORS * lanes));
             }
-            (a, b) = (a + terms.a_step, b.wrapping_add(VECTORS * lanes));
+            left = left.saturating_sub(STRETCH);
+            upcoming.fetch_some();
         }
     }
     for row in 0..ROWS {
@@ -119,7 +142,8 @@ unsafe fn tile<S: Simd, const ROWS: usize, const VECTORS: usize>(
             // SAFETY: this vector is part of the tile in C, which nothing else borrows.
             let slot =
                 unsafe { std::slice::from_raw_parts_mut(c.add(row * c_stride + vector * lanes), lanes) };
-            (Vector::<S>::from_slice(simd, slot) + sums[row][vector]).store_slice(slot);
+            let sum = sums[row][vector];
+            if terms.add { Vector::<S>::from_slice(simd, slot) + sum } else { sum }.store_slice(slot);
         }
     }
 }
@@ -127,7 +151,7 @@ unsafe fn tile<S: Simd, const ROWS: usize, const VECTORS: usize>(
 /// Adds the terms to `rows` of `c` as dot products. B is packed by columns, `spacing` apart.
 ///
 /// # Safety
-/// As for [`add_rows`]; and `terms.a_step` must be 1.
+/// As for [`sum_rows`]; and `terms.a_step` must be 1.
 #[inline(always)]
 #[allow(clippy::needless_range_loop)]
 pub(super) unsafe fn add_narrow_rows<S: Simd, const COLUMNS: usize>(

@@ -67,9 +67,10 @@ pub(super) fn forward(recurrence: &Recurrence) -> Result<[Array; 2]> {
             states[..hidden].copy_from_slice(initial);
         }
         let mut projected = vec![0.0; sequences * weight.width()];
+        let project = weight.adder(sequences, states_len);
         for t in 0..time {
             projected.chunks_mut(weight.width()).for_each(|row| row[..3 * hidden].copy_from_slice(bias));
-            weight.multiply_add(&states[t * hidden..], states_len, &mut projected);
+            project(&states[t * hidden..], &mut projected);
             for (sequence, projected) in projected.chunks(weight.width()).enumerate() {
                 let input = &inputs.floats()[((first + sequence) * time + t) * 3 * hidden..];
                 let (state, next) =
@@ -114,6 +115,7 @@ pub(super) fn backward(trace: &Trace, weight: &Array, upstream: &Array) -> Resul
         let (weight, state_at) =
             (&weights[direction], |sequence, t| ((first + sequence) * (time + 1) + t) * hidden);
         let mut carried = vec![0.0; d_initial.len() / hidden * weight.width()];
+        let project_back = weight.adder(d_initial.len() / hidden, len);
         for t in (0..time).rev() {
             for (sequence, carried) in carried.chunks_mut(weight.width()).enumerate() {
                 let gates = &gates.floats()[((first + sequence) * time + t) * 4 * hidden..];
@@ -123,7 +125,7 @@ pub(super) fn backward(trace: &Trace, weight: &Array, upstream: &Array) -> Resul
                 let results = [&mut d_inputs[here..], &mut d_projected[here..], &mut carried[..hidden]];
                 vectorized!(|simd| step_back(simd, [gates, state, upstream], results));
             }
-            weight.multiply_add(&d_projected[t * 3 * hidden..], len, &mut carried);
+            project_back(&d_projected[t * 3 * hidden..], &mut carried);
         }
         for (sequence, (d_initial, carried)) in
             d_initial.chunks_mut(hidden).zip(carried.chunks(weight.width())).enumerate()

@@ -15,7 +15,7 @@ pub(super) fn matmul(a: &Array, b: &Array, shape: &[usize]) -> Result<Array> {
     let batches = [&a, &b].map(|x| x.layout().permute(&batch_axes));
     let walk = Walk::new(batches.each_ref(), Order::RowMajor);
     let (count, mut instances) = (batches[0].numel(), Vec::new());
-    let refused = |_| Error::OutOfMemory { device: Device::Cpu, bytes: count * size_of::<Instance>() };
+    let refused = |_| Error::out_of_memory(Device::Cpu, count * size_of::<Instance>());
     instances.try_reserve_exact(count).map_err(refused)?;
     walk.for_each_run(0..count, |starts, len| {
         for index in 0..len as isize {

@@ -74,6 +74,9 @@ impl<'a> Slab<'a> {
 
     #[inline(always)]
     fn line(&self, values: &[f32], start: usize) -> Line {
+        if self.width == SLAB {
+            return Line(std::array::from_fn(|channel| values[start..start + SLAB][channel]));
+        }
         let mut line = Line::ZERO;
         line.0[..self.width].copy_from_slice(&values[start..][..self.width]);
         line
@@ -111,11 +114,12 @@ impl<'a> Slab<'a> {
         let (b, c) = (self.shared(self.b, t), self.shared(self.c, t));
         vectorized!(|simd| for at in vector_starts(simd, SLAB) {
             let (u, delta) = (u.get(simd, at), delta.get(simd, at));
+            let doublings = delta * std::f32::consts::LOG2_E;
             let (inflow, mut sum) = (delta * u, self.d.get(simd, at) * u);
             for (((h, decay), a), (&b, &c)) in
                 h.iter_mut().zip(&mut *decays).zip(&self.a).zip(b.iter().zip(c))
             {
-                let kept = math::exp(simd, delta * a.get(simd, at));
+                let kept = math::bounded_exp2(simd, doublings * a.get(simd, at));
                 let next = kept.mul_add(h.get(simd, at), inflow * b);
                 sum = next.mul_add(c, sum);
                 h.set(simd, at, next);

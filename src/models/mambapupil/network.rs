@@ -53,9 +53,9 @@ impl MambaPupil {
         let ([first, second, third], width) = (config.channels, 2 * config.hidden);
         let two_way = GruConfig { bidirectional: true, ..GruConfig::default() };
         Ok(Self {
-            conv1: ConvBlock::new(POLARITIES, first, 7, rng)?,
-            conv2: ConvBlock::new(first, second, 5, rng)?,
-            conv3: ConvBlock::new(second, third, 5, rng)?,
+            conv1: ConvBlock::new(POLARITIES, first, 7, 3, rng)?,
+            conv2: ConvBlock::new(first, second, 5, 3, rng)?,
+            conv3: ConvBlock::new(second, third, 5, 1, rng)?,
             gru: Gru::new(third * CELLS * CELLS, config.hidden, two_way, rng)?,
             norm: RmsNorm::new(width, 1e-5)?,
             mixer: Mamba::new(width, MambaConfig::default(), rng)?,
@@ -83,8 +83,7 @@ impl MambaPupil {
     fn features(&self, frames: &Tensor, mode: &mut Mode) -> Result<Tensor> {
         // The published weights see x before y.
         let x = frames.t()?.channels_last()?;
-        let x = self.conv1.forward(&x, mode)?.avg_pool2d(3)?;
-        let x = self.conv2.forward(&x, mode)?.avg_pool2d(3)?;
+        let x = self.conv2.forward(&self.conv1.forward(&x, mode)?, mode)?;
         let x = Dropout(self.config.dropout).forward(&self.conv3.forward(&x, mode)?, mode)?;
         let mut x = x.adaptive_avg_pool2d([CELLS; 2])?;
         if mode.is_training() {
@@ -95,7 +94,7 @@ impl MambaPupil {
     }
 }
 
-/// Convolution, batch norm and ReLU.
+/// Convolution, batch norm, ReLU and an average pool.
 #[derive(Debug)]
 struct ConvBlock {
     conv: Conv2d,
@@ -105,12 +104,12 @@ struct ConvBlock {
 module!(ConvBlock { conv as "0", norm as "1" });
 
 impl ConvBlock {
-    fn new(inputs: usize, outputs: usize, kernel: usize, rng: &mut Rng) -> Result<Self> {
+    fn new(inputs: usize, outputs: usize, kernel: usize, avg_pool: usize, rng: &mut Rng) -> Result<Self> {
         Ok(Self {
             conv: Conv2d::new(inputs, outputs, ConvConfig::kernel(kernel).padding(kernel / 2), rng)?,
             norm: BatchNorm::new(
                 outputs,
-                BatchNormConfig { activation: Activation::Relu, ..Default::default() },
+                BatchNormConfig { activation: Activation::Relu, avg_pool, ..Default::default() },
             )?,
         })
     }

@@ -44,11 +44,14 @@ pub struct BatchNormOptions<'a> {
     pub eps: f64,
     /// Applied to the result.
     pub activation: Activation,
+    /// Above 1, images are then averaged over windows of this side, as by [`Tensor::avg_pool2d`] but without the
+    /// full-size result in between; 1 by default.
+    pub avg_pool: usize,
 }
 
 impl Default for BatchNormOptions<'_> {
     fn default() -> Self {
-        Self { statistics: Statistics::Batch, eps: 1e-5, activation: Activation::Identity }
+        Self { statistics: Statistics::Batch, eps: 1e-5, activation: Activation::Identity, avg_pool: 1 }
     }
 }
 
@@ -56,7 +59,7 @@ impl Default for BatchNormOptions<'_> {
 /// `[batch, channels]` for [`Statistics::PerSample`], else of `[1, channels]`, and at least `f32`.
 #[derive(Clone, Debug)]
 pub struct Normalized {
-    /// Of the input's shape.
+    /// Of the input's shape, unless pooled.
     pub output: Tensor,
     /// The mean.
     pub mean: Tensor,
@@ -79,6 +82,10 @@ impl Tensor {
         let (batch, channels) = (self.shape()[0], self.shape()[1]);
         weight.expect_shape(OP, "the weight", &[channels])?;
         bias.expect_shape(OP, "the bias", &[channels])?;
+        let pool = options.avg_pool;
+        let poolable =
+            pool == 1 || (pool > 1 && self.rank() == 4 && self.shape()[2..].iter().all(|&len| len >= pool));
+        ensure!(poolable, OP, "shape {:?} is not images that hold a window of {pool}", self.shape());
         // Arranged once here, not once by each kernel.
         let x = self.channels_last()?;
         let own_moments = |groups: usize| {
@@ -115,6 +122,7 @@ impl Tensor {
                 Activation::Relu => 0.0,
                 Activation::LeakyRelu(slope) => slope,
             },
+            pool,
             own_statistics: !matches!(options.statistics, Statistics::Given { .. }),
         };
         let (result, saved) = (norm.forward(&x.array)?, x.array.clone());

@@ -38,6 +38,8 @@ pub struct Row {
     name: String,
     inputs: Vec<Input>,
     pub op: Box<Op>,
+    /// The error that its kernel's documentation states, where that is above the usual tolerance.
+    pub stated_error: f64,
 }
 
 /// A row, named after its line in the table and its shapes.
@@ -54,12 +56,16 @@ pub fn joined(results: &[Tensor]) -> Result<Tensor> {
 impl Row {
     fn at(line: &Location, inputs: &[Input], op: Box<Op>) -> Self {
         let shapes: Vec<_> = inputs.iter().map(|input| &input.shape).collect();
-        Self { name: format!("{line} {shapes:?}"), inputs: inputs.into(), op }
+        Self { name: format!("{line} {shapes:?}"), inputs: inputs.into(), op, stated_error: 0.0 }
     }
 
     /// Adds settings to the name.
     pub fn with(self, settings: &dyn Debug) -> Self {
         Self { name: format!("{} {settings:?}", self.name), ..self }
+    }
+
+    pub fn stating(self, stated_error: f64) -> Self {
+        Self { stated_error, ..self }
     }
 
     /// The inputs, in `f64` on the CPU.

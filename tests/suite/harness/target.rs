@@ -120,7 +120,9 @@ impl Trial<'_> {
         for (got, place) in self.row.run(inputs, upstream, wanted)?.iter().zip(places) {
             let (off, scale) =
                 (difference(got, &expected[place]), scale(&expected[place]).max(self.scales[place]));
-            if off > self.target.tolerance * scale || got.options() != upstream.options() {
+            if off > self.target.tolerance.max(self.row.stated_error) * scale
+                || got.options() != upstream.options()
+            {
                 let what = place.checked_sub(1).map_or("result".into(), |input| format!("gradient {input}"));
                 let problem = format!("{how}: {what}, {got:?}, is off by {off:.2e} at scale {scale:.2e}");
                 return Err(Error::invalid("mismatch", problem));

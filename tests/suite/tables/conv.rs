@@ -3,6 +3,9 @@ use oculograd::{ConvOptions, PaddingMode::Reflect, Rng, Tensor};
 use super::pick;
 use crate::suite::harness::{Row, normal, row};
 
+/// The bound for the CPU's 5x5 Winograd kernel in `docs/architecture.md`.
+const WINOGRAD_5X5_ERROR: f64 = 2e-5;
+
 fn plain<const N: usize>() -> ConvOptions<N> {
     ConvOptions::default()
 }
@@ -29,6 +32,27 @@ fn transposed1d(x: [usize; 3], weight: [usize; 3], options: ConvOptions<1>) -> R
 fn transposed2d(x: [usize; 4], weight: [usize; 4], options: ConvOptions<2>) -> Row {
     let inputs = &[normal(&x), normal(&weight), normal(&[weight[1] * options.groups])];
     row(inputs, move |x| x[0].conv_transpose2d(&x[1], x.get(2), options)).with(&options)
+}
+
+/// Of an input that is about 5% non-zero.
+#[track_caller]
+fn sparse(x: [usize; 4], weight: [usize; 4], options: ConvOptions<2>) -> Row {
+    let inputs = &[normal(&x), normal(&weight), normal(&weight[..1])];
+    row(inputs, move |x| x[0].dropout(0.95, &mut Rng::new(5))?.conv2d(&x[1], x.get(2), options))
+        .with(&options)
+}
+
+/// One that the CPU takes through Winograd's transforms, at any size of its last tiles and blocks.
+fn random_winograd(rng: &mut Rng) -> Row {
+    let ([ins, outs], kernel) = ([(); 2].map(|()| pick(rng, &[16, 32, 48, 80])), pick(rng, &[3, 5]));
+    let options = ConvOptions { padding: [(); 2].map(|()| rng.integer(0..=kernel - 1)), ..plain() };
+    let x = [rng.integer(1..=2), ins, rng.integer(15..=21), rng.integer(15..=21)];
+    let row = match rng.integer(0..=2) {
+        0 => conv2d(x, [outs, ins, kernel, kernel], options),
+        1 => conv2d(x, [outs, ins, kernel, kernel], options.padding_mode(Reflect)),
+        _ => transposed2d(x, [ins, outs, kernel, kernel], options),
+    };
+    if kernel == 5 { row.stating(WINOGRAD_5X5_ERROR) } else { row }
 }
 
 /// A valid convolution of any kind, of at most `most_products` multiplications.
@@ -84,6 +108,8 @@ pub fn small() -> Vec<Row> {
         conv2d([2, 64, 4, 4], [1, 64, 4, 4], plain().padding(1)),
         transposed2d([1, 32, 4, 4], [32, 16, 3, 3], plain().stride(2).padding(1).output_padding(1)),
         conv1d([2, 20, 12], [20, 1, 4], plain().groups(20)),
+        sparse([2, 2, 9, 11], [16, 2, 7, 7], plain().padding(3)),
+        sparse([1, 3, 13, 12], [32, 3, 3, 4], plain().stride(2).padding(2).dilation(2).padding_mode(Reflect)),
         // A kernel larger than the image, and outputs that see nothing but padding.
         conv2d([2, 7, 2, 3], [5, 7, 5, 7], plain().padding(3)),
         conv2d([1, 2, 2, 2], [3, 2, 1, 1], plain().padding(2)),
@@ -120,6 +146,10 @@ pub fn large() -> Vec<Row> {
         conv2d([3, 1, 70, 61], [1, 1, 3, 3], plain()),
         conv2d([2, 37, 23, 21], [37, 1, 3, 3], plain().padding(1).groups(37)),
         conv1d([2, 130, 300], [130, 1, 4], plain().groups(130)),
+        sparse([5, 2, 40, 30], [32, 2, 7, 7], plain().padding(3)),
+        // So many tiles that the weight's gradient is cut into slices.
+        conv2d([5, 16, 26, 23], [32, 16, 5, 5], plain().padding(2)).stating(WINOGRAD_5X5_ERROR),
+        conv2d([7, 32, 8, 6], [64, 32, 5, 5], plain().padding(2)).stating(WINOGRAD_5X5_ERROR),
         // Elements that no tap reaches must still be written.
         conv2d([2, 8, 41, 38], [9, 8, 2, 2], plain().stride(3)),
         conv2d([2, 8, 41, 38], [8, 1, 2, 2], plain().stride(3).groups(8)),
@@ -127,6 +157,7 @@ pub fn large() -> Vec<Row> {
         transposed2d([2, 9, 14, 13], [9, 8, 2, 2], plain().stride(3).output_padding(2)),
     ];
     let (rng, channels) = (&mut Rng::new(14), &[1, 2, 3, 6, 16, 17, 31, 32, 47, 63, 64, 65, 127, 128, 129]);
+    rows.extend((0..12).map(|_| random_winograd(rng)));
     rows.extend((0..40).map(|_| random(rng, channels, 28, 4_000_000)));
     rows
 }

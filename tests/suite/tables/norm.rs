@@ -7,9 +7,15 @@ const ACTIVATIONS: [Activation; 3] = [Activation::Identity, Activation::Relu, Ac
 
 /// With the statistics of the batch, of each sample, and with given ones.
 fn batch_norms(shape: &[usize], activation: Activation) -> Vec<Row> {
+    pooled_norms(shape, activation, 1)
+}
+
+fn pooled_norms(shape: &[usize], activation: Activation, avg_pool: usize) -> Vec<Row> {
     let inputs = &[uniform(shape, -1.0, 3.0), normal(&shape[1..2]), normal(&shape[1..2])];
     let norm = move |x: &[Tensor], statistics: Statistics| {
-        Ok(x[0].batch_norm(&x[1], &x[2], BatchNormOptions { statistics, activation, eps: 1e-3 })?.output)
+        Ok(x[0]
+            .batch_norm(&x[1], &x[2], BatchNormOptions { statistics, activation, avg_pool, eps: 1e-3 })?
+            .output)
     };
     let given = move |x: &[Tensor]| {
         // Eighths, which every dtype holds exactly.
@@ -22,7 +28,7 @@ fn batch_norms(shape: &[usize], activation: Activation) -> Vec<Row> {
     if shape.len() > 2 {
         rows.push(row(inputs, move |x| norm(x, Statistics::PerSample)));
     }
-    rows.into_iter().map(|row| row.with(&activation)).collect()
+    rows.into_iter().map(|row| row.with(&(activation, avg_pool))).collect()
 }
 
 fn rms_norm(shape: &[usize]) -> Row {
@@ -41,6 +47,9 @@ pub fn small() -> Vec<Row> {
             activation,
         ));
     }
+    for (shape, side) in [([2, 3, 7, 8], 3), ([2, 20, 4, 6], 2), ([1, 32, 3, 3], 3), ([0, 3, 4, 4], 2)] {
+        rows.extend(pooled_norms(&shape, Activation::Relu, side));
+    }
     rows.extend([&[7][..], &[9, 2], &[2, 3, 16], &[5, 37], &[3, 256], &[0, 4], &[3, 0]].map(rms_norm));
     rows
 }
@@ -52,5 +61,8 @@ pub fn large() -> Vec<Row> {
         .iter()
         .zip(ACTIVATIONS.repeat(2))
         .flat_map(|(shape, activation)| batch_norms(shape, activation));
+    let pooled = [([3, 32, 31, 23], 3), ([2, 5, 70, 81], 4)];
+    let norms =
+        norms.chain(pooled.iter().flat_map(|(shape, side)| pooled_norms(shape, ACTIVATIONS[2], *side)));
     norms.chain([&[3, 90, 256][..], &[7001, 5], &[3, 17_001]].map(rms_norm)).collect()
 }
