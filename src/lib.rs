@@ -1,4 +1,17 @@
-//! Tensors, reverse-mode autograd and hand-written kernels, with two eye-tracking models built on them.
+//! Tensors, reverse-mode autograd and hand-written CPU and CUDA kernels, with two eye-tracking models built on them.
+//!
+//! | Start at | For |
+//! |---|---|
+//! | [`Tensor`] | Arrays, ops and gradients. |
+//! | [`Device`], [`Precision`] | Where and how they are computed. |
+//! | [`nn`], [`optim`] | Layers, weight files and optimizers. |
+//! | [`train`] | A training loop with checkpoints. |
+//! | `data`, `models` | Eye tracking, with the feature `eye`. |
+
+// The README's example is a test too.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
 
 mod atomic_file;
 mod autograd;

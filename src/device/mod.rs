@@ -63,8 +63,10 @@ impl Device {
     pub fn describe(self) -> String {
         match self {
             Self::Cpu => {
-                let count = threads::count();
-                format!("cpu ({}, {count} thread{})", simd::level().name(), if count == 1 { "" } else { "s" })
+                let (level, count) = (simd::level(), threads::count());
+                let (bf16, plural) =
+                    (if level.has_bf16() { " with bf16" } else { "" }, if count == 1 { "" } else { "s" });
+                format!("cpu ({}{bf16}, {count} thread{plural})", level.name())
             }
             #[cfg(feature = "cuda")]
             Self::Cuda(number) => match cuda::Gpu::open(number) {
@@ -78,7 +80,7 @@ impl Device {
     pub fn supports(self, precision: Precision) -> bool {
         precision == Precision::F32
             || match self {
-                Self::Cpu => false,
+                Self::Cpu => precision == Precision::Bf16,
                 #[cfg(feature = "cuda")]
                 Self::Cuda(number) => cuda::Gpu::open(number).is_ok_and(|gpu| gpu.has_tensor_cores),
             }

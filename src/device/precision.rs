@@ -17,7 +17,8 @@ pub enum Precision {
     F32,
     /// 11 significant bits, on tensor cores.
     Tf32,
-    /// 8 significant bits, on tensor cores.
+    /// 8 significant bits, on tensor cores or AVX-512 BF16. Other processors get the same results, more slowly
+    /// than in `f32`. Kernels that save more in other ways, such as Winograd's, stay in `f32`.
     Bf16,
 }
 

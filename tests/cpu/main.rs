@@ -4,6 +4,7 @@
 #[path = "../suite/mod.rs"]
 mod suite;
 
+mod bf16_products;
 mod finite_differences;
 mod graph;
 mod harness_faults;

@@ -5,8 +5,15 @@ use std::process::Command;
 use oculograd::Device;
 
 const VARIABLE: &str = "OCULOGRAD_SIMD";
-const RERUN: [&str; 6] =
-    ["in_f32", "vector_math::", "edge_cases::", "optimizer::", "random::", "a_forced_level_takes_effect"];
+const RERUN: [&str; 7] = [
+    "in_f32",
+    "bf16_products::",
+    "vector_math::",
+    "edge_cases::",
+    "optimizer::",
+    "random::",
+    "a_forced_level_takes_effect",
+];
 
 /// What this processor can run below its best level.
 fn lower_levels() -> &'static [&'static str] {

@@ -1,39 +1,29 @@
 //! Products on the tensor cores.
 
-use oculograd::{DType, Device, Precision, Result, Rng, Tensor};
+use oculograd::{DType, Precision, Result, Rng, Tensor};
 
 use crate::driver::on_gpu;
-use crate::suite::harness::{Row, Target, bits, difference, largest};
+use crate::suite::harness::{bits, check_at, difference, largest};
 use crate::suite::tables;
-
-/// Checks `f32` rows at a precision. A product of two rounded factors is allowed four roundings.
-pub fn check(device: Device, precision: Precision, rows: &[Row]) -> Result<()> {
-    let tolerance = match precision {
-        Precision::F32 => 1e-5,
-        Precision::Tf32 => 4.0 / 2048.0,
-        Precision::Bf16 => 4.0 / 256.0,
-    };
-    precision.scope(|| Target { tolerance, thorough: false, ..Target::new(device, DType::F32) }.check(rows))
-}
 
 #[test]
 fn matmul_in_tf32() {
-    on_gpu(|device| check(device, Precision::Tf32, &tables::matmul::small()));
+    on_gpu(|device| check_at(device, Precision::Tf32, &tables::matmul::small()));
 }
 
 #[test]
 fn matmul_in_bf16() {
-    on_gpu(|device| check(device, Precision::Bf16, &tables::matmul::small()));
+    on_gpu(|device| check_at(device, Precision::Bf16, &tables::matmul::small()));
 }
 
 #[test]
 fn conv_in_tf32() {
-    on_gpu(|device| check(device, Precision::Tf32, &tables::conv::small()));
+    on_gpu(|device| check_at(device, Precision::Tf32, &tables::conv::small()));
 }
 
 #[test]
 fn conv_in_bf16() {
-    on_gpu(|device| check(device, Precision::Bf16, &tables::conv::small()));
+    on_gpu(|device| check_at(device, Precision::Bf16, &tables::conv::small()));
 }
 
 /// Small whole numbers multiply exactly at any precision, so one misplaced element of a fragment shows. On a

@@ -6,8 +6,7 @@ use oculograd::{
 };
 
 use crate::driver::on_gpu;
-use crate::precisions::check;
-use crate::suite::harness::{Row, joined, normal, row, uniform};
+use crate::suite::harness::{Row, check_at, joined, normal, row, uniform};
 
 #[track_caller]
 fn conv(x: [usize; 4], weight: [usize; 4], options: ConvOptions<2>) -> Row {
@@ -78,20 +77,20 @@ pub fn others() -> Vec<Row> {
 
 #[test]
 fn products_in_f32() {
-    on_gpu(|device| check(device, Precision::F32, &products()));
+    on_gpu(|device| check_at(device, Precision::F32, &products()));
 }
 
 #[test]
 fn products_in_tf32() {
-    on_gpu(|device| check(device, Precision::Tf32, &products()));
+    on_gpu(|device| check_at(device, Precision::Tf32, &products()));
 }
 
 #[test]
 fn products_in_bf16() {
-    on_gpu(|device| check(device, Precision::Bf16, &products()));
+    on_gpu(|device| check_at(device, Precision::Bf16, &products()));
 }
 
 #[test]
 fn other_kernels() {
-    on_gpu(|device| check(device, Precision::F32, &others()));
+    on_gpu(|device| check_at(device, Precision::F32, &others()));
 }

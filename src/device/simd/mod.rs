@@ -41,6 +41,15 @@ impl Level {
         }
     }
 
+    /// Whether the processor multiplies bf16 itself at this level.
+    pub(crate) fn has_bf16(self) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        if let Self::Avx512(_) = self {
+            return std::arch::is_x86_feature_detected!("avx512bf16");
+        }
+        false
+    }
+
     /// What this processor can run, best first.
     fn available() -> Vec<Self> {
         let levels = [

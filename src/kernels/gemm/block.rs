@@ -48,8 +48,15 @@ impl BlockProduct {
         while first < self.width {
             let width = self.panel.min(self.width - first);
             let packed = &b[first * b_rows..][..width * depth];
-            let terms =
-                Terms { a: a.as_ptr(), a_step: self.a_strides[1] as isize, runs, packed, first: 0, add };
+            let terms = Terms {
+                a: a.as_ptr(),
+                a_step: self.a_strides[1] as isize,
+                runs,
+                packed,
+                first: 0,
+                add,
+                paired: false,
+            };
             // SAFETY: A is checked above, and the one run is all of `packed`.
             unsafe { tile::sum_rows(terms, width, &self.rows, &mut c[first..], self.width, upcoming) };
             first += width;

@@ -8,6 +8,7 @@
 //! How a sum is cut into blocks and slices depends on the plan alone. Only whole elements of C are dealt out
 //! by thread count, so every thread count gives the same bits.
 
+mod arithmetic;
 mod block;
 mod pack;
 mod panels;

@@ -5,12 +5,13 @@
 
 use std::ops::Range;
 
+use super::arithmetic::{pair_rows, pair_terms};
 use super::pack::Source;
 use super::tile::{self, TILE_ROWS, Terms};
 use super::{Instance, Plan, Row, Run, Upcoming};
 use crate::device::simd::*;
 use crate::device::threads::{self, Scattered};
-use crate::device::{Array, Order};
+use crate::device::{Array, Order, Precision};
 use crate::error::Result;
 use crate::kernels::floats;
 use crate::kernels::grid::indices;
@@ -32,6 +33,8 @@ struct Operands<'a> {
     b: &'a [f32],
     bias: Option<&'a [f32]>,
     c: Scattered<'a, f32>,
+    /// Whether `a` holds bf16 terms in pairs, and B is to be packed so.
+    paired: bool,
 }
 
 struct Task<'a> {
@@ -60,10 +63,12 @@ impl Plan {
         shape: &[usize],
         order: Order,
     ) -> Result<Array> {
-        assert!(
-            self.a_reach.as_ref().is_none_or(|reach| *reach.start() >= 0 && *reach.end() < a.len() as isize)
-        );
-        let product = &self.product;
+        // Slicing is also the check that the tiles rely on.
+        let origin = self.a_reach.as_ref().map_or(0, |reach| *reach.start());
+        let a = self.a_reach.as_ref().map_or(&[][..], |reach| &a[origin as usize..=*reach.end() as usize]);
+        let (product, paired) = (&self.product, Precision::current() == Precision::Bf16 && !self.narrow);
+        let pairs = paired.then(|| pair_terms(a, product.a_step)).transpose()?;
+        let a = pairs.as_ref().map_or(a, Array::floats);
         let (depth, columns) = (product.b.depth(), product.b.columns);
         let rows: usize = product.bands.iter().map(|band| band.rows.len()).sum();
         let size = rows * product.repeat.count * columns * product.instances.len();
@@ -77,7 +82,7 @@ impl Plan {
         let [repeat_step, row_step, column_step] = self.task_size(rows, slices, threads);
 
         let mut c = floats::output(&[slices, size], Order::RowMajor)?;
-        let operands = Operands { a, b, bias, c: Scattered::new(c.floats_mut()) };
+        let operands = Operands { a, b, bias, c: Scattered::new(c.floats_mut()), paired };
         let counts = [
             product.instances.len(),
             slices,
@@ -89,7 +94,7 @@ impl Plan {
             let part = |index: usize, step: usize, len: usize| index * step..len.min((index + 1) * step);
             let start = product.instances[instance];
             let task = Task {
-                instance: Instance { c: start.c + slice * size, ..start },
+                instance: Instance { a: start.a - origin, b: start.b, c: start.c + slice * size },
                 repeats: part(repeat, repeat_step, product.repeat.count),
                 rows: part(row, row_step, rows),
                 columns: part(column, column_step, columns),
@@ -143,6 +148,7 @@ impl Plan {
                 packed,
                 sums,
                 upcoming: Upcoming::default(),
+                paired: operands.paired,
             };
             match self.narrow {
                 true => work.sum_narrow(&mut strips, &operands.c),
@@ -184,6 +190,7 @@ struct Work<'a> {
     packed: &'a mut [f32],
     sums: &'a mut [f32],
     upcoming: Upcoming,
+    paired: bool,
 }
 
 impl Work<'_> {
@@ -229,6 +236,9 @@ impl Work<'_> {
             for (columns, sums_start) in work.panels(panel) {
                 let width = columns.len().next_multiple_of(lanes);
                 work.b.pack_rows(work.packed, block.clone(), columns);
+                if work.paired {
+                    pair_rows(work.packed, block.len(), width);
+                }
                 for strip in strips {
                     let (a, a_step) = (work.a.as_ptr(), work.plan.product.a_step);
                     let terms = Terms {
@@ -238,6 +248,7 @@ impl Work<'_> {
                         packed: work.packed,
                         first: block.start,
                         add: true,
+                        paired: work.paired,
                     };
                     let rows = &work.rows[strip.rows.clone()];
                     let sums = &mut work.sums[sums_start + strip.rows.start * width..];
@@ -258,7 +269,15 @@ impl Work<'_> {
             work.b.pack_columns(work.packed, block.clone(), spacing);
             for strip in strips {
                 let (a, runs) = (work.a.as_ptr(), strip.runs);
-                let terms = Terms { a, a_step: 1, runs, packed: work.packed, first: block.start, add: true };
+                let terms = Terms {
+                    a,
+                    a_step: 1,
+                    runs,
+                    packed: work.packed,
+                    first: block.start,
+                    add: true,
+                    paired: false,
+                };
                 let (rows, sums) =
                     (&work.rows[strip.rows.clone()], &mut work.sums[strip.rows.start * columns..]);
                 // SAFETY: as in `sum_wide`; and a plan is narrow only if its terms are adjacent.

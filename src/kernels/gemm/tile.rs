@@ -1,5 +1,8 @@
 //! The innermost loops: a few rows of C by a few vectors, summed in registers.
 
+#[cfg(target_arch = "x86_64")]
+use super::arithmetic::NativePairs;
+use super::arithmetic::{Arithmetic, Pairs, Single, lone_term};
 use super::{Row, Run, Upcoming};
 use crate::device::simd::*;
 
@@ -27,6 +30,8 @@ pub(super) struct Terms<'a> {
     pub first: usize,
     /// Whether C holds earlier terms, or is to be overwritten.
     pub add: bool,
+    /// Whether A and B hold bf16 terms in pairs.
+    pub paired: bool,
 }
 
 /// Sums the terms into `rows` of `c`, which start `c_stride` apart. B is packed by rows, `width` wide.
@@ -41,14 +46,24 @@ pub(super) unsafe fn sum_rows(
     c_stride: usize,
     upcoming: &mut Upcoming,
 ) {
-    // SAFETY: the caller's promise.
-    unsafe { vectorized!(|simd| sum_tiles(simd, terms, width, rows, c, c_stride, upcoming)) }
+    macro_rules! with {
+        ($Arithmetic:ty, $simd:ident) => {
+            // SAFETY: the caller's promise; and the match below picks an arithmetic that the processor has.
+            unsafe { sum_tiles::<_, $Arithmetic>($simd, terms, width, rows, c, c_stride, upcoming) }
+        };
+    }
+    match level() {
+        _ if !terms.paired => vectorized!(|simd| with!(Single, simd)),
+        #[cfg(target_arch = "x86_64")]
+        level @ Level::Avx512(simd) if level.has_bf16() => vectorized!(@enter simd, with!(NativePairs, simd)),
+        _ => vectorized!(|simd| with!(Pairs, simd)),
+    }
 }
 
 /// # Safety
 /// As for [`sum_rows`].
 #[inline(always)]
-unsafe fn sum_tiles<S: Simd>(
+unsafe fn sum_tiles<S: Simd, A: Arithmetic>(
     simd: S,
     terms: Terms,
     width: usize,
@@ -58,6 +73,8 @@ unsafe fn sum_tiles<S: Simd>(
     upcoming: &mut Upcoming,
 ) {
     assert!(width <= panel_width(simd) && c.len() + c_stride >= rows.len() * c_stride + width);
+    // A constant, which keeps tiles that this level never uses from being compiled.
+    let wide = panel_width(simd) > 2 * lanes(simd);
     let (mut done, mut tiles) = (0, rows.len().div_ceil(TILE_ROWS));
     while tiles > 0 {
         // Even tiles: two of four rows are quicker than one of six and one of two.
@@ -70,10 +87,10 @@ unsafe fn sum_tiles<S: Simd>(
                 unsafe {
                     match (count, width / lanes(simd)) {
                         $(
-                            ($rows, 1) => tile::<S, $rows, 1>(simd, terms, rows, c, c_stride, upcoming),
-                            ($rows, 2) => tile::<S, $rows, 2>(simd, terms, rows, c, c_stride, upcoming),
-                            ($rows, 3) => tile::<S, $rows, 3>(simd, terms, rows, c, c_stride, upcoming),
-                            ($rows, 4) => tile::<S, $rows, 4>(simd, terms, rows, c, c_stride, upcoming),
+                            ($rows, 1) => tile::<S, A, $rows, 1>(simd, terms, rows, c, c_stride, upcoming),
+                            ($rows, 2) => tile::<S, A, $rows, 2>(simd, terms, rows, c, c_stride, upcoming),
+                            ($rows, 3) if wide => tile::<S, A, $rows, 3>(simd, terms, rows, c, c_stride, upcoming),
+                            ($rows, 4) if wide => tile::<S, A, $rows, 4>(simd, terms, rows, c, c_stride, upcoming),
                         )+
                         _ => unreachable!(),
                     }
@@ -102,7 +119,7 @@ unsafe fn read<S: Simd>(simd: S, address: *const f32) -> Vector<S> {
 /// As for [`sum_rows`]; and `c` must have `ROWS` rows of `VECTORS` vectors.
 #[inline(always)]
 #[allow(clippy::needless_range_loop)]
-unsafe fn tile<S: Simd, const ROWS: usize, const VECTORS: usize>(
+unsafe fn tile<S: Simd, A: Arithmetic, const ROWS: usize, const VECTORS: usize>(
     simd: S,
     terms: Terms,
     rows: &[Row],
@@ -113,27 +130,42 @@ unsafe fn tile<S: Simd, const ROWS: usize, const VECTORS: usize>(
     let lanes = lanes(simd);
     let starts: [*const f32; ROWS] = std::array::from_fn(|row| terms.a.wrapping_offset(rows[row].a));
     let mut sums = [[splat(simd, 0.0); VECTORS]; ROWS];
-    for run in terms.runs {
-        let (mut a, mut b) =
-            (run.a, terms.packed.as_ptr().wrapping_add((run.b - terms.first) * VECTORS * lanes));
-        let mut left = run.len;
-        while left > 0 {
-            for _ in 0..left.min(STRETCH) {
+    // Adds the words of A at offset `$a`, as `$word` makes them, times the row of B at `$b`.
+    macro_rules! step {
+        ($a:expr, $b:expr, $word:expr) => {
+            // SAFETY: `$a` is a term of each row, and the run lies inside the packed block.
+            unsafe {
                 let mut factors = [splat(simd, 0.0); VECTORS];
                 for vector in 0..VECTORS {
-                    // SAFETY: the run lies inside the packed block.
-                    factors[vector] = unsafe { read(simd, b.add(vector * lanes)) };
+                    factors[vector] = read(simd, $b.add(vector * lanes));
                 }
                 for row in 0..ROWS {
-                    // SAFETY: this is a term of this row.
-                    let value = splat(simd, unsafe { *starts[row].wrapping_offset(a) });
+                    let value = splat(simd, $word(*starts[row].wrapping_offset($a)));
                     for vector in 0..VECTORS {
-                        sums[row][vector] = value.mul_add(factors[vector], sums[row][vector]);
+                        sums[row][vector] = A::multiply_add::<S>(value, factors[vector], sums[row][vector]);
                     }
                 }
-                (a, b) = (a + terms.a_step, b.wrapping_add(VECTORS * lanes));
             }
-            left = left.saturating_sub(STRETCH);
+        };
+    }
+    for run in terms.runs {
+        let first = run.b - terms.first;
+        let (mut a, mut b) = (run.a, terms.packed.as_ptr().wrapping_add(first / A::TERMS * VECTORS * lanes));
+        let mut left = run.len;
+        while left > 0 {
+            // A run may start or end in the middle of a pair.
+            let second_of_pair = left == run.len && !first.is_multiple_of(A::TERMS);
+            if second_of_pair || left < A::TERMS {
+                step!(a, b, |word| lone_term(word, second_of_pair));
+                (a, b, left) = (a + terms.a_step, b.wrapping_add(VECTORS * lanes), left - 1);
+                continue;
+            }
+            let words = (left / A::TERMS).min(STRETCH / A::TERMS);
+            for _ in 0..words {
+                step!(a, b, std::convert::identity);
+                (a, b) = (a + A::TERMS as isize * terms.a_step, b.wrapping_add(VECTORS * lanes));
+            }
+            left -= words * A::TERMS;
             upcoming.fetch_some();
         }
     }

@@ -7,7 +7,7 @@ mod views;
 
 pub use compare::{assert_close, assert_refused, bits, difference, largest, values};
 pub use row::{Input, Row, joined, normal, row, uniform};
-pub use target::Target;
+pub use target::{Target, check_at};
 pub use views::View;
 
 use oculograd::{DType, Device, Result, Tensor};

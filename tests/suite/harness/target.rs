@@ -1,6 +1,6 @@
 //! Holding a device's fast kernels against the `f64` reference, one table row at a time.
 
-use oculograd::{DType, Device, Error, Result, Tensor};
+use oculograd::{DType, Device, Error, Precision, Result, Tensor};
 
 use super::views::broadcast;
 use super::{Row, View, difference, largest};
@@ -130,4 +130,14 @@ impl Trial<'_> {
         }
         Ok(())
     }
+}
+
+/// Checks `f32` rows at a precision. A product of two rounded factors is allowed four roundings.
+pub fn check_at(device: Device, precision: Precision, rows: &[Row]) -> Result<()> {
+    let tolerance = match precision {
+        Precision::F32 => 1e-5,
+        Precision::Tf32 => 4.0 / 2048.0,
+        Precision::Bf16 => 4.0 / 256.0,
+    };
+    precision.scope(|| Target { tolerance, thorough: false, ..Target::new(device, DType::F32) }.check(rows))
 }
