@@ -1,4 +1,5 @@
-//! Tensors, reverse-mode autograd and hand-written CPU and CUDA kernels, with two eye-tracking models built on them.
+//! Tensors, reverse-mode autograd and hand-written CPU and CUDA kernels, with two eye-tracking models
+//! built on them.
 //!
 //! | Start at | For |
 //! |---|---|

@@ -45,7 +45,7 @@ struct alignas(4 * N) Floats {
 #define UNROLLED(index, count) _Pragma("unroll") for (int index = 0; index < (count); ++index)
 
 // Defines `name_1` and `name_4`, which call `name<1>` and `name<4>`: one for any array, one for aligned ones.
-#define KERNELS_1_AND_4(name, parameters, arguments) \
+#define KERNELS_1_AND_4(name, parameters, arguments)  \
     KERNEL name##_1 parameters { name<1> arguments; } \
     KERNEL name##_4 parameters { name<4> arguments; }
 
@@ -63,4 +63,6 @@ INLINE float sigmoid(float x) {
 }
 
 // `value`, times `slope` where `by` is 0 or less. A slope of 0 clears infinities too.
-INLINE float gate(float value, float by, float slope) { return by <= 0 ? (slope == 0 ? 0.0f : value * slope) : value; }
+INLINE float gate(float value, float by, float slope) {
+    return by <= 0 ? (slope == 0 ? 0.0f : value * slope) : value;
+}

@@ -42,7 +42,8 @@ impl<const N: usize> ConvConfig<N> {
         Self { bias: false, ..self }
     }
 
-    option_setters!(stride: usize, padding: usize, dilation: usize, output_padding: usize, groups: usize, padding_mode: PaddingMode);
+    option_setters!(stride: usize, padding: usize, dilation: usize, output_padding: usize);
+    option_setters!(groups: usize, padding_mode: PaddingMode);
 }
 
 /// A convolution layer; see [`Conv1d`], [`Conv2d`] and [`ConvTranspose2d`].

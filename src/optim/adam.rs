@@ -123,7 +123,7 @@ impl Adam {
                 let state =
                     [&tracked.exp_avg, &tracked.exp_avg_sq, &tracked.step].map(|own| own.tensor().options());
                 let settled = state == [wide, wide, DType::I64].map(|dtype| (dtype, device).into());
-                let problem = "the parameters must be on one device, and keep it and their dtype once the optimizer is made";
+                let problem = "parameters must share one device, and keep it and their dtype";
                 ensure!(
                     settled && gradient.device() == device && rate.device() == device,
                     "adam",

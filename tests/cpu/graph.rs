@@ -46,9 +46,14 @@ fn chain(x: &Tensor, ops: usize) -> Result<Tensor> {
     (0..ops / 4).try_fold(x.clone(), |x, _| x.add(&x)?.mul(0.5)?.abs()?.relu())
 }
 
+/// Also runs one op, after which this thread has the scratch memory that it keeps.
+fn variable(shape: &[usize]) -> Result<Tensor> {
+    Tensor::ones(shape, DType::F32)?.abs()?.with_grad()
+}
+
 #[test]
 fn a_million_ops_run_backward_or_are_dropped_and_the_memory_returns() -> Result<()> {
-    let x = Tensor::ones(&[], DType::F32)?.with_grad()?;
+    let x = variable(&[])?;
     for backward in [false, true] {
         let before = LIVE_BYTES.get();
         let end = chain(&x, 1_000_000)?;
@@ -65,7 +70,7 @@ fn a_million_ops_run_backward_or_are_dropped_and_the_memory_returns() -> Result<
 #[test]
 fn backward_frees_what_was_saved_while_the_loss_lives_on() -> Result<()> {
     // Too small for the pool, which would keep the memory.
-    let (x, before) = (Tensor::ones(&[3000], DType::F32)?.with_grad()?, LIVE_BYTES.get());
+    let (x, before) = (variable(&[3000])?, LIVE_BYTES.get());
     let loss = chain(&x, 400)?.sum()?;
     let with_saved = LIVE_BYTES.get() - before;
     loss.backward()?;

@@ -11,9 +11,10 @@ import re
 import subprocess
 import sys
 import tempfile
+from dataclasses import astuple
 from pathlib import Path
 
-from floors import WORK
+from floors import CONVOLUTIONS, WORK
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
@@ -34,9 +35,10 @@ def output_of(command: list[str], settings: dict[str, str]) -> str:
     return done.stdout
 
 
-def build(manifest: Path, *target: str) -> str:
+def build(manifest: Path, *target: str, flags: str = "") -> str:
     command = ["cargo", "build", "--manifest-path", str(manifest), "--message-format=json-render-diagnostics", *target]
-    messages = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.splitlines()
+    environment = os.environ | ({"RUSTFLAGS": flags} if flags else {})
+    messages = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True, check=True).stdout.splitlines()
     return [path for line in messages if (path := json.loads(line).get("executable"))][-1]
 
 
@@ -56,6 +58,14 @@ def pytorch(cases: list[str], arguments: argparse.Namespace, settings: dict[str,
     return json.loads(output_of(command + ["--bf16"] * arguments.bf16, settings) or "{}")
 
 
+def rivals(cases: list[str], settings: dict[str, str]) -> dict[str, Times]:
+    """burn's and candle's times for the convolutions among the cases, each built for this very processor."""
+    program = build(ROOT / "tools/rivals/Cargo.toml", "--release", flags="-C target-cpu=native")
+    commands = {case: [program, *(str(int(n)) for n in astuple(CONVOLUTIONS[case]))] for case in cases if case in CONVOLUTIONS}
+    settings = settings | {"GLIBC_TUNABLES": KEPT_HEAP}
+    return {case: json.loads(output_of(command, settings) or "{}") for case, command in commands.items()}
+
+
 def keep_best(best: Times, times: Times) -> None:
     best.update({case: min(time, best.get(case, math.inf)) for case, time in times.items()})
 
@@ -71,6 +81,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--bf16", action="store_true", help="bf16 on both sides")
     parser.add_argument("--avx2", action="store_true", help="force AVX2 on both sides")
     parser.add_argument("--threads", help="on both sides; default: all")
+    parser.add_argument("--rivals", action="store_true", help="time burn and candle too; their first build is long")
     parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--bench", help="our benchmark program; default: build it")
     return parser.parse_args()
@@ -101,11 +112,14 @@ def main() -> None:
             keep_best(theirs, pytorch(["numpy_matmul"], arguments, settings))
 
     arithmetic, memory = (own.get(peak, math.nan) / PEAK_WORK for peak in ("arithmetic", "memory"))
-    print("| Case | oculograd, ms | PyTorch, ms | Ratio | Floor, ms | Share of floor |\n|---|--:|--:|--:|--:|--:|")
+    others, names = (rivals(cases, settings), ["burn", "candle"]) if arguments.rivals else ({}, [])
+    columns = ["oculograd", "PyTorch", "Ratio", "Floor", "Share of floor", *names]
+    print(f"| Case, ms | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
     for case in cases:
         time, peer = own.get(case, math.nan), theirs.get(case, math.nan)
         floor = max(WORK[case][0] * arithmetic, WORK[case][1] * memory)
         cells = [case, cell(time), cell(peer), cell(peer / time, "{:.2f}x"), cell(floor), cell(floor / time, "{:.0%}")]
+        cells += [cell(others.get(case, {}).get(name, math.nan)) for name in names]
         print(f"| {' | '.join(cells)} |")
     if not math.isnan(arithmetic):
         print(f"\nPeaks: {2e-6 / arithmetic:.0f} GFLOP/s in f32, {1e-6 / memory:.0f} GB/s.")

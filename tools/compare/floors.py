@@ -15,6 +15,7 @@ class Convolution:
     kernel: int
     stride: int = 1
     groups: int = 1
+    transposed: bool = False
 
     def pixels(self) -> int:
         return self.batch * -(-self.height // self.stride) * -(-self.width // self.stride)
@@ -39,7 +40,7 @@ CONVOLUTIONS = {
     "conv_deep": Convolution(90, 128, 512, 8, 6, 5),
     "conv_residual": Convolution(1, 256, 256, 16, 16, 3),
     # A transposed convolution does the work of the one that it is the transpose of.
-    "conv_transpose": Convolution(1, 128, 256, 32, 32, 3, 2),
+    "conv_transpose": Convolution(1, 128, 256, 32, 32, 3, 2, transposed=True),
 }
 for batch in (1, 16):
     for inputs, outputs, side, kernel, stride in RESNET_18:

@@ -80,7 +80,7 @@ pub(super) fn retain(block: &Arc<Block>) {
 pub(super) fn relative_draw(draw: Draw) -> Result<Option<[u64; 3]>> {
     CAPTURE.with_borrow(|capture| {
         let Some(Capture { first_draw, seed_address, .. }) = capture else { return Ok(None) };
-        let problem = "random tensors must come from the generator that the step is given, or every replay would repeat them";
+        let problem = "random tensors must come from the step's generator, or replays would repeat them";
         ensure!(draw.key == first_draw.key, "capture", "{problem}");
         Ok(Some([*seed_address, 0, draw.number.wrapping_sub(first_draw.number)]))
     })

@@ -31,7 +31,8 @@ KERNEL adam_update(const float* learning_rate, Slots table, int count, Settings 
     }
     Slot slot = table.slots[which];
     float step = *slot.step;
-    float rate = *learning_rate / -expm1f(step * settings.log_betas[0]), root_scale = rsqrtf(-expm1f(step * settings.log_betas[1]));
+    float rate = *learning_rate / -expm1f(step * settings.log_betas[0]),
+          root_scale = rsqrtf(-expm1f(step * settings.log_betas[1]));
 
     int first = (blockIdx.x - slot.first_block) * BLOCK * PER_THREAD + threadIdx.x;
     // All loads come first: the compiler cannot move one above a store that might alias it.
@@ -39,14 +40,16 @@ KERNEL adam_update(const float* learning_rate, Slots table, int count, Settings 
     UNROLLED(nth, PER_THREAD) {
         int i = first + nth * BLOCK;
         if (i >= slot.len) break;
-        weights[nth] = slot.weight[i], gradients[nth] = slot.gradient[i], means[nth] = slot.mean[i], squares[nth] = slot.square[i];
+        weights[nth] = slot.weight[i], gradients[nth] = slot.gradient[i], means[nth] = slot.mean[i],
+        squares[nth] = slot.square[i];
     }
     UNROLLED(nth, PER_THREAD) {
         int i = first + nth * BLOCK;
         if (i >= slot.len) break;
         float gradient = fmaf(weights[nth], settings.weight_decay, gradients[nth]);
         float mean = fmaf(means[nth], settings.betas[0], gradient * settings.one_minus_betas[0]);
-        float square = fmaf(squares[nth], settings.betas[1], gradient * settings.one_minus_betas[1] * gradient);
+        float square =
+            fmaf(squares[nth], settings.betas[1], gradient * settings.one_minus_betas[1] * gradient);
         slot.weight[i] = fmaf(mean / fmaf(sqrtf(square), root_scale, settings.eps), -rate, weights[nth]);
         slot.mean[i] = mean, slot.square[i] = square;
     }

@@ -1,7 +1,8 @@
 // Batch norm of channels-last data, [group, row, channel], with a leaky ReLU behind it.
 //
-// Sums over rows take two kernels. In the first, a block's threads lie across some channels and down some rows,
-// and leave one partial result for each channel. In the second, a warp combines the parts of one channel.
+// Sums over rows take two kernels. In the first, a block's threads lie across some channels and down some
+// rows, and leave one partial result for each channel. In the second, a warp combines the parts of one
+// channel.
 #include "../common.cuh"
 
 struct Shape {
@@ -16,7 +17,8 @@ struct Share {
     int group, part, channel, first_row, row_step;
 
     INLINE Share(const Shape& shape) {
-        int down = BLOCK / shape.across, strips = (shape.channels + N * shape.across - 1) / (N * shape.across);
+        int down = BLOCK / shape.across,
+            strips = (shape.channels + N * shape.across - 1) / (N * shape.across);
         channel = N * (blockIdx.x % strips * shape.across + threadIdx.x % shape.across);
         part = blockIdx.x / strips % shape.parts;
         group = blockIdx.x / strips / shape.parts;
@@ -24,19 +26,24 @@ struct Share {
         row_step = shape.parts * down;
     }
 
-    INLINE int at(const Shape& shape, int row) const { return (group * shape.rows + row) * shape.channels + channel; }
+    INLINE int at(const Shape& shape, int row) const {
+        return (group * shape.rows + row) * shape.channels + channel;
+    }
 
     // Combines the results down the block, and writes them to [group, channel, part].
     template <class Result>
     INLINE void finish(const Shape& shape, Result (&results)[N], Result* parts) const {
         __shared__ Result shared[N][BLOCK];
         for (int half = BLOCK / 2; half >= shape.across; half /= 2) {
-            if (threadIdx.x >= half && threadIdx.x < 2 * half) UNROLLED(lane, N) shared[lane][threadIdx.x] = results[lane];
+            if (threadIdx.x >= half && threadIdx.x < 2 * half)
+                UNROLLED(lane, N) shared[lane][threadIdx.x] = results[lane];
             __syncthreads();
-            if (threadIdx.x < half) UNROLLED(lane, N) results[lane].add(shared[lane][threadIdx.x + half]);
+            if (threadIdx.x < half)
+                UNROLLED(lane, N) results[lane].add(shared[lane][threadIdx.x + half]);
         }
         if (threadIdx.x >= shape.across || channel >= shape.channels) return;
-        UNROLLED(lane, N) parts[(group * shape.channels + channel + lane) * shape.parts + part] = results[lane];
+        UNROLLED(lane, N)
+            parts[(group * shape.channels + channel + lane) * shape.parts + part] = results[lane];
     }
 };
 
@@ -64,7 +71,8 @@ struct Moments {
     }
 
     INLINE Moments from_lane(int distance) const {
-        return {::from_lane(count, distance), ::from_lane(mean, distance), ::from_lane(squared_deviations, distance)};
+        return {::from_lane(count, distance), ::from_lane(mean, distance),
+                ::from_lane(squared_deviations, distance)};
     }
 };
 
@@ -73,7 +81,8 @@ INLINE void moment_parts(Moments* parts, const float* x, const Shape& shape) {
     Share<N> share(shape);
     Moments moments[N] = {};
     if (share.first_row < shape.rows) {
-        auto origin = Floats<N>::load(x + share.at(shape, 0)), own = Floats<N>::load(x + share.at(shape, share.first_row));
+        auto origin = Floats<N>::load(x + share.at(shape, 0)),
+             own = Floats<N>::load(x + share.at(shape, share.first_row));
         float count = 0, sums[N] = {}, squares[N] = {};
 #pragma unroll 4
         for (int row = share.first_row; row < shape.rows; row += share.row_step, ++count) {
@@ -86,12 +95,13 @@ INLINE void moment_parts(Moments* parts, const float* x, const Shape& shape) {
         }
         UNROLLED(lane, N) {
             float offset = sums[lane] / count;
-            moments[lane] = {count, own[lane] - origin[lane] + offset, fmaf(-offset, sums[lane], squares[lane])};
+            moments[lane] = {count, own[lane] - origin[lane] + offset,
+                             fmaf(-offset, sums[lane], squares[lane])};
         }
     }
     share.finish(shape, moments, parts);
 }
-KERNELS_1_AND_4(moment_parts, (Moments* parts, const float* x, Shape shape), (parts, x, shape))
+KERNELS_1_AND_4(moment_parts, (Moments * parts, const float* x, Shape shape), (parts, x, shape))
 
 KERNEL finish_moments(float* mean, float* variance, const Moments* parts, const float* x, Shape shape) {
     int which = thread_number() / WARP;
@@ -104,13 +114,15 @@ KERNEL finish_moments(float* mean, float* variance, const Moments* parts, const 
 }
 
 // The running statistics, one thread for each channel.
-KERNEL track(float* running_mean, float* running_variance, i64* batches, const float* mean, const float* variance, int groups,
-             int channels, float kept, float mean_share, float variance_share) {
+KERNEL track(float* running_mean, float* running_variance, i64* batches, const float* mean,
+             const float* variance, int groups, int channels, float kept, float mean_share,
+             float variance_share) {
     int channel = thread_number();
     if (channel == 0) ++*batches;
     if (channel >= channels) return;
     float means = 0, variances = 0;
-    for (int at = channel; at < groups * channels; at += channels) means += mean[at], variances += variance[at];
+    for (int at = channel; at < groups * channels; at += channels)
+        means += mean[at], variances += variance[at];
     running_mean[channel] = kept * running_mean[channel] + mean_share * means;
     running_variance[channel] = kept * running_variance[channel] + variance_share * variances;
 }
@@ -126,8 +138,10 @@ struct Channels {
     Floats<N> mean, inverse_deviation, weight, bias;
 
     INLINE Channels(const Norm& norm, int statistic, int channel)
-        : mean(Floats<N>::load(norm.mean + statistic)), inverse_deviation(Floats<N>::load(norm.variance + statistic)),
-          weight(Floats<N>::load(norm.weight + channel)), bias(Floats<N>::load(norm.bias + channel)) {
+        : mean(Floats<N>::load(norm.mean + statistic)),
+          inverse_deviation(Floats<N>::load(norm.variance + statistic)),
+          weight(Floats<N>::load(norm.weight + channel)),
+          bias(Floats<N>::load(norm.bias + channel)) {
         UNROLLED(lane, N) inverse_deviation[lane] = rsqrtf(inverse_deviation[lane] + norm.eps);
     }
 
@@ -167,18 +181,22 @@ struct Sums {
     float plain, weighted;
 
     INLINE void add(const Sums& other) { plain += other.plain, weighted += other.weighted; }
-    INLINE Sums from_lane(int distance) const { return {::from_lane(plain, distance), ::from_lane(weighted, distance)}; }
+    INLINE Sums from_lane(int distance) const {
+        return {::from_lane(plain, distance), ::from_lane(weighted, distance)};
+    }
 };
 
 template <int N>
-INLINE void gradient_parts(Sums* parts, const float* x, const float* upstream, const Norm& norm, const Shape& shape) {
+INLINE void gradient_parts(Sums* parts, const float* x, const float* upstream, const Norm& norm,
+                           const Shape& shape) {
     Share<N> share(shape);
     Sums sums[N] = {};
     if (share.first_row < shape.rows) {
         Channels<N> channels(norm, share.group * shape.channels + share.channel, share.channel);
 #pragma unroll 2
         for (int row = share.first_row; row < shape.rows; row += share.row_step) {
-            auto values = Floats<N>::load(x + share.at(shape, row)), gradients = Floats<N>::load(upstream + share.at(shape, row));
+            auto values = Floats<N>::load(x + share.at(shape, row)),
+                 gradients = Floats<N>::load(upstream + share.at(shape, row));
             UNROLLED(lane, N) {
                 float gated = gate(gradients[lane], channels.scaled(lane, values[lane]), norm.slope);
                 sums[lane].add({gated, gated * channels.standard(lane, values[lane])});
@@ -187,7 +205,7 @@ INLINE void gradient_parts(Sums* parts, const float* x, const float* upstream, c
     }
     share.finish(shape, sums, parts);
 }
-KERNELS_1_AND_4(gradient_parts, (Sums* parts, const float* x, const float* upstream, Norm norm, Shape shape),
+KERNELS_1_AND_4(gradient_parts, (Sums * parts, const float* x, const float* upstream, Norm norm, Shape shape),
                 (parts, x, upstream, norm, shape))
 
 // A warp for each channel: the totals of each group, and their sums over the groups.
@@ -205,8 +223,8 @@ KERNEL finish_gradients(Sums* totals, float* d_weight, float* d_bias, const Sums
 
 // `share` is one over the rows of a group, or 0 if the statistics are constants.
 template <int N>
-INLINE void input_gradient(float* dx, const float* x, const float* upstream, const Sums* totals, const Norm& norm,
-                           const Elements& elements, float share) {
+INLINE void input_gradient(float* dx, const float* x, const float* upstream, const Sums* totals,
+                           const Norm& norm, const Elements& elements, float share) {
     int at = N * thread_number();
     if (at >= elements.count) return;
     int2 numbers = elements.statistic_and_channel(at);
@@ -215,11 +233,14 @@ INLINE void input_gradient(float* dx, const float* x, const float* upstream, con
     UNROLLED(lane, N) {
         Sums total = totals[numbers.x + lane];
         float gated = gate(gradients[lane], channels.scaled(lane, values[lane]), norm.slope);
-        float through_statistics = share * fmaf(channels.standard(lane, values[lane]), total.weighted, total.plain);
-        values[lane] = (gated - through_statistics) * channels.weight[lane] * channels.inverse_deviation[lane];
+        float through_statistics =
+            share * fmaf(channels.standard(lane, values[lane]), total.weighted, total.plain);
+        values[lane] =
+            (gated - through_statistics) * channels.weight[lane] * channels.inverse_deviation[lane];
     }
     values.store(dx + at);
 }
 KERNELS_1_AND_4(input_gradient,
-                (float* dx, const float* x, const float* upstream, const Sums* totals, Norm norm, Elements elements, float share),
+                (float* dx, const float* x, const float* upstream, const Sums* totals, Norm norm,
+                 Elements elements, float share),
                 (dx, x, upstream, totals, norm, elements, share))

@@ -28,13 +28,15 @@ struct Geometry {
 };
 
 // The output from the input or, if `transposed`, the input's gradient from the output's.
-KERNEL depthwise(float* out, const float* x, const float* weight, const float* bias, Geometry g, int transposed, int count) {
+KERNEL depthwise(float* out, const float* x, const float* weight, const float* bias, Geometry g,
+                 int transposed, int count) {
     int image = thread_number();
     if (image >= count) return;
     int channel = g.channels.split(image);
     int column = (transposed ? g.across.input : g.across.output).split(image);
     int row = (transposed ? g.down.input : g.down.output).split(image);
-    int height = (transposed ? g.down.output : g.down.input).value, width = (transposed ? g.across.output : g.across.input).value;
+    int height = (transposed ? g.down.output : g.down.input).value,
+        width = (transposed ? g.across.output : g.across.input).value;
     float sum = bias ? bias[channel] : 0.0f;
     for (int tap_y = 0; tap_y < g.down.kernel.value; ++tap_y) {
         int y = transposed ? g.down.reader(row, tap_y) : g.down.source(row, tap_y, g.reflect);
@@ -49,16 +51,19 @@ KERNEL depthwise(float* out, const float* x, const float* weight, const float* b
 }
 
 // Writes [part, y, x, channel]: each part sums `chain` of the output's pixels.
-KERNEL depthwise_weight_gradient(float* parts, const float* x, const float* upstream, Geometry g, int pixels, int chain, int count) {
+KERNEL depthwise_weight_gradient(float* parts, const float* x, const float* upstream, Geometry g, int pixels,
+                                 int chain, int count) {
     int part = thread_number();
     if (part >= count) return;
-    int channel = g.channels.split(part), tap_x = g.across.kernel.split(part), tap_y = g.down.kernel.split(part);
+    int channel = g.channels.split(part), tap_x = g.across.kernel.split(part),
+        tap_y = g.down.kernel.split(part);
     float sum = 0;
     for (int pixel = part * chain; pixel < min(pixels, (part + 1) * chain); ++pixel) {
         int image = pixel, column = g.across.output.split(image), row = g.down.output.split(image);
         int y = g.down.source(row, tap_y, g.reflect), at = g.across.source(column, tap_x, g.reflect);
         if (y < 0 || at < 0) continue;
-        float input = x[((image * g.down.input.value + y) * g.across.input.value + at) * g.channels.value + channel];
+        float input =
+            x[((image * g.down.input.value + y) * g.across.input.value + at) * g.channels.value + channel];
         sum = fmaf(input, upstream[pixel * g.channels.value + channel], sum);
     }
     parts[thread_number()] = sum;
@@ -75,12 +80,15 @@ INLINE int shown_at(const Axis& axis, int position, int which) {
 KERNEL fold_reflection(float* out, const float* padded, Geometry g, int count) {
     int image = thread_number();
     if (image >= count) return;
-    int channel = g.channels.split(image), column = g.across.input.split(image), row = g.down.input.split(image);
+    int channel = g.channels.split(image), column = g.across.input.split(image),
+        row = g.down.input.split(image);
     int height = g.down.input.value + 2 * g.down.padding, width = g.across.input.value + 2 * g.across.padding;
     float sum = 0;
-    UNROLLED(down, 3) UNROLLED(across, 3) {
-        int y = shown_at(g.down, row, down), x = shown_at(g.across, column, across);
-        if (y >= 0 && x >= 0) sum += padded[((image * height + y) * width + x) * g.channels.value + channel];
-    }
+    UNROLLED(down, 3)
+        UNROLLED(across, 3) {
+            int y = shown_at(g.down, row, down), x = shown_at(g.across, column, across);
+            if (y >= 0 && x >= 0)
+                sum += padded[((image * height + y) * width + x) * g.channels.value + channel];
+        }
     out[thread_number()] = sum;
 }

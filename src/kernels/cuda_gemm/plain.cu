@@ -21,11 +21,14 @@ struct PlainTile : Tile<float, Operand, WIDTH, BLOCK> {
         });
     }
 
-    INLINE void put(Floats<4>* tile) const { UNROLLED(own, Base::OWN) tile[Base::own_place(own)] = fetched[own]; }
+    INLINE void put(Floats<4>* tile) const {
+        UNROLLED(own, Base::OWN) tile[Base::own_place(own)] = fetched[own];
+    }
 
     // The row or column that is a thread's `nth`: neighbouring threads read neighbouring chunks or lines.
     INLINE static int position(int thread, int nth) {
-        return Base::ELEMENTS_ARE_TERMS ? thread + nth * SIDE_THREADS : 4 * (thread + nth / 4 * SIDE_THREADS) + nth % 4;
+        return Base::ELEMENTS_ARE_TERMS ? thread + nth * SIDE_THREADS
+                                        : 4 * (thread + nth / 4 * SIDE_THREADS) + nth % 4;
     }
 
     // Four terms of each of a thread's rows or columns.
@@ -69,7 +72,9 @@ INLINE void multiply(const float* a, const float* b, const float* bias, float* c
             float left[N][4], right[N][4];
             TileA::read(shared_a[half], down, quarter, left);
             TileB::read(shared_b[half], across, quarter, right);
-            UNROLLED(k, 4) UNROLLED(i, N) UNROLLED(j, N) sums[i][j] = fmaf(left[i][k], right[j][k], sums[i][j]);
+            UNROLLED(k, 4)
+                UNROLLED(i, N)
+                    UNROLLED(j, N) sums[i][j] = fmaf(left[i][k], right[j][k], sums[i][j]);
         }
     }
 
@@ -80,12 +85,13 @@ INLINE void multiply(const float* a, const float* b, const float* bias, float* c
         UNROLLED(j, N) {
             int column = share.first_column + TileB::position(across, j);
             if (TileB::ELEMENTS_ARE_TERMS) share.write(c, row, column, sums[i][j] + starts[j]);
-            else if (j % 2 == 0) share.write_pair(c, row, column, sums[i][j] + starts[j], sums[i][j | 1] + starts[j | 1]);
+            else if (j % 2 == 0)
+                share.write_pair(c, row, column, sums[i][j] + starts[j], sums[i][j | 1] + starts[j | 1]);
         }
     }
 }
 
-#define KERNELS(name, FORM)                                                                             \
+#define KERNELS(name, FORM)                                                                                 \
     KERNEL f32_##name##_128x128(PRODUCT_PARAMETERS(float)) { multiply<FORM, 128>(a, b, bias, c, product); } \
     KERNEL f32_##name##_64x64(PRODUCT_PARAMETERS(float)) { multiply<FORM, 64>(a, b, bias, c, product); }
 

@@ -52,25 +52,29 @@ struct Share {
     Phase phase;
     int instance, slice, first_row, first_column, rows, first_term, end_term;
 
-    INLINE Share(const Product& product, int tile_rows, int tile_columns) : product(product), phase(product.phases[0]) {
+    INLINE Share(const Product& product, int tile_rows, int tile_columns)
+        : product(product), phase(product.phases[0]) {
         instance = blockIdx.x;
         first_column = product.column_tiles.split(instance) * tile_columns;
         first_row = product.row_tiles.split(instance) * tile_rows;
         int which = product.phase_count.split(instance);
         slice = product.slices.split(instance);
         if (FORM == DATA_GRADIENT) {
-            UNROLLED(other, MAX_PHASES) if (other == which) phase = product.phases[other];
+            UNROLLED(other, MAX_PHASES)
+                if (other == which) phase = product.phases[other];
         }
         int pixels = product.images * phase.down.pixels.value * phase.across.pixels.value;
         int patch = phase.down.taps.value * phase.across.taps.value * product.channels.value;
         rows = FORM == WEIGHT_GRADIENT ? min(patch, product.most_rows) : pixels;
         first_term = slice * product.slice_depth;
-        end_term = first_term + min((FORM == WEIGHT_GRADIENT ? pixels : patch) - first_term, product.slice_depth);
+        end_term =
+            first_term + min((FORM == WEIGHT_GRADIENT ? pixels : patch) - first_term, product.slice_depth);
     }
 
     // What the sums of a column start from.
     INLINE float start(const float* bias, int column) const {
-        return bias && slice == 0 && column < product.columns ? bias[instance * product.columns + column] : 0.0f;
+        return bias && slice == 0 && column < product.columns ? bias[instance * product.columns + column]
+                                                              : 0.0f;
     }
 
     INLINE int c_row(int row) const {
@@ -127,13 +131,15 @@ struct OperandA {
         const Side &down = share.phase.down, &across = share.phase.across;
         bool exists = pixel < (ELEMENTS_ARE_TERMS ? share.rows : share.end_term);
         u32 x = across.pixels.split(pixel), y = down.pixels.split(pixel);
-        return {exists, u32(pixel) * down.source, y * down.stride + down.origin, x * across.stride + across.origin};
+        return {exists, u32(pixel) * down.source, y * down.stride + down.origin,
+                x * across.stride + across.origin};
     }
 
     INLINE Element element(int element) const {
         Tap tap = tap_of(share, element);
-        return {element < (ELEMENTS_ARE_TERMS ? share.end_term : share.rows), u32(tap.y) * share.phase.down.step,
-                u32(tap.x) * share.phase.across.step, u32(share.instance * share.product.a_instance + tap.channel)};
+        return {element < (ELEMENTS_ARE_TERMS ? share.end_term : share.rows),
+                u32(tap.y) * share.phase.down.step, u32(tap.x) * share.phase.across.step,
+                u32(share.instance * share.product.a_instance + tap.channel)};
     }
 
     INLINE u32 source(u32 position, u32 len) const {
@@ -166,13 +172,15 @@ struct OperandB {
     INLINE Line line(int line) const {
         const Product& product = share.product;
         int end = ELEMENTS_ARE_TERMS ? product.columns : min(share.end_term, product.b_lines);
-        return {line < end, u32(line) * product.b_line + share.instance * product.b_instance + share.phase.b_offset};
+        return {line < end,
+                u32(line) * product.b_line + share.instance * product.b_instance + share.phase.b_offset};
     }
 
     INLINE Element element(int element) const {
         if (!ELEMENTS_ARE_TERMS) return {element < share.product.columns, u32(element)};
         Tap tap = tap_of(share, element);
-        u32 offset = u32(tap.y) * share.product.b_tap_down + u32(tap.x) * share.product.b_tap_across + tap.channel;
+        u32 offset =
+            u32(tap.y) * share.product.b_tap_down + u32(tap.x) * share.product.b_tap_across + tap.channel;
         return {element < share.end_term, offset};
     }
 

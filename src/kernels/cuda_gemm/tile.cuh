@@ -44,7 +44,8 @@ struct Tile {
     INLINE void for_each_chunk(int term, Copy copy) const {
         auto along = ELEMENTS_ARE_TERMS ? operand.element(term + own_chunk() * CHUNK) : element;
         UNROLLED(own, OWN) {
-            copy(own, operand.offset(ELEMENTS_ARE_TERMS ? lines[own] : operand.line(term + own_line(own)), along));
+            copy(own,
+                 operand.offset(ELEMENTS_ARE_TERMS ? lines[own] : operand.line(term + own_line(own)), along));
         }
     }
 };

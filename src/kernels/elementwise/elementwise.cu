@@ -2,7 +2,24 @@
 #include "../strided.cuh"
 
 // As `code` in cuda.rs numbers them.
-enum Unary { NEG, ABS, SIGN, EXP, LOG, SQRT, TANH, SIGMOID, SILU, SOFTPLUS, RECTIFY, POW, PLUS, TIMES, OVER, UNDER };
+enum Unary {
+    NEG,
+    ABS,
+    SIGN,
+    EXP,
+    LOG,
+    SQRT,
+    TANH,
+    SIGMOID,
+    SILU,
+    SOFTPLUS,
+    RECTIFY,
+    POW,
+    PLUS,
+    TIMES,
+    OVER,
+    UNDER
+};
 enum Binary { ADD, SUB, MUL, DIV, GATE };
 
 INLINE float apply(Unary function, float x, float number) {
@@ -43,17 +60,20 @@ INLINE void unary(float* y, const float* x, const Strided& views, Unary function
     UNROLLED(lane, N) values[lane] = apply(function, values[lane], number);
     values.store(y + thread_number() * N);
 }
-KERNELS_1_AND_4(unary, (float* y, const float* x, Strided views, Unary function, float number), (y, x, views, function, number))
+KERNELS_1_AND_4(unary, (float* y, const float* x, Strided views, Unary function, float number),
+                (y, x, views, function, number))
 
 template <int N>
-INLINE void binary(float* y, const float* a, const float* b, const Strided& views, Binary function, float slope) {
+INLINE void binary(float* y, const float* a, const float* b, const Strided& views, Binary function,
+                   float slope) {
     if (thread_number() >= views.count) return;
     int2 at = views.offsets(thread_number());
     auto left = Floats<N>::load(a + at.x), right = Floats<N>::load(b + at.y);
     UNROLLED(lane, N) left[lane] = apply(function, left[lane], right[lane], slope);
     left.store(y + thread_number() * N);
 }
-KERNELS_1_AND_4(binary, (float* y, const float* a, const float* b, Strided views, Binary function, float slope),
+KERNELS_1_AND_4(binary,
+                (float* y, const float* a, const float* b, Strided views, Binary function, float slope),
                 (y, a, b, views, function, slope))
 
 // Integers are unsigned here, so that they wrap.

@@ -62,7 +62,13 @@ impl Arithmetic for NativePairs {
         unsafe fn dot(mut sum: __m512, a: __m512, b: __m512) -> __m512 {
             // SAFETY: the caller's promise; the instruction touches these registers only.
             unsafe {
-                std::arch::asm!("vdpbf16ps {}, {}, {}", inout(zmm_reg) sum, in(zmm_reg) a, in(zmm_reg) b, options(pure, nomem, nostack));
+                std::arch::asm!(
+                    "vdpbf16ps {}, {}, {}",
+                    inout(zmm_reg) sum,
+                    in(zmm_reg) a,
+                    in(zmm_reg) b,
+                    options(pure, nomem, nostack),
+                );
             }
             sum
         }

@@ -1,6 +1,6 @@
 //! The CPU's one matrix product, under matmul, the convolutions and the GRU.
 //!
-//! It computes `C[row, j] = Σ A[row, k] · B[k, j]`. A is never copied: element `(row, k)` is read at the sum
+//! It computes `C[row, j] = Σ A[row, k] · B[k, j]`. A is not packed: element `(row, k)` is read at the sum
 //! of a row's offset and a term's offset, which describes a strided matrix and the patches of an image alike.
 //! Rows come in [`Band`]s that each have their own terms, so padding and the zeros of a transposed
 //! convolution cost nothing. B is packed, one cache-sized block at a time, by the task that needs it.
@@ -13,6 +13,7 @@ mod block;
 mod pack;
 mod panels;
 mod plan;
+mod schedule;
 mod task;
 mod tile;
 mod upcoming;

@@ -17,7 +17,8 @@ struct Pair {
         if (loss != DISTANCE) return fabsf(difference(term));
         // In double, where the squares of small differences do not vanish.
         double squares = 0;
-        for (int at = term * term_len; at < (term + 1) * term_len; ++at) squares += double(difference(at)) * difference(at);
+        for (int at = term * term_len; at < (term + 1) * term_len; ++at)
+            squares += double(difference(at)) * difference(at);
         return sqrt(squares);
     }
 };

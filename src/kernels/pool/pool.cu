@@ -14,13 +14,18 @@ struct Axis {
 
     // The range of inputs in an output's window.
     INLINE int2 window(int at) const {
-        if (kernel) return {max(at * stride.value - padding, 0), min(at * stride.value - padding + kernel, input.value)};
-        return {quotient(at * input.value, output), quotient((at + 1) * input.value + output.value - 1, output)};
+        if (kernel)
+            return {max(at * stride.value - padding, 0),
+                    min(at * stride.value - padding + kernel, input.value)};
+        return {quotient(at * input.value, output),
+                quotient((at + 1) * input.value + output.value - 1, output)};
     }
 
     // The range of outputs whose windows hold an input.
     INLINE int2 readers(int at) const {
-        if (!kernel) return {quotient(at * output.value, input), quotient((at + 1) * output.value + input.value - 1, input)};
+        if (!kernel)
+            return {quotient(at * output.value, input),
+                    quotient((at + 1) * output.value + input.value - 1, input)};
         int first = quotient(max(at + padding - kernel + stride.value, 0), stride);
         return {first, min(quotient(at + padding, stride) + 1, output.value)};
     }
@@ -57,7 +62,8 @@ struct Pixel {
 #pragma unroll 1
         for (int row = rows.x; row < rows.y; ++row) {
 #pragma unroll 1
-            for (int column = columns.x; column < columns.y; ++column) visit(row, column, first + (row * width + column) * channels);
+            for (int column = columns.x; column < columns.y; ++column)
+                visit(row, column, first + (row * width + column) * channels);
         }
     }
 };
@@ -96,7 +102,8 @@ KERNEL maximum(float* y, i64* places, const float* x, Pool pool) {
     int place = -1;
     Pixel<false>(pool, thread_number()).for_each_source([&](int row, int column, int at) {
         float value = x[at];
-        if (place < 0 || value > best || value != value) best = value, place = row * pool.across.input.value + column;
+        if (place < 0 || value > best || value != value)
+            best = value, place = row * pool.across.input.value + column;
     });
     y[thread_number()] = best;
     places[thread_number()] = place;

@@ -48,12 +48,15 @@ KERNEL dropout(float* y, const float* x, int count, Draw draw, u32 threshold, fl
     int first = 4 * thread_number();
     if (first >= count) return;
     Words random = draw.block(thread_number());
-    auto dropped = [&](int lane, float value) { return random.words[lane] >> 8 >= threshold ? value * scale : 0.0f; };
+    auto dropped = [&](int lane, float value) {
+        return random.words[lane] >> 8 >= threshold ? value * scale : 0.0f;
+    };
     if (first + 4 <= count) {
         auto values = Floats<4>::load(x + first);
         UNROLLED(lane, 4) values[lane] = dropped(lane, values[lane]);
         values.store(y + first);
     } else {
-        UNROLLED(lane, 3) if (first + lane < count) y[first + lane] = dropped(lane, x[first + lane]);
+        UNROLLED(lane, 3)
+            if (first + lane < count) y[first + lane] = dropped(lane, x[first + lane]);
     }
 }

@@ -16,8 +16,8 @@ KERNEL rms_norm(float* y, const float* x, const float* weight, int rows, int len
 }
 
 // `terms` gets each row's share of the weight's gradient.
-KERNEL rms_norm_backward(float* dx, float* terms, const float* x, const float* weight, const float* upstream, int rows, int len,
-                         float eps) {
+KERNEL rms_norm_backward(float* dx, float* terms, const float* x, const float* weight, const float* upstream,
+                         int rows, int len, float eps) {
     int row = thread_number() / WARP;
     if (row >= rows) return;
     dx += row * len, terms += row * len, x += row * len, upstream += row * len;
@@ -28,5 +28,6 @@ KERNEL rms_norm_backward(float* dx, float* terms, const float* x, const float* w
         terms[i] = term;
     }
     float tilt = lane_sum(along_x) / len * inverse;
-    for (int i = threadIdx.x % WARP; i < len; i += WARP) dx[i] = fmaf(-tilt, x[i], upstream[i] * weight[i]) * inverse;
+    for (int i = threadIdx.x % WARP; i < len; i += WARP)
+        dx[i] = fmaf(-tilt, x[i], upstream[i] * weight[i]) * inverse;
 }

@@ -1,9 +1,10 @@
-// The selective scan, with its state in registers: four lanes share a channel, and each has four of its states.
-// A model with more than 16 states takes them 16 at a time.
+// The selective scan, with its state in registers: four lanes share a channel, and each has four of its
+// states. A model with more than 16 states takes them 16 at a time.
 //
-// Backward, a block runs forward once and leaves the state at the start of each chunk of steps. Then, from the
-// last chunk, it recomputes that chunk's states into registers and walks back through them. Sums across
-// channels go through shuffles and shared memory, and sums across blocks are left in parts: nothing is atomic.
+// Backward, a block runs forward once and leaves the state at the start of each chunk of steps. Then, from
+// the last chunk, it recomputes that chunk's states into registers and walks back through them. Sums across
+// channels go through shuffles and shared memory, and sums across blocks are left in parts: nothing is
+// atomic.
 #include "../common.cuh"
 
 constexpr int LANES = 4, OWN = 4, STATES = LANES * OWN;
@@ -20,7 +21,8 @@ struct Thread {
     int sequence, slab, channel, first_state;
     float a[OWN];
 
-    INLINE Thread(const Scan& scan, int tile) : scan(scan), sequence(blockIdx.x % scan.batch), slab(blockIdx.x / scan.batch) {
+    INLINE Thread(const Scan& scan, int tile)
+        : scan(scan), sequence(blockIdx.x % scan.batch), slab(blockIdx.x / scan.batch) {
         channel = slab * SLAB + threadIdx.x / LANES;
         first_state = tile + threadIdx.x % LANES * OWN;
         UNROLLED(s, OWN) a[s] = owns(s) ? scan.a[channel * scan.states + first_state + s] : 0.0f;
@@ -36,14 +38,17 @@ struct Thread {
     INLINE float per_state(const float* values, int t, int s) const {
         return owns(s) ? values[(sequence * scan.time + t) * scan.states + first_state + s] : 0.0f;
     }
-    INLINE int state_at(int row, int s) const { return (row * scan.channels + channel) * scan.states + first_state + s; }
+    INLINE int state_at(int row, int s) const {
+        return (row * scan.channels + channel) * scan.states + first_state + s;
+    }
 
     INLINE void load(float (&h)[OWN], const float* values, int row) const {
         UNROLLED(s, OWN) h[s] = owns(s) ? values[state_at(row, s)] : 0.0f;
     }
 
     INLINE void store(float* values, int row, const float (&h)[OWN]) const {
-        UNROLLED(s, OWN) if (owns(s)) values[state_at(row, s)] = h[s];
+        UNROLLED(s, OWN)
+            if (owns(s)) values[state_at(row, s)] = h[s];
     }
 
     INLINE float decay(float delta, int s) const { return expf(delta * a[s]); }
@@ -65,7 +70,9 @@ KERNEL selective_scan(float* __restrict__ y, float* __restrict__ last, Scan scan
             float sum = 0;
             UNROLLED(s, OWN) sum = fmaf(h[s], thread.per_state(scan.c, t, s), sum);
             sum = lane_sum<1, LANES>(sum);
-            if (thread.leads()) y[thread.at(t)] = sum + (tile == 0 ? scan.d[thread.channel] * scan.u[thread.at(t)] : y[thread.at(t)]);
+            if (thread.leads())
+                y[thread.at(t)] =
+                    sum + (tile == 0 ? scan.d[thread.channel] * scan.u[thread.at(t)] : y[thread.at(t)]);
         }
         thread.store(last, thread.sequence, h);
     }
@@ -77,7 +84,8 @@ struct Gradients {
 };
 
 // `chunk_starts` is scratch memory of [batch, chunks, channels, states].
-KERNEL selective_scan_backward(float* chunk_starts, const float* dy, const float* d_last, Scan scan, Gradients out) {
+KERNEL selective_scan_backward(float* chunk_starts, const float* dy, const float* d_last, Scan scan,
+                               Gradients out) {
     __shared__ float warp_sums[BLOCK / WARP][2][CHUNK * STATES];
     int chunks = (scan.time + CHUNK - 1) / CHUNK;
     for (int tile = 0; tile == 0 || tile < scan.states; tile += STATES) {
@@ -87,7 +95,8 @@ KERNEL selective_scan_backward(float* chunk_starts, const float* dy, const float
         for (int chunk = 0; chunk < chunks; ++chunk) {
             thread.store(chunk_starts, thread.sequence * chunks + chunk, h);
 #pragma unroll 2
-            for (int step = 0; step < CHUNK && chunk + 1 < chunks; ++step) thread.advance(h, chunk * CHUNK + step);
+            for (int step = 0; step < CHUNK && chunk + 1 < chunks; ++step)
+                thread.advance(h, chunk * CHUNK + step);
         }
 
         thread.load(dh, d_last, thread.sequence);
@@ -101,14 +110,16 @@ KERNEL selective_scan_backward(float* chunk_starts, const float* dy, const float
             UNROLLED(steps_back, CHUNK) {
                 int step = CHUNK - 1 - steps_back, t = chunk * CHUNK + step;
                 if (t >= scan.time) continue;
-                float upstream = thread.per_channel(dy, t), u = thread.per_channel(scan.u, t), delta = thread.per_channel(scan.delta, t);
+                float upstream = thread.per_channel(dy, t), u = thread.per_channel(scan.u, t),
+                      delta = thread.per_channel(scan.delta, t);
                 float d_inflow = 0, d_delta = 0;
                 UNROLLED(s, OWN) {
                     float d_after = fmaf(upstream, thread.per_state(scan.c, t, s), dh[s]);
                     float db = lane_sum<LANES>(d_after * delta * u), dc = lane_sum<LANES>(upstream * h[s]);
                     if (threadIdx.x % WARP < LANES) {
                         int place = step * STATES + threadIdx.x % LANES * OWN + s;
-                        warp_sums[threadIdx.x / WARP][0][place] = db, warp_sums[threadIdx.x / WARP][1][place] = dc;
+                        warp_sums[threadIdx.x / WARP][0][place] = db,
+                                                warp_sums[threadIdx.x / WARP][1][place] = dc;
                     }
                     h[s] = history[step][s];
                     dh[s] = d_after * thread.decay(delta, s);
@@ -120,7 +131,8 @@ KERNEL selective_scan_backward(float* chunk_starts, const float* dy, const float
                 dd = fmaf(upstream, u, dd);
                 if (thread.leads()) {
                     int at = thread.at(t);
-                    out.du[at] = fmaf(d_inflow, delta, tile == 0 ? upstream * scan.d[thread.channel] : out.du[at]);
+                    out.du[at] =
+                        fmaf(d_inflow, delta, tile == 0 ? upstream * scan.d[thread.channel] : out.du[at]);
                     out.d_delta[at] = fmaf(d_inflow, u, d_delta) + (tile == 0 ? 0.0f : out.d_delta[at]);
                 }
             }
@@ -130,7 +142,8 @@ KERNEL selective_scan_backward(float* chunk_starts, const float* dy, const float
             int t = chunk * CHUNK + threadIdx.x / STATES, state = tile + threadIdx.x % STATES;
             if (t < scan.time && state < scan.states) {
                 float db = 0, dc = 0;
-                UNROLLED(warp, BLOCK / WARP) db += warp_sums[warp][0][threadIdx.x], dc += warp_sums[warp][1][threadIdx.x];
+                UNROLLED(warp, BLOCK / WARP)
+                    db += warp_sums[warp][0][threadIdx.x], dc += warp_sums[warp][1][threadIdx.x];
                 int at = (blockIdx.x * scan.time + t) * scan.states + state;
                 out.db[at] = db, out.dc[at] = dc;
             }

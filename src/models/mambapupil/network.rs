@@ -45,7 +45,16 @@ pub struct MambaPupil {
     config: MambaPupilConfig,
 }
 
-module!(MambaPupil { conv1, conv2, conv3, gru, norm as "mamba.norm", mixer as "mamba.mixer", hidden as "fc.0", out as "fc.2" });
+module!(MambaPupil {
+    conv1,
+    conv2,
+    conv3,
+    gru,
+    norm as "mamba.norm",
+    mixer as "mamba.mixer",
+    hidden as "fc.0",
+    out as "fc.2",
+});
 
 impl MambaPupil {
     /// A network with random weights.
