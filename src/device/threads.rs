@@ -63,6 +63,12 @@ impl<'a, T> Scattered<'a, T> {
         Self { start: values.as_mut_ptr(), len: values.len(), borrow: PhantomData }
     }
 
+    /// Where an element would be, for a prefetch.
+    #[inline(always)]
+    pub(crate) fn address(&self, index: usize) -> *const T {
+        self.start.wrapping_add(index)
+    }
+
     /// # Safety
     /// No other part that overlaps this one may be alive.
     #[inline(always)]

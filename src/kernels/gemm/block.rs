@@ -56,6 +56,7 @@ impl BlockProduct {
                 first: 0,
                 add,
                 paired: false,
+                look_ahead: false,
             };
             // SAFETY: A is checked above, and the one run is all of `packed`.
             unsafe { tile::sum_rows(terms, width, &self.rows, &mut c[first..], self.width, upcoming) };

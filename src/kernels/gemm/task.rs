@@ -13,6 +13,9 @@ use super::{Instance, Plan, Row, Run, Upcoming};
 use crate::device::simd::*;
 use crate::device::threads::{self, Scattered};
 
+/// How many rows ahead the memory of C is asked for.
+const WRITES_AHEAD: usize = 8;
+
 pub(super) struct Operands<'a> {
     pub a: &'a [f32],
     pub b: &'a [f32],
@@ -156,6 +159,8 @@ impl Work<'_> {
                         first: block.start,
                         add: true,
                         paired: work.paired,
+                        // Later panels find A in the cache.
+                        look_ahead: a_step == 1 && sums_start == 0,
                     };
                     let rows = &work.rows[strip.rows.clone()];
                     let sums = &mut work.sums[sums_start + strip.rows.start * width..];
@@ -184,6 +189,7 @@ impl Work<'_> {
                     first: block.start,
                     add: true,
                     paired: false,
+                    look_ahead: false,
                 };
                 let (rows, sums) =
                     (&work.rows[strip.rows.clone()], &mut work.sums[strip.rows.start * columns..]);
@@ -203,7 +209,12 @@ impl Work<'_> {
     fn write_out(&self, c: &Scattered<f32>, sums: &[f32], width: usize, columns: Range<usize>) {
         let (stride, count) = (self.plan.product.c_column_stride, columns.len());
         let bias = self.task.bias.map_or(&[0.0; TASK_COLUMNS][..count], |bias| &bias[columns.clone()]);
-        vectorized!(|simd| for (row, sums) in self.rows.iter().zip(sums.chunks(width)) {
+        vectorized!(|simd| for (nth, (row, sums)) in self.rows.iter().zip(sums.chunks(width)).enumerate() {
+            if let Some(later) = self.rows.get(nth + WRITES_AHEAD) {
+                (0..count)
+                    .step_by(MAX_LANES)
+                    .for_each(|column| prefetch(c.address(later.c + columns.start + column)));
+            }
             if stride == 1 && count >= lanes(simd) {
                 // SAFETY: the plan's maker promised that elements of C are distinct, and these are this task's.
                 let out = unsafe { c.part(row.c + columns.start, count) };

@@ -32,6 +32,8 @@ pub(super) struct Terms<'a> {
     pub add: bool,
     /// Whether A and B hold bf16 terms in pairs.
     pub paired: bool,
+    /// Whether each tile should ask for the next one's part of A.
+    pub look_ahead: bool,
 }
 
 /// Sums the terms into `rows` of `c`, which start `c_stride` apart. B is packed by rows, `width` wide.
@@ -129,6 +131,7 @@ unsafe fn tile<S: Simd, A: Arithmetic, const ROWS: usize, const VECTORS: usize>(
 ) {
     let lanes = lanes(simd);
     let starts: [*const f32; ROWS] = std::array::from_fn(|row| terms.a.wrapping_offset(rows[row].a));
+    let next_rows = if terms.look_ahead { &rows[ROWS..rows.len().min(2 * ROWS)] } else { &[] };
     let mut sums = [[splat(simd, 0.0); VECTORS]; ROWS];
     // Adds the words of A at offset `$a`, as `$word` makes them, times the row of B at `$b`.
     macro_rules! step {
@@ -159,6 +162,9 @@ unsafe fn tile<S: Simd, A: Arithmetic, const ROWS: usize, const VECTORS: usize>(
                 step!(a, b, |word| lone_term(word, second_of_pair));
                 (a, b, left) = (a + terms.a_step, b.wrapping_add(VECTORS * lanes), left - 1);
                 continue;
+            }
+            for next in next_rows {
+                prefetch(terms.a.wrapping_offset(next.a + a));
             }
             let words = (left / A::TERMS).min(STRETCH / A::TERMS);
             for _ in 0..words {
