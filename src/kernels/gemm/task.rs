@@ -132,7 +132,14 @@ impl Work<'_> {
 
     fn sum_wide(&mut self, strips: &mut [Strip], c: &Scattered<f32>) {
         let (panel, lanes) = vectorized!(|simd| (tile::panel_width(simd), lanes(simd)));
-        self.sums.fill(0.0);
+        // The first block overwrites the sums, so only strips that it lacks need clearing.
+        let first_end = self.task.depth.end.min(self.task.depth.start + self.plan.block);
+        for strip in strips.iter().filter(|strip| strip.runs.first().is_none_or(|run| run.b >= first_end)) {
+            for (columns, sums_start) in self.panels(panel) {
+                let width = columns.len().next_multiple_of(lanes);
+                self.sums[sums_start..][strip.rows.start * width..strip.rows.end * width].fill(0.0);
+            }
+        }
         self.for_each_block(strips, |work, block, strips| {
             let Task { depth, columns, .. } = work.task;
             let rows = strips.iter().map(|strip| strip.rows.len()).sum();
@@ -157,7 +164,7 @@ impl Work<'_> {
                         runs: strip.runs,
                         packed: work.packed,
                         first: block.start,
-                        add: true,
+                        add: block.start > depth.start,
                         paired: work.paired,
                         // Later panels find A in the cache.
                         look_ahead: a_step == 1 && sums_start == 0,

@@ -48,6 +48,9 @@ pub fn large() -> Vec<Row> {
         // Cut into slices along the sum.
         product(&[9, 13_001], &[13_001, 18]),
         product(&[2, 7, 8300], &[2, 8300, 5]),
+        // A weight larger than its input, which the CPU multiplies the other way round.
+        row(&[normal(&[2, 9, 300]), normal(&[70, 300])], |x| x[0].linear(&x[1], None)),
+        row(&[normal(&[2, 1, 260]), normal(&[2, 33, 260])], |x| x[0].matmul(&x[1].transpose(1, 2)?)),
     ];
     // So few columns that vectors run along the sum.
     rows.extend((1..=3).flat_map(|n| [product(&[11, 9001], &[9001, n]), product(&[1201, 45], &[45, n])]));
