@@ -15,6 +15,8 @@ use crate::device::threads::{self, Scattered};
 
 /// How many rows ahead the memory of C is asked for.
 const WRITES_AHEAD: usize = 8;
+/// Where a task has many narrow panels, this many rows of A go through them all, and so stay in the cache.
+const ROWS_TOGETHER: usize = 96;
 
 pub(super) struct Operands<'a> {
     pub a: &'a [f32],
@@ -150,29 +152,36 @@ impl Work<'_> {
                 columns.clone(),
             );
             work.upcoming.pace(columns.len().div_ceil(panel), rows, block.len());
-            for (columns, sums_start) in work.panels(panel) {
-                let width = columns.len().next_multiple_of(lanes);
-                work.b.pack_rows(work.packed, block.clone(), columns);
+            let packed_start = |own: &Range<usize>| (own.start - columns.start) * work.plan.block;
+            for (columns, _) in work.panels(panel) {
+                let packed = &mut work.packed[packed_start(&columns)..];
+                work.b.pack_rows(packed, block.clone(), columns.clone());
                 if work.paired {
-                    pair_rows(work.packed, block.len(), width);
+                    pair_rows(packed, block.len(), columns.len().next_multiple_of(lanes));
                 }
-                for strip in strips {
-                    let (a, a_step) = (work.a.as_ptr(), work.plan.product.a_step);
-                    let terms = Terms {
-                        a,
-                        a_step,
-                        runs: strip.runs,
-                        packed: work.packed,
-                        first: block.start,
-                        add: block.start > depth.start,
-                        paired: work.paired,
-                        // Later panels find A in the cache.
-                        look_ahead: a_step == 1 && sums_start == 0,
-                    };
-                    let rows = &work.rows[strip.rows.clone()];
-                    let sums = &mut work.sums[sums_start + strip.rows.start * width..];
-                    // SAFETY: `run` has checked A against the plan's reach, and the runs are this block's.
-                    unsafe { tile::sum_rows(terms, width, rows, sums, width, &mut work.upcoming) };
+            }
+            let together = if 2 * panel < TASK_COLUMNS { ROWS_TOGETHER } else { rows };
+            for strip in strips {
+                for first in strip.rows.clone().step_by(together) {
+                    let rows = &work.rows[first..strip.rows.end.min(first + together)];
+                    for (columns, sums_start) in work.panels(panel) {
+                        let (width, a_step) =
+                            (columns.len().next_multiple_of(lanes), work.plan.product.a_step);
+                        let terms = Terms {
+                            a: work.a.as_ptr(),
+                            a_step,
+                            runs: strip.runs,
+                            packed: &work.packed[packed_start(&columns)..],
+                            first: block.start,
+                            add: block.start > depth.start,
+                            paired: work.paired,
+                            // Later panels find A in the cache.
+                            look_ahead: a_step == 1 && sums_start == 0,
+                        };
+                        let sums = &mut work.sums[sums_start + first * width..];
+                        // SAFETY: `run` has checked A against the plan's reach, and the runs are this block's.
+                        unsafe { tile::sum_rows(terms, width, rows, sums, width, &mut work.upcoming) };
+                    }
                 }
             }
         });

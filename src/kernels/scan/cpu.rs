@@ -3,6 +3,8 @@
 //! Backward, it runs forward once and keeps the state at the start of each chunk of steps. Then, from the last
 //! chunk, it recomputes that chunk's states into memory that fits the cache, and walks back through them.
 
+use std::mem::swap;
+
 use super::Operands;
 use crate::device::simd::*;
 use crate::device::threads::{self, Scattered};
@@ -12,7 +14,9 @@ use crate::kernels::floats;
 use crate::kernels::reduce::sum_parts;
 
 const SLAB: usize = 64;
-const CHUNK: usize = 32;
+const CHUNK: usize = 16;
+/// How many steps ahead memory is asked for. A slab's steps lie too far apart for the processor to guess.
+const AHEAD: usize = 4;
 
 /// One value for each channel of a slab; 0 past the last channel.
 #[derive(Clone, Copy)]
@@ -107,8 +111,19 @@ impl<'a> Slab<'a> {
         }
     }
 
+    /// Asks for this slab's part of step `t` in the `[batch, time, channels]` that start at these addresses.
+    #[inline(always)]
+    fn announce<const N: usize>(&self, t: usize, arrays: [*const f32; N]) {
+        for array in arrays {
+            (0..SLAB)
+                .step_by(MAX_LANES)
+                .for_each(|channel| prefetch(array.wrapping_add(self.at(t) + channel)));
+        }
+    }
+
     /// Takes the state through step `t`, leaves each state's decay in `decays`, and gives `y`.
-    fn advance(&self, t: usize, h: &mut [Line], decays: &mut [Line]) -> Line {
+    fn advance(&self, t: usize, before: &[Line], after: &mut [Line], decays: &mut [Line]) -> Line {
+        self.announce(t + AHEAD, [self.u.as_ptr(), self.delta.as_ptr()]);
         let (u, delta, mut y) =
             (self.line(self.u, self.at(t)), self.line(self.delta, self.at(t)), Line::ZERO);
         let (b, c) = (self.shared(self.b, t), self.shared(self.c, t));
@@ -116,13 +131,13 @@ impl<'a> Slab<'a> {
             let (u, delta) = (u.get(simd, at), delta.get(simd, at));
             let doublings = delta * std::f32::consts::LOG2_E;
             let (inflow, mut sum) = (delta * u, self.d.get(simd, at) * u);
-            for (((h, decay), a), (&b, &c)) in
-                h.iter_mut().zip(&mut *decays).zip(&self.a).zip(b.iter().zip(c))
+            for ((((before, after), decay), a), (&b, &c)) in
+                before.iter().zip(&mut *after).zip(&mut *decays).zip(&self.a).zip(b.iter().zip(c))
             {
                 let kept = math::bounded_exp2(simd, doublings * a.get(simd, at));
-                let next = kept.mul_add(h.get(simd, at), inflow * b);
+                let next = kept.mul_add(before.get(simd, at), inflow * b);
                 sum = next.mul_add(c, sum);
-                h.set(simd, at, next);
+                after.set(simd, at, next);
                 decay.set(simd, at, kept);
             }
             y.set(simd, at, sum);
@@ -142,7 +157,12 @@ pub(super) fn forward(operands: Operands) -> Result<[Array; 2]> {
         let slab = Slab::new(&operands, task);
         let (mut h, mut decays) =
             (slab.by_state(&initial.floats()[slab.state_start()..], states), vec![Line::ZERO; states]);
-        (0..slab.time).for_each(|t| slab.write(&y_out, slab.at(t), &[slab.advance(t, &mut h, &mut decays)]));
+        let mut next = h.clone();
+        for t in 0..slab.time {
+            slab.announce(t + AHEAD, [y_out.address(0)]);
+            slab.write(&y_out, slab.at(t), &[slab.advance(t, &h, &mut next, &mut decays)]);
+            swap(&mut h, &mut next);
+        }
         slab.write(&last_out, slab.state_start(), &h);
     });
     Ok([y, last])
@@ -213,9 +233,10 @@ pub(super) fn backward(operands: Operands, upstream: [&Array; 2]) -> Result<[Arr
         let lines = |steps: usize| vec![Line::ZERO; steps * states];
         let (mut history, mut decays) = (lines(CHUNK + 1), lines(CHUNK));
         let mut h = slab.by_state(&initial.floats()[slab.state_start()..], states);
-        let mut chunk_starts = vec![h.clone()];
+        let (mut chunk_starts, mut next) = (vec![h.clone()], h.clone());
         for t in 0..(time - 1) / CHUNK * CHUNK {
-            slab.advance(t, &mut h, &mut decays);
+            slab.advance(t, &h, &mut next, &mut decays);
+            swap(&mut h, &mut next);
             if (t + 1) % CHUNK == 0 {
                 chunk_starts.push(h.clone());
             }
@@ -227,8 +248,9 @@ pub(super) fn backward(operands: Operands, upstream: [&Array; 2]) -> Result<[Arr
             let steps = (chunk * CHUNK..time.min((chunk + 1) * CHUNK)).map(|t| (t, t % CHUNK * states));
             history[..states].copy_from_slice(start);
             for (t, at) in steps.clone() {
-                history.copy_within(at..at + states, at + states);
-                slab.advance(t, &mut history[at + states..], &mut decays[at..]);
+                slab.announce(t, [dy.floats().as_ptr(), du_out.address(0), d_delta_out.address(0)]);
+                let (before, after) = history[at..].split_at_mut(states);
+                slab.advance(t, before, after, &mut decays[at..]);
             }
             for (t, at) in steps.rev() {
                 let (saved, dy) = (
