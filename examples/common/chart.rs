@@ -3,11 +3,13 @@
 use std::ops::Range;
 
 use anyhow::Result;
+use plotters::coord::Shift;
+use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 
 const SIZE: (u32, u32) = (480, 260);
 /// Okabe and Ito's blue, vermilion, green and purple, which stay apart under colour blindness.
-const COLOURS: [RGBColor; 4] =
+pub const COLOURS: [RGBColor; 4] =
     [RGBColor(0, 114, 178), RGBColor(213, 94, 0), RGBColor(0, 158, 115), RGBColor(204, 121, 167)];
 
 /// A curve, with its name in the legend.
@@ -18,38 +20,50 @@ pub struct Line {
 
 /// The lines on one pair of axes, as HTML: an SVG picture with a legend under it.
 pub fn line_chart(x_name: &'static str, lines: &[Line]) -> Result<String> {
-    let points = || lines.iter().flat_map(|line| &line.points);
-    let (xs, ys) = (span(points().map(|point| point.0), 0.01), span(points().map(|point| point.1), 0.05));
-    let (mut svg, mut legend) = (String::new(), String::new());
+    let mut svg = String::new();
     {
         let area = SVGBackend::with_string(&mut svg, SIZE).into_drawing_area();
-        let mut chart = ChartBuilder::on(&area)
-            .margin(10)
-            .x_label_area_size(36)
-            .y_label_area_size(48)
-            .build_cartesian_2d(xs, ys)?;
-        chart
-            .configure_mesh()
-            .x_desc(x_name)
-            .x_labels(7)
-            .y_labels(7)
-            .x_label_formatter(&|x| (*x as f32).to_string())
-            .label_style(("sans-serif", 14))
-            .max_light_lines(0)
-            .bold_line_style(BLACK.mix(0.1))
-            .draw()?;
-        for (Line { name, points }, colour) in lines.iter().zip(COLOURS.iter().cycle()) {
-            // A single point makes no line, so it is drawn as a dot.
-            let dot = if points.len() == 1 { 3 } else { 0 };
-            chart.draw_series(
-                LineSeries::new(points.clone(), colour.filled().stroke_width(2)).point_size(dot),
-            )?;
-            let RGBColor(red, green, blue) = colour;
-            legend += &format!(r#"<span><i style="background: rgb({red} {green} {blue})"></i>{name}</span>"#);
-        }
+        draw_lines(&area, [x_name, ""], lines)?;
         area.present()?;
     }
-    Ok(format!(r#"{svg}<div class="legend">{legend}</div>"#))
+    let keys =
+        lines.iter().zip(COLOURS.iter().cycle()).map(|(Line { name, .. }, RGBColor(red, green, blue))| {
+            format!(r#"<span><i style="background: rgb({red} {green} {blue})"></i>{name}</span>"#)
+        });
+    Ok(format!(r#"{svg}<div class="legend">{}</div>"#, keys.collect::<String>()))
+}
+
+/// Draws named axes that fit the lines, and the lines in the order of [`COLOURS`].
+pub fn draw_lines<'a, 'b>(
+    area: &'a DrawingArea<SVGBackend<'b>, Shift>,
+    [x_name, y_name]: [&str; 2],
+    lines: &[Line],
+) -> Result<ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>> {
+    let points = || lines.iter().flat_map(|line| &line.points);
+    let (xs, ys) = (span(points().map(|point| point.0), 0.01), span(points().map(|point| point.1), 0.05));
+    let mut chart = ChartBuilder::on(area)
+        .margin(10)
+        .x_label_area_size(36)
+        .y_label_area_size(if y_name.is_empty() { 48 } else { 64 })
+        .build_cartesian_2d(xs, ys)?;
+    chart
+        .configure_mesh()
+        .x_desc(x_name)
+        .y_desc(y_name)
+        .x_labels(7)
+        .y_labels(7)
+        .x_label_formatter(&|x| (*x as f32).to_string())
+        .label_style(("sans-serif", 14))
+        .max_light_lines(0)
+        .bold_line_style(BLACK.mix(0.1))
+        .draw()?;
+    for (Line { points, .. }, colour) in lines.iter().zip(COLOURS.iter().cycle()) {
+        // A single point makes no line, so it is drawn as a dot.
+        let dot = if points.len() == 1 { 3 } else { 0 };
+        chart
+            .draw_series(LineSeries::new(points.clone(), colour.filled().stroke_width(2)).point_size(dot))?;
+    }
+    Ok(chart)
 }
 
 /// A range around the values, with a margin that is a share of its length.

@@ -5,7 +5,10 @@
 
 pub mod chart;
 pub mod console;
+pub mod event_files;
 pub mod hardware;
 pub mod progress;
+pub mod recordings;
 pub mod report;
+pub mod track_chart;
 pub mod training;

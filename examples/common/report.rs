@@ -54,12 +54,13 @@ pub struct Content<'a> {
 /// What a finished run has to tell.
 pub struct Report {
     pub model_path: PathBuf,
+    pub submission_path: PathBuf,
     path: PathBuf,
     history: History,
     loss_names: &'static [&'static str],
     goal: &'static str,
     settings: BTreeMap<String, Value>,
-    summary: Value,
+    pub summary: Value,
     _lock: File,
 }
 
@@ -68,6 +69,7 @@ impl Report {
     pub fn of(run: Run, folder: &Path) -> Result<Self> {
         Ok(Self {
             model_path: run.model_path(),
+            submission_path: run.submission_path(),
             path: run.report_path(),
             history: run.history().clone(),
             loss_names: run.task().loss_names(),

@@ -4,6 +4,7 @@ use std::fs;
 use std::io::ErrorKind;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
@@ -64,12 +65,12 @@ pub struct TrainingFlags {
     checkpoint_every: Option<u64>,
     /// Go on from the checkpoint in --out, or in this program's latest folder under runs/
     #[arg(long, conflicts_with = "overwrite")]
-    resume: bool,
+    pub resume: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Recipe {
-    /// The paper's network, on a plan that suits a CPU
+    /// The paper's sizes, and the best way that we know to train them on a CPU
     Standard,
     /// The paper's network and training, which take a GPU or days
     Paper,
@@ -105,6 +106,11 @@ impl TrainingFlags {
         self.data.as_ref().map_or("the synthetic eye".into(), |folder| folder.display().to_string())
     }
 
+    /// The folder that was asked for, or one under `runs/`.
+    pub fn folder(&self, output: &OutputFlags) -> Result<PathBuf> {
+        output.out.clone().map_or_else(|| numbered_folder(self.resume), Ok)
+    }
+
     /// Trains `task` to the end, and gives its report, which still lacks pictures.
     pub fn train(&self, task: &mut dyn Task, plan: &Plan, output: &OutputFlags) -> Result<Report> {
         let existing = match (self.resume, output.overwrite) {
@@ -112,7 +118,7 @@ impl TrainingFlags {
             (_, true) => Existing::Overwrite,
             _ => Existing::Refuse,
         };
-        let folder = output.out.clone().map_or_else(|| numbered_folder(self.resume), Ok)?;
+        let folder = self.folder(output)?;
         let mut run = Run::new(task, plan, &folder, existing)?;
         let (done, steps, parameters) = (run.history().step, run.steps(), run.task().parameter_count());
         say(format_args!("Training {parameters} parameters for {steps} steps in {}", folder.display()));
@@ -130,11 +136,13 @@ impl TrainingFlags {
 
 fn train_until_stopped(run: &mut Run) -> Result<()> {
     // A second signal does not wait for the checkpoint. The one before it is still whole.
-    ctrlc::set_handler(|| {
+    let on_signal = || {
         if STOP_ASKED.swap(true, Ordering::Relaxed) {
             std::process::exit(STOPPED_STATUS.into());
         }
-    })?;
+    };
+    static HANDLER: OnceLock<Result<(), ctrlc::Error>> = OnceLock::new();
+    HANDLER.get_or_init(|| ctrlc::set_handler(on_signal)).as_ref()?;
     let (steps, loss_names, goal) = (run.steps(), run.task().loss_names(), run.task().goal().metric());
     let losses = |row: &LogRow| {
         let named = loss_names.iter().zip(&row.losses).map(|(name, loss)| format!("{name} {loss:.4}"));
@@ -158,6 +166,12 @@ fn train_until_stopped(run: &mut Run) -> Result<()> {
     if run.is_finished() { Ok(()) } else { Err(Stopped(run.history().step).into()) }
 }
 
+/// Whether a run, or any of a folder of runs, has got as far as a checkpoint.
+pub fn has_checkpoint(folder: &Path) -> bool {
+    let inner = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    inner.chain([folder.into()]).any(|run| run.join(Run::CHECKPOINT).exists())
+}
+
 /// `runs/<program>-N`: a new one, or the latest if there is one to resume.
 fn numbered_folder(resume: bool) -> Result<PathBuf> {
     let prefix = concat!(env!("CARGO_CRATE_NAME"), "-");
@@ -166,7 +180,7 @@ fn numbered_folder(resume: bool) -> Result<PathBuf> {
     let number = |entry: fs::DirEntry| entry.file_name().to_str()?.strip_prefix(prefix)?.parse::<u32>().ok();
     let numbers: Vec<u64> = entries.flatten().filter_map(number).map(u64::from).collect();
     // A command that failed early leaves a newer folder with nothing to resume.
-    let resumable = numbers.iter().filter(|&&number| resume && folder(number).join(Run::CHECKPOINT).exists());
+    let resumable = numbers.iter().filter(|&&number| resume && has_checkpoint(&folder(number)));
     if let Some(&latest) = resumable.max() {
         return Ok(folder(latest));
     }

@@ -3,28 +3,34 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod figures;
+mod recipe_flags;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, ValueEnum};
+use clap::Parser;
 use oculograd::Device;
-use oculograd::data::events::{Augmentation, EventDataset};
-use oculograd::data::synthetic;
-use oculograd::models::mambapupil::{TrackingLoss, TrackingRecipe, TrackingTask};
+use oculograd::models::mambapupil::{Challenge, TestSet, Tracker, TrackingRecipe, TrackingTask};
+use oculograd::train::replace_file;
 
 use common::console::{exit_status, quoted, say};
+use common::event_files::EventFileFlags;
 use common::hardware::HardwareFlags;
-use common::training::{OutputFlags, Recipe, TrainingFlags, synthetic_rng};
+use common::recordings;
+use common::training::{OutputFlags, Recipe, TrainingFlags};
+use recipe_flags::{RecipeFlags, named};
 
 const EXAMPLES: &str = "Examples:
   mambapupil_train                                         a small network on the synthetic eye
-  mambapupil_train --data 3etplus --out runs/a             the paper's network on recordings
+  mambapupil_train --data 3etplus --out runs/a             the full network on recordings
   mambapupil_train --data 3etplus --out runs/a --resume    go on after a stop or a crash
-  mambapupil_train --data 3etplus --recipe paper           the paper's 1,000 epochs
+  mambapupil_train --data 3etplus --causal                 a model for live tracking
+  mambapupil_train --data mine --init runs/a/model.safetensors       fine-tune
+  mambapupil_train --data 3etplus --recipe paper --submission 2024   the published run
 
---data holds event_data/train/<name>/<name>.h5, each with a label.txt, and perhaps
-dataset/train_files.txt and dataset/val_files.txt.";
+--data holds event_data/train/<name>/<name>.h5 (or another format), each with a label.txt,
+and perhaps dataset/train_files.txt and dataset/val_files.txt.";
 
 /// Train and evaluate a pupil tracker on event recordings.
 #[derive(Parser)]
@@ -32,62 +38,37 @@ dataset/train_files.txt and dataset/val_files.txt.";
 struct Flags {
     #[command(flatten)]
     training: TrainingFlags,
-    /// The 50 ms steps that the network sees at once
-    #[arg(long, value_name = "STEPS")]
-    window: Option<usize>,
-    /// The steps from one training window to the next
-    #[arg(long, value_name = "STEPS")]
-    stride: Option<usize>,
-    /// The channels of the three convolutions
-    #[arg(long, num_args = 3, action = clap::ArgAction::Set, value_names = ["A", "B", "C"])]
-    channels: Option<Vec<usize>>,
-    /// The size of the GRU's state
-    #[arg(long, value_name = "N")]
-    hidden: Option<usize>,
-    /// The augmentations to use
-    #[arg(long, value_enum, value_delimiter = ',', value_name = "LIST")]
-    augment: Option<Vec<Augment>>,
-    /// Descend the paper's root mean square, and not the mean distance of its code
-    #[arg(long)]
-    rms_loss: bool,
+    /// Fine-tune this model: take its network, frames and weights, and a quarter of the recipe's rate and length
+    #[arg(long, value_name = "FILE")]
+    init: Option<PathBuf>,
+    /// Validate on this recording, and train on all others
+    #[arg(long, value_name = "NAME")]
+    leave_out: Option<String>,
+    /// Also write the 3ET+ challenge's submission.csv, from event_data/test/ in --data
+    #[arg(long, value_name = "2024|2025", value_parser = named::<Challenge>, requires = "data")]
+    submission: Option<Challenge>,
+    #[command(flatten)]
+    changes: RecipeFlags,
+    #[command(flatten)]
+    files: EventFileFlags,
     #[command(flatten)]
     output: OutputFlags,
     #[command(flatten)]
     hardware: HardwareFlags,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Augment {
-    Shift,
-    Flip,
-    TimeShift,
-    Cutout,
-    None,
-}
-
 impl Flags {
-    fn recipe(&self) -> Result<TrackingRecipe> {
+    fn recipe(&self, init: Option<&Tracker>) -> Result<TrackingRecipe> {
         let mut recipe = match self.training.recipe() {
+            Recipe::Standard if self.changes.causal => TrackingRecipe::live(),
             Recipe::Standard => TrackingRecipe::default(),
             Recipe::Paper => TrackingRecipe::paper(),
             Recipe::Small => TrackingRecipe::small(),
         };
-        recipe.plan = self.training.adjust(recipe.plan);
-        recipe.stride = self.stride.unwrap_or(recipe.stride);
-        recipe.tracker.window = self.window.unwrap_or(recipe.tracker.window);
-        let network = &mut recipe.tracker.network;
-        network.channels = self.channels.as_deref().map_or(Ok(network.channels), TryInto::try_into)?;
-        network.hidden = self.hidden.unwrap_or(network.hidden);
-        if let Some(chosen) = &self.augment {
-            let [shift, flip, time_shift, cutout] =
-                [Augment::Shift, Augment::Flip, Augment::TimeShift, Augment::Cutout]
-                    .map(|one| chosen.contains(&one));
-            recipe.augmentation = Augmentation { shift, flip, time_shift, cutout };
+        if let Some(trained) = init {
+            recipe = recipe.fine_tuning(trained);
         }
-        if self.rms_loss {
-            recipe.loss = TrackingLoss::RootMeanSquare;
-        }
-        Ok(recipe)
+        self.changes.adjust(TrackingRecipe { plan: self.training.adjust(recipe.plan), ..recipe })
     }
 }
 
@@ -97,19 +78,30 @@ fn main() -> ExitCode {
 }
 
 fn train(flags: &Flags, device: Device) -> Result<()> {
-    let recipe = flags.recipe()?;
-    let data = match &flags.training.data {
-        Some(folder) => EventDataset::open(folder)?,
-        None => synthetic::event_dataset(64, 8, 3000, &mut synthetic_rng())?,
-    };
-    let (source, train, val) = (flags.training.source(), data.train.len(), data.val.len());
-    let about_data =
-        format!("Data: {source}; {train} recordings to train on and {val} to validate; {}", data.split);
+    let init = flags.init.as_ref().map(|path| Tracker::load(path, device)).transpose()?;
+    let recipe = flags.recipe(init.as_ref())?;
+    let mut data = recordings::open(&flags.training, &flags.files)?;
+    if let Some(name) = &flags.leave_out {
+        data = data.leave_out(name)?;
+    }
+    // Read now, so that a missing file does not come to light after hours of training.
+    let test_set = flags.training.data.as_ref().zip(flags.submission);
+    let test_set = test_set.map(|(root, challenge)| TestSet::open(root, challenge)).transpose()?;
+    let about_data = recordings::describe(&data, &flags.training);
     say(&about_data);
     let mut task = TrackingTask::new(&data, &recipe, device)?;
-    drop(data);
+    if let Some(trained) = init {
+        task.start_from(&trained)?;
+    }
 
     let report = flags.training.train(&mut task, &recipe.plan, &flags.output)?;
+    if let Some(test_set) = test_set {
+        replace_file(
+            &report.submission_path,
+            test_set.submission(task.tracker(), recipe.region)?.as_bytes(),
+        )?;
+        say(format_args!("Submission: {}", report.submission_path.display()));
+    }
     let next = match flags.training.data {
         Some(_) => format!(
             "Next, track a recording:\n  \

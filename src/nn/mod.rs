@@ -18,6 +18,7 @@ mod replay;
 #[cfg(feature = "cuda")]
 mod replays;
 mod rms_norm;
+mod selective_ssm;
 mod weights;
 
 pub use batch_norm::{BatchNorm, BatchNormConfig};
@@ -27,9 +28,10 @@ pub use dropout::Dropout;
 pub use gru::{Gru, GruConfig};
 pub use init::Init;
 pub use linear::Linear;
-pub use mamba::{Mamba, MambaConfig};
+pub use mamba::{Mamba, MambaConfig, MambaState};
 pub use mode::Mode;
 pub use module::{Module, Visitor};
 pub use param::Param;
 pub use rms_norm::RmsNorm;
+pub use selective_ssm::SelectiveSsm;
 pub use weights::Weights;

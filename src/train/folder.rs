@@ -12,9 +12,10 @@ pub(super) const BEST: &str = "best.safetensors";
 pub(super) const LOG: &str = "log.csv";
 pub(super) const METRICS: &str = "metrics.json";
 pub(super) const REPORT: &str = "report.html";
+pub(super) const SUBMISSION: &str = "submission.csv";
 pub(super) const CHECKPOINT: &str = "checkpoint.safetensors";
 /// The checkpoint is written first and removed last, so no crash leaves the others without it.
-const FILES: [&str; 6] = [MODEL, BEST, LOG, METRICS, REPORT, CHECKPOINT];
+const FILES: [&str; 7] = [MODEL, BEST, LOG, METRICS, REPORT, SUBMISSION, CHECKPOINT];
 const LOCK: &str = ".lock";
 
 /// What to do about the files of an earlier run.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::checkpoint::Checkpoint;
-use super::folder::{BEST, CHECKPOINT, LOG, METRICS, MODEL, REPORT, RunFolder};
+use super::folder::{BEST, CHECKPOINT, LOG, METRICS, MODEL, REPORT, RunFolder, SUBMISSION};
 use super::plan::Timetable;
 use super::{Best, Existing, History, Loader, Metrics, Plan, Task, replace_file};
 use crate::nn::CapturedStep;
@@ -131,6 +131,11 @@ impl<'a> Run<'a> {
     /// Where a page about the run may be put, to be kept and overwritten with the run's own files.
     pub fn report_path(&self) -> PathBuf {
         self.folder.file(REPORT)
+    }
+
+    /// The same for the final weights' answers on a test set.
+    pub fn submission_path(&self) -> PathBuf {
+        self.folder.file(SUBMISSION)
     }
 
     fn step(&mut self, batch: &[Tensor], rng: &Rng) -> Result<()> {

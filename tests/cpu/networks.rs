@@ -24,7 +24,7 @@ fn mambapupil_trains_to_the_same_bits_on_any_threads() -> Result<()> {
     assert_same_bits_on_any_threads("MambaPupil", &|| {
         let (rng, small) = (
             &mut Rng::new(0),
-            MambaPupilConfig { channels: [8, 16, 40], hidden: 40, head: 8, ..Default::default() },
+            MambaPupilConfig { channels: [8, 16, 40], hidden: 40, head_width: 8, ..Default::default() },
         );
         let model = MambaPupil::new(small, rng)?;
         let (frames, target) =

@@ -18,6 +18,7 @@ mod precisions;
 mod runtime;
 mod shipped;
 mod tiles;
+mod tracker;
 mod traffic;
 mod transfers;
 

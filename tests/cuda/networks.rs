@@ -89,7 +89,7 @@ impl Training for Translating {
 }
 
 pub fn small_tracker(device: Device) -> Result<Box<dyn Training>> {
-    let config = MambaPupilConfig { channels: [4, 6, 8], hidden: 6, head: 8, ..Default::default() };
+    let config = MambaPupilConfig { channels: [4, 6, 8], hidden: 6, head_width: 8, ..Default::default() };
     Ok(Box::new(Tracking::new(config, [2, 3, 2, 18, 20], device)?))
 }
 

@@ -1,28 +1,25 @@
-//! Bina-rep, windows and their augmentation.
+//! From events to frames, targets and windows.
 
-use oculograd::Rng;
-use oculograd::data::events::{Augmentation, FrameSettings, Representation, Sequence, Target, Window};
+use oculograd::data::events::{FrameSettings, Representation, Sensor, Sequence, Target, View};
 
-use crate::support::{assert_refused, moving_dot, recording};
+use crate::support::{assert_refused, lit_cells, moving_dot, recording};
 
 fn with_bits(bits: u32) -> FrameSettings {
     FrameSettings { representation: Representation::BinaRep { bits }, ..FrameSettings::default() }
 }
 
-/// `([step, channel, row, column], value)` of each cell that is not zero.
-fn lit_cells(window: &Window) -> Vec<([usize; 4], f32)> {
-    let lit = window.frames.iter().enumerate().filter(|&(_, &value)| value != 0.0);
-    lit.map(|(index, &value)| ([index / 9600, index / 4800 % 2, index / 80 % 60, index % 80], value))
-        .collect()
+fn encode(events: &[(i64, u16, u16, bool)], bits: u32) -> Vec<([usize; 4], f32)> {
+    encode_as(events, Representation::BinaRep { bits })
 }
 
-fn encode(events: &[(i64, u16, u16, bool)], bits: u32) -> Vec<([usize; 4], f32)> {
-    let sequence = Sequence::new(&recording("eye", events), &with_bits(bits)).unwrap();
+fn encode_as(events: &[(i64, u16, u16, bool)], representation: Representation) -> Vec<([usize; 4], f32)> {
+    let settings = FrameSettings { representation, ..FrameSettings::default() };
+    let sequence = Sequence::new(&recording("eye", events), &settings, None).unwrap();
     lit_cells(&sequence.window(0..sequence.steps()).unwrap())
 }
 
 fn dot_sequence(labels: u16) -> Sequence {
-    Sequence::labelled(&moving_dot("dot", labels), &FrameSettings::default()).unwrap()
+    Sequence::labelled(&moving_dot("dot", labels), &FrameSettings::default(), None).unwrap()
 }
 
 #[test]
@@ -63,16 +60,16 @@ fn impossible_settings_are_refused() {
         (with_bits(0), "not 0"),
         (with_bits(17), "not 17"),
         (FrameSettings { step_ms: 0, ..plain }, "not 0"),
-        (FrameSettings { step_ms: 25, ..plain }, "do not start at labels"),
         (FrameSettings { width: usize::MAX, ..plain }, "frames are"),
     ] {
-        assert_refused(Sequence::labelled(&moving_dot("dot", 5), &settings), &[cause]);
+        assert_refused(Sequence::labelled(&moving_dot("dot", 5), &settings, None), &[cause]);
     }
 }
 
 #[test]
 fn settings_keep_the_form_that_weight_files_hold() {
-    let stored = r#"{"representation":{"bina_rep":{"bits":4}},"step_ms":50,"width":80,"height":60}"#;
+    let stored =
+        r#"{"representation":{"bina_rep":{"bits":4}},"step_ms":50,"width":80,"height":60,"causal":false}"#;
     assert_eq!(serde_json::from_str::<FrameSettings>(stored).unwrap(), FrameSettings::default());
 }
 
@@ -97,55 +94,55 @@ fn windows_end_on_the_last_step() {
 }
 
 #[test]
-fn targets_move_with_the_frames() {
-    // With a step for each label, a frame is one lit cell and its target is that cell's centre.
-    let settings = FrameSettings { step_ms: 10, ..FrameSettings::default() };
-    let original = Sequence::labelled(&moving_dot("dot", 90), &settings).unwrap().window(72..84).unwrap();
-    let none = Augmentation::NONE;
-    for (augmentation, expected_changes) in [
-        (none, 0..=0),
-        (Augmentation { shift: true, ..none }, 60..=90),
-        (Augmentation { flip: true, ..none }, 60..=90),
-        (Augmentation { time_shift: true, ..none }, 35..=65),
-        (Augmentation { cutout: false, ..Augmentation::PAPER }, 90..=100),
-    ] {
-        let mut changes = 0;
-        for seed in 0..100 {
-            let mut window = original.clone();
-            augmentation.apply(&mut window, &mut Rng::new(seed));
-            let lit: Vec<_> =
-                lit_cells(&window).into_iter().map(|([.., row, column], _)| [column, row]).collect();
-            let cell_of = |target: &Target| [(target.x * 80.0) as usize, (target.y * 60.0) as usize];
-            assert_eq!(
-                lit,
-                window.targets.iter().map(cell_of).collect::<Vec<_>>(),
-                "{augmentation:?} {seed}"
-            );
-            changes += usize::from(window != original);
-        }
-        assert!(expected_changes.contains(&changes), "{augmentation:?} changed {changes} of 100");
+fn a_voxel_grid_shares_events_between_bins_and_a_frame_counts_them() {
+    let events = [(0, 0, 0, true), (5_000, 0, 0, true), (30_000, 0, 0, false), (45_000, 8, 0, true)];
+    let voxels = [([0, 0, 0, 0], 1.8), ([0, 1, 0, 0], 0.2 - 0.8), ([0, 1, 0, 1], 0.2)];
+    assert_eq!(encode_as(&events, Representation::Voxel { bins: 2 }).len(), voxels.len());
+    for ((cell, value), expected) in
+        encode_as(&events, Representation::Voxel { bins: 2 }).into_iter().zip(voxels)
+    {
+        assert!(cell == expected.0 && (value - expected.1).abs() < 1e-6, "{cell:?} {value}");
     }
+    let counts = [([0, 0, 0, 0], 1.0), ([0, 1, 0, 0], 2.0), ([0, 1, 0, 1], 1.0)];
+    assert_eq!(encode_as(&events, Representation::Frame), counts);
 }
 
 #[test]
-fn cutout_clears_the_same_box_in_every_plane() {
-    let mut boxes = 0;
-    for seed in 0..60 {
-        let mut window = dot_sequence(15).window(0..3).unwrap();
-        window.frames.fill(1.0);
-        Augmentation { cutout: true, ..Augmentation::NONE }.apply(&mut window, &mut Rng::new(seed));
-        let plane = &window.frames[..4800];
-        assert!(window.frames.chunks(4800).all(|other| other == plane));
+fn a_causal_step_takes_the_label_at_its_end() {
+    let causal = FrameSettings { causal: true, ..FrameSettings::default() };
+    let (sequence, plain) =
+        (Sequence::labelled(&moving_dot("dot", 11), &causal, None).unwrap(), dot_sequence(11));
+    assert_eq!((sequence.steps(), sequence.time_us(0)), (2, 50_000));
+    assert_eq!(sequence.targets(), plain.targets()[1..]);
+    assert_eq!(sequence.window(0..2).unwrap().frames, plain.window(0..2).unwrap().frames);
+}
 
-        let cleared: Vec<usize> = (0..4800).filter(|&index| plane[index] == 0.0).collect();
-        if let [first, .., last] = cleared[..] {
-            let (rows, columns) = (last / 80 - first / 80 + 1, last % 80 - first % 80 + 1);
-            assert!(
-                (6..=11).contains(&rows) && (8..=15).contains(&columns) && first / 80 >= 4 && first % 80 >= 5
-            );
-            assert_eq!(cleared.len(), rows * columns);
-            boxes += 1;
+#[test]
+fn any_sensor_or_region_keeps_a_square_square() {
+    let (sensor, settings) = (Sensor { width: 1280, height: 720 }, FrameSettings::default());
+    for (region, cells) in [(None, 10.0), (Some("400,100,200,600"), 16.0), (Some("500,200,160,160"), 60.0)] {
+        let view = View::new(sensor, region.map(|text| text.parse().unwrap()), &settings).unwrap();
+        let [[left, top], [right, bottom]] =
+            [[500.0, 200.0], [660.0, 360.0]].map(|corner| view.to_shares(corner));
+        for side in [80.0 * (right - left), 60.0 * (bottom - top)] {
+            assert!((side - cells).abs() < 1e-3, "{region:?}: {side}");
         }
+        assert_eq!(view.to_pixels([left, top]).map(f32::round), [500.0, 200.0]);
     }
-    assert!((20..=40).contains(&boxes), "{boxes}");
+    assert_refused(
+        View::new(sensor, "1200,0,81,10".parse().ok(), &settings),
+        &["not a box on the 1280x720 sensor"],
+    );
+}
+
+#[test]
+fn a_region_hides_the_events_outside_it() {
+    let (eye, settings) =
+        (recording("eye", &[(0, 99, 50, true), (1, 100, 50, true)]), FrameSettings::default());
+    let sequence = Sequence::new(&eye, &settings, "100,50,40,60".parse().ok()).unwrap();
+    assert_eq!(lit_cells(&sequence.window(0..1).unwrap()), [([0, 1, 0, 20], 8.0 / 15.0)]);
+    assert_refused(
+        Sequence::new(&eye, &settings, "0,0,40,60".parse().ok()),
+        &["eye has no event in 0,0,40,60"],
+    );
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use oculograd::data::events::{Event, EventDataset, FrameSettings, Sequence, Split};
+use oculograd::data::events::{EventDataset, FrameSettings, Sequence, Split};
 use oculograd::data::eyes::{Encoding, EyeDataset, LabelKind};
 
 use crate::support::{density, size};
@@ -14,21 +14,11 @@ fn folder(name: &str) -> PathBuf {
 
 #[test]
 #[ignore = "needs real data in OCULOGRAD_DATA"]
-fn recording_7_4_of_3et_plus_reads_exactly() {
-    let set = EventDataset::open(folder("3etplus")).unwrap();
+fn recording_7_4_of_3et_plus_has_the_known_frames() {
+    let set = EventDataset::open(folder("3etplus"), &Default::default()).unwrap();
     assert_eq!(set.split, Split::Lists);
     let labelled = set.val.iter().find(|labelled| labelled.recording().name() == "7_4").unwrap();
-    let events = labelled.recording().events();
-    assert_eq!((events.len(), labelled.labels().len()), (377_288, 1146));
-    assert_eq!(events[0], Event { t: 0, x: 153, y: 58, polarity: false });
-
-    let sum = |field: fn(&Event) -> i64| events.iter().map(field).sum::<i64>();
-    assert_eq!(sum(|event| event.t), 1_614_852_565_801);
-    assert_eq!(sum(|event| event.x.into()), 115_189_327);
-    assert_eq!(sum(|event| event.y.into()), 47_843_670);
-    assert_eq!(sum(|event| event.polarity.into()), 202_518);
-
-    let sequence = Sequence::labelled(labelled, &FrameSettings::default()).unwrap();
+    let sequence = Sequence::labelled(labelled, &FrameSettings::default(), None).unwrap();
     assert_eq!(sequence.steps(), 230);
     assert!((density(&sequence) - 0.049).abs() < 0.001);
 }

@@ -1,7 +1,7 @@
 //! What several test files need.
 
 use oculograd::Result;
-use oculograd::data::events::{Event, Label, LabelledRecording, Recording, Sensor, Sequence};
+use oculograd::data::events::{Event, Label, LabelledRecording, Recording, Sensor, Sequence, Window};
 use oculograd::data::eyes::Size;
 
 /// Asserts that `result` is an error whose message holds each of `parts`.
@@ -36,4 +36,14 @@ pub fn moving_dot(name: &str, count: u16) -> LabelledRecording {
 pub fn density(sequence: &Sequence) -> f64 {
     let frames = sequence.window(0..sequence.steps()).unwrap().frames;
     frames.iter().filter(|&&value| value != 0.0).count() as f64 / frames.len() as f64
+}
+
+/// `([step, channel, row, column], value)` of each cell that is not zero.
+pub fn lit_cells(window: &Window) -> Vec<([usize; 4], f32)> {
+    let lit = window.frames.iter().enumerate().filter(|&(_, &value)| value != 0.0);
+    let channels = window.shape[1];
+    lit.map(|(index, &value)| {
+        ([index / 4800 / channels, index / 4800 % channels, index / 80 % 60, index % 80], value)
+    })
+    .collect()
 }

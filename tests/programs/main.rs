@@ -2,6 +2,7 @@
 //!
 //! Plain `cargo test` builds the programs. Before `cargo test --test programs`, run `cargo build --examples`.
 
+mod live;
 mod loader;
 mod model_files;
 mod real_data;
@@ -12,5 +13,7 @@ mod segmenting;
 mod stopping;
 mod support;
 mod toy;
+mod tracker_variants;
 mod tracking;
+mod tracking_files;
 mod training_loop;

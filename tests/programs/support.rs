@@ -9,8 +9,7 @@ use oculograd::data::synthetic;
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub const TRAIN_TRACKER: &str =
-    "mambapupil_train --data events --channels 4 8 8 --hidden 16 --window 8 --batch 2 --threads 1";
+pub const TRAIN_TRACKER: &str = "mambapupil_train --data events --recipe small --channels 4 8 8 --hidden 16 --window 8 --batch 2 --threads 1";
 pub const TRAIN_SEGMENTER: &str = "cyclegan_segment --data eyes --size 32 --width 4 --blocks 1 --threads 1";
 /// The validation recording of `events`.
 pub const RECORDING: &str = "events/event_data/train/synthetic_3/synthetic_3.h5";

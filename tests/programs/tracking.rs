@@ -10,7 +10,7 @@ use crate::support::{Desk, LABELS, RECORDING, TRAIN_TRACKER};
 #[test]
 fn trained_weights_track_with_the_scores_of_their_run() {
     let desk = Desk::with_data();
-    let trained = desk.run(&format!("{TRAIN_TRACKER} --steps 60 --augment none --out run"));
+    let trained = desk.run(&format!("{TRAIN_TRACKER} --steps 60 --augment none --head point --out run"));
     assert_eq!(serde_json::from_str::<Value>(&desk.text("run/metrics.json")).unwrap(), trained);
     let log = desk.table("run/log.csv");
     let loss = |row: &[String]| row[3].parse::<f64>().unwrap();
@@ -31,7 +31,7 @@ fn trained_weights_track_with_the_scores_of_their_run() {
     // The file alone, in sensor pixels, must give the same error.
     let (track, labels) =
         (desk.table("model.csv"), Label::read_all(desk.path(LABELS), Sensor::THREE_ET).unwrap());
-    assert_eq!((track[0].join(","), track.len()), ("t_us,x,y".into(), 21));
+    assert_eq!((track[0].join(","), track.len()), ("t_us,x,y,status".into(), 21));
     let errors = track[1..].iter().zip(labels.iter().step_by(5)).map(|(row, label)| {
         (row[1].parse::<f32>().unwrap() - label.x).hypot(row[2].parse::<f32>().unwrap() - label.y) / 8.0
     });
@@ -41,7 +41,7 @@ fn trained_weights_track_with_the_scores_of_their_run() {
 #[test]
 fn a_track_is_on_the_recordings_clock_and_replaces_nothing_unasked() {
     let desk = Desk::with_data();
-    desk.run(&format!("{TRAIN_TRACKER} --steps 1 --rms-loss --out run"));
+    desk.run(&format!("{TRAIN_TRACKER} --steps 1 --loss root-mean-square --out run"));
     let events = [5_000_000_000, 5_000_120_000].map(|t| Event { t, x: 600, y: 20, polarity: true });
     Recording::new("late", Sensor::THREE_ET, events.into())
         .unwrap()

@@ -72,7 +72,8 @@ pub fn ops_match_pytorch(device: Device) -> Result<()> {
 }
 
 pub fn layers_match_pytorch(device: Device) -> Result<()> {
-    for layer in layers::all()?.iter().filter(|layer| layer.name != "dropout") {
+    // The state-space model has its twin inside Mamba's.
+    for layer in layers::all()?.iter().filter(|layer| !["dropout", "selective_ssm"].contains(&layer.name)) {
         assert_small(recorded(layer.name, device).replay(&*layer.module, &|x| (layer.forward)(&x[0]))?);
     }
     Ok(())

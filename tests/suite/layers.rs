@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use oculograd::nn::{BatchNorm, BatchNormConfig, Conv1d, Conv2d, ConvConfig, ConvTranspose2d, Dropout, Gru};
-use oculograd::nn::{GruConfig, Linear, Mamba, MambaConfig, Mode, Module, Param, RmsNorm};
+use oculograd::nn::{GruConfig, Linear, Mamba, MambaConfig, Mode, Module, Param, RmsNorm, SelectiveSsm};
 use oculograd::{Activation, DType, Device, PaddingMode, Result, Rng, Tensor, TensorOptions};
 
 use super::harness::{assert_close, bits, joined, values};
@@ -109,6 +109,10 @@ pub fn all() -> Result<Vec<Layer>> {
             Mamba::new(4, MambaConfig { states: 3, ..Default::default() }, rng)?,
             Mamba::forward,
         ),
+        Layer::new("selective_ssm", sequence, SelectiveSsm::new(4, 3, 2, rng)?, |ssm, x| {
+            let (y, state) = ssm.forward(x, None)?;
+            joined(&[y, state])
+        }),
         Layer::new("dropout", sequence, None::<Param>, |_, x| Dropout(0.4).forward(x, &mut training())),
     ])
 }

@@ -13,6 +13,8 @@ from pathlib import Path
 from compare import HERE, ROOT, build, ours
 
 TORCH_IMPORTS = "import torch_bench"
+# The networks and batches of the benchmarks.
+BENCHMARKED = {"mambapupil_train": ["--recipe", "paper", "--batch", "2"], "cyclegan_segment": ["--recipe", "paper"]}
 TORCH_STEPS = "import torch_bench as t; step = t.pupil_step(t.LAYOUTS[{}], 16); step(); step()"
 
 
@@ -39,7 +41,7 @@ def train(program: str, steps: int, *flags: str) -> Usage:
     executable = build(ROOT / "Cargo.toml", "--example", program)
     with tempfile.TemporaryDirectory() as out:
         length = ["--steps", str(steps), "--evaluate-every", str(steps)]
-        return measure([executable, "--device", "cpu", "--recipe", "standard", "--out", out, *length, *flags])
+        return measure([executable, "--device", "cpu", *BENCHMARKED[program], "--out", out, *length, *flags])
 
 
 def peak() -> None:

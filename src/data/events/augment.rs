@@ -1,4 +1,4 @@
-//! MambaPupil's augmentations, on a finished window and its targets.
+//! The augmentations by name, and the paper's, which work on a finished window and its targets.
 
 use serde::{Deserialize, Serialize};
 
@@ -9,39 +9,57 @@ const PROBABILITY: f64 = 0.5;
 const MAX_SHIFT_CELLS: usize = 9;
 const MAX_SHIFT_STEPS: usize = 2;
 
-/// Which augmentations are on. Each is drawn once for a whole window, and applied with probability 0.5.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Augmentation {
+/// A random change of a training window, drawn once for all its steps. Targets follow the frames.
+///
+/// The first six change events before they are drawn. The others are the paper's: they change the finished
+/// frames, each with probability 0.5.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Augment {
+    /// The window starts up to 2.5 steps earlier or later, off the grid, so that every label is learnt from.
+    Phase,
+    /// Time runs at 0.5 to 1.5 times its speed.
+    Speed,
+    /// With probability 0.5 time runs backward, and so polarities swap.
+    Reverse,
+    /// A turn of up to 15 degrees, a zoom of 0.75 to 1.33, a slight stretch, a shift to anywhere that keeps the
+    /// pupil in the frame, and with probability 0.5 a left eye for a right one.
+    Affine,
+    /// Stray events are added, and with probability 0.5 up to 80% of the real ones are lost.
+    Noise,
+    /// With probability 0.5, for a part of the window, the events around the pupil fade and a patch beside it fires.
+    Decoy,
     /// Circular shifts of 1 to 9 cells, along each axis on its own. Targets wrap with the frames.
-    pub shift: bool,
+    Shift,
     /// A horizontal and a vertical flip, each on its own.
-    pub flip: bool,
+    Flip,
     /// A circular shift of frames and targets by 1 or 2 steps.
-    pub time_shift: bool,
+    TimeShift,
     /// Event-Cutout: one box, 8 to 15 cells wide and 6 to 11 high, is zero in every step.
-    pub cutout: bool,
+    Cutout,
 }
 
-impl Augmentation {
+impl Augment {
     /// All of the paper's.
-    pub const PAPER: Self = Self { shift: true, flip: true, time_shift: true, cutout: true };
-    /// None at all.
-    pub const NONE: Self = Self { shift: false, flip: false, time_shift: false, cutout: false };
+    pub const PAPER: [Self; 4] = [Self::Shift, Self::Flip, Self::TimeShift, Self::Cutout];
+}
 
-    /// Changes the frames and the targets of `window` together.
-    pub fn apply(&self, window: &mut Window, rng: &mut Rng) {
+impl Window {
+    /// Applies those of `augments` that work on finished frames.
+    pub fn augment(&mut self, augments: &[Augment], rng: &mut Rng) {
         type Change = fn(&mut Window, &mut Rng);
-        let changes: [(bool, Change); 6] = [
-            (self.shift, shift_x),
-            (self.shift, shift_y),
-            (self.flip, |window, _| flip_x(window)),
-            (self.flip, |window, _| flip_y(window)),
-            (self.time_shift, shift_time),
-            (self.cutout, cut_out),
+        let changes: [(Augment, Change); 6] = [
+            (Augment::Shift, shift_x),
+            (Augment::Shift, shift_y),
+            (Augment::Flip, |window, _| flip_x(window)),
+            (Augment::Flip, |window, _| flip_y(window)),
+            (Augment::TimeShift, shift_time),
+            (Augment::Cutout, cut_out),
         ];
-        for (on, change) in changes {
-            if on && rng.chance(PROBABILITY) {
-                change(window, rng);
+        for (augment, change) in changes {
+            if augments.contains(&augment) && rng.chance(PROBABILITY) {
+                change(self, rng);
             }
         }
     }

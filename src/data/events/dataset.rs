@@ -3,14 +3,25 @@
 use std::path::{Path, PathBuf};
 
 use super::split::{self, Sides, Split};
-use super::{LabelledRecording, Sensor, label_file};
+use super::{EventFormat, LabelledRecording, ReadOptions, Recording, Sensor, label_file};
 use crate::data::files::{self, InFile};
 use crate::{Error, Result};
 
+const EVENT_DATA: &str = "event_data";
 /// The recordings for validation are here too.
-const RECORDINGS: &str = "event_data/train";
-/// Where the 2024 archive of 3ET+ unpacks them.
-const NESTED_RECORDINGS: &str = "event_data/event_data/train";
+const TRAIN: &str = "train";
+const TEST: &str = "test";
+const LABELS: &str = "label.txt";
+const BLANK_LABELS: &str = "label_zeros.txt";
+
+/// A recording of the 3ET+ challenge's test set, whose labels are withheld.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TestRecording {
+    /// The events.
+    pub recording: Recording,
+    /// How many positions at 100 Hz the challenge scores.
+    pub rows: usize,
+}
 
 /// Labelled recordings for training and for validation.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,38 +36,34 @@ pub struct EventDataset {
 
 impl EventDataset {
     /// Reads and checks every `event_data/train/<name>/<name>.h5` under `root`, with the `label.txt` beside it.
-    pub fn open(root: impl AsRef<Path>) -> Result<Self> {
+    /// The events may also be in any other [`EventFormat`], under its usual extension.
+    pub fn open(root: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
         let root = root.as_ref();
-        root.metadata().in_file(root)?;
-        let Some(folder) = [RECORDINGS, NESTED_RECORDINGS]
-            .map(|place| root.join(place))
-            .into_iter()
-            .find(|path| path.is_dir())
-        else {
-            let problem =
-                format!("expected recordings in it as {RECORDINGS}/<name>/<name>.h5, each with a label.txt");
-            return Err(Error::file(root, problem));
-        };
-        let read = |name: &String| {
-            let [events, labels] = recording_paths(&folder, name);
-            LabelledRecording::read(events, labels, Sensor::THREE_ET)
-        };
+        let folder = recordings_folder(root, TRAIN, LABELS)?;
+        let read = |name: &String| read_recording(&folder, name, LABELS, options);
         let Sides { train, val, split } = Sides::choose(root, &folder)?;
         Ok(Self { train: files::read_all(&train, read)?, val: files::read_all(&val, read)?, split })
     }
 
-    /// Writes the layout that [`Self::open`] reads, lists included. The files cannot state their sensor, so
-    /// events and labels are scaled to [`Sensor::THREE_ET`].
+    /// Reads `event_data/test/<name>/<name>.h5` under `root`, and counts the rows of its `label_zeros.txt`.
+    pub fn read_test(root: impl AsRef<Path>, name: &str) -> Result<TestRecording> {
+        let folder = recordings_folder(root.as_ref(), TEST, BLANK_LABELS)?;
+        let blank = read_recording(&folder, name, BLANK_LABELS, &ReadOptions::default())?;
+        Ok(TestRecording { rows: blank.labels().len(), recording: blank.into_recording() })
+    }
+
+    /// Writes the layout that [`Self::open`] reads, lists included. Events and labels are scaled to
+    /// [`Sensor::THREE_ET`].
     pub fn write(&self, root: impl AsRef<Path>) -> Result<()> {
         let root = root.as_ref();
         for (recordings, list_path) in [&self.train, &self.val].into_iter().zip(split::list_paths(root)) {
             let mut list = String::new();
             for labelled in recordings {
                 let name = labelled.recording().name();
-                let [events, labels] = recording_paths(&root.join(RECORDINGS), name);
+                let folder = root.join(EVENT_DATA).join(TRAIN).join(name);
                 let scaled = labelled.scaled_to(Sensor::THREE_ET)?;
-                scaled.recording().write_hdf5(events)?;
-                label_file::write(&labels, scaled.labels())?;
+                scaled.recording().write_hdf5(folder.join(format!("{name}.h5")))?;
+                label_file::write(&folder.join(LABELS), scaled.labels())?;
                 list += &format!("{name}\n");
             }
             files::write(&list_path, list)?;
@@ -65,7 +72,43 @@ impl EventDataset {
     }
 }
 
-/// The event file and the label file of a recording.
-fn recording_paths(folder: &Path, name: &str) -> [PathBuf; 2] {
-    [folder.join(name).join(format!("{name}.h5")), folder.join(name).join("label.txt")]
+fn recordings_folder(root: &Path, part: &str, labels: &str) -> Result<PathBuf> {
+    root.metadata().in_file(root)?;
+    let outer = root.join(EVENT_DATA);
+    // The 2024 archive of 3ET+ unpacks one level deeper.
+    [outer.join(part), outer.join(EVENT_DATA).join(part)].into_iter().find(|path| path.is_dir()).ok_or_else(
+        || {
+            let layout = format!("{EVENT_DATA}/{part}/<name>/<name>.h5");
+            Error::file(root, format!("expected recordings in it as {layout}, each with a {labels}"))
+        },
+    )
+}
+
+fn read_recording(
+    parent: &Path,
+    name: &str,
+    labels: &str,
+    options: &ReadOptions,
+) -> Result<LabelledRecording> {
+    let folder = parent.join(name);
+    LabelledRecording::read(event_file(&folder, name, options.format)?, folder.join(labels), options)
+}
+
+/// The one file in `folder` that is called `name` and has the extension of `format`, or of any if there is none.
+fn event_file(folder: &Path, name: &str, format: Option<EventFormat>) -> Result<PathBuf> {
+    let formats = format.as_ref().map_or(&EventFormat::ALL[..], std::slice::from_ref);
+    let mut extensions: Vec<&str> = formats.iter().flat_map(|format| format.extensions()).copied().collect();
+    extensions.dedup();
+    let mut found = files::entries(folder)?;
+    found.retain(|path| files::stem(path) == name && extensions.contains(&files::extension(path).as_str()));
+    match &found[..] {
+        [path] => Ok(path.clone()),
+        [] => Err(format!("it has no event file {name}.{}", extensions.join(", ."))),
+        [first, second, ..] => Err(format!(
+            "it has both {} and {}; keep one, or choose with --format",
+            files::name(first),
+            files::name(second)
+        )),
+    }
+    .in_file(folder)
 }

@@ -2,22 +2,35 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Event, Sensor};
-use crate::Result;
 use crate::error::ensure;
+use crate::{Device, Error, Result};
 
-/// What the cells of a frame hold.
+/// What the cells of a frame hold. Where channels are polarities, 0 is darker and 1 is brighter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Representation {
-    /// Bina-rep, with channel 0 for darker and 1 for brighter. The step is cut into equal
-    /// bins, each of which gives a bit: whether the cell had an event. The earliest is the most significant, and
-    /// the number is scaled to `[0, 1]`.
+    /// Bina-rep. The step is cut into equal bins, each of which gives a bit: whether the cell had an event of
+    /// that polarity. The earliest is the most significant, and the number is scaled to `[0, 1]`.
     BinaRep {
         /// The number of bins, from 1 to 16.
         bits: u32,
     },
+    /// A voxel grid, with a channel for each bin of time. An event adds 1, or -1 if darker, shared between its
+    /// bin and the next by how late in its bin it is.
+    Voxel {
+        /// The number of bins, from 1 to 16.
+        bins: u32,
+    },
+    /// The number of events of each polarity.
+    Frame,
+}
+
+impl Representation {
+    /// MambaPupil's: Bina-rep with 4 bits.
+    pub const PAPER: Self = Self::BinaRep { bits: 4 };
+    /// That of the 3ET+ challenge's baseline: a voxel grid of 3 bins.
+    pub const CHALLENGE: Self = Self::Voxel { bins: 3 };
 }
 
 /// All that decides which frames a recording gives. Trained weights need the settings that they were trained with.
@@ -25,17 +38,20 @@ pub enum Representation {
 pub struct FrameSettings {
     /// What the cells hold. The default is Bina-rep with 4 bits.
     pub representation: Representation,
-    /// The length of a step, from 1 to 1,000 ms. With labels it must be a multiple of 10. The default is 50.
+    /// The length of a step, from 1 to 1,000 ms. The default is 50.
     pub step_ms: u32,
-    /// The columns that the sensor is scaled to, from 20 to 1,280. The default is 80.
+    /// The columns of a frame, from 20 to 1,280. The default is 80.
     pub width: usize,
-    /// The rows that the sensor is scaled to, from 15 to 960. The default is 60.
+    /// The rows of a frame, from 15 to 960. The default is 60.
     pub height: usize,
+    /// Whether a step's position is that at its end. By default, as in the paper, it is that at its start, so a
+    /// frame shows the future of its position.
+    pub causal: bool,
 }
 
 impl Default for FrameSettings {
     fn default() -> Self {
-        Self { representation: Representation::BinaRep { bits: 4 }, step_ms: 50, width: 80, height: 60 }
+        Self { representation: Representation::PAPER, step_ms: 50, width: 80, height: 60, causal: false }
     }
 }
 
@@ -43,19 +59,24 @@ impl FrameSettings {
     /// The channels, rows and columns of a frame.
     pub fn shape(&self) -> [usize; 3] {
         let channels = match self.representation {
-            Representation::BinaRep { .. } => 2,
+            Representation::BinaRep { .. } | Representation::Frame => 2,
+            Representation::Voxel { bins } => bins as usize,
         };
         [channels, self.height, self.width]
     }
 
-    pub(super) fn step_us(&self) -> u64 {
+    /// The length of a step in microseconds.
+    pub fn step_us(&self) -> u64 {
         u64::from(self.step_ms) * 1000
     }
 
-    fn check(&self) -> Result<()> {
+    /// Fails if a setting is out of its range.
+    pub fn check(&self) -> Result<()> {
         const OP: &str = "FrameSettings";
-        let Self { representation: Representation::BinaRep { bits }, step_ms, width, height } = *self;
-        ensure!((1..=16).contains(&bits), OP, "Bina-rep takes 1 to 16 bits, not {bits}");
+        let Self { step_ms, width, height, .. } = *self;
+        if let Representation::BinaRep { bits: bins } | Representation::Voxel { bins } = self.representation {
+            ensure!((1..=16).contains(&bins), OP, "a step has 1 to 16 bits or bins, not {bins}");
+        }
         ensure!((1..=1000).contains(&step_ms), OP, "a step lasts 1 to 1000 ms, not {step_ms}");
         ensure!(
             (20..=1280).contains(&width) && (15..=960).contains(&height),
@@ -64,51 +85,70 @@ impl FrameSettings {
         );
         Ok(())
     }
+
+    /// The time from a step's start to the instant of its position.
+    pub(super) fn lead_us(&self) -> u64 {
+        if self.causal { self.step_us() } else { 0 }
+    }
+
+    /// The width and the height.
+    pub(super) fn size(&self) -> [f32; 2] {
+        [self.width as f32, self.height as f32]
+    }
 }
 
-/// A cell of a frame that is not zero.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Cell {
-    pub(super) index: u32,
-    pub(super) value: f32,
-}
-
-/// Makes frames one step at a time, at a cost that follows the number of events and not of cells.
-pub(super) struct FrameEncoder {
+/// The frames of consecutive steps, while events are drawn on them.
+#[derive(Debug)]
+pub(super) struct Canvas {
     settings: FrameSettings,
-    sensor: Sensor,
-    /// The bits of every cell. All are zero between steps.
-    patterns: Vec<u16>,
+    /// For Bina-rep, the bits as a whole number.
+    cells: Vec<f32>,
 }
 
-impl FrameEncoder {
-    pub(super) fn new(settings: &FrameSettings, sensor: Sensor) -> Result<Self> {
-        settings.check()?;
-        Ok(Self { settings: *settings, sensor, patterns: vec![0; settings.shape().iter().product()] })
+impl Canvas {
+    pub(super) fn blank(settings: &FrameSettings, steps: usize) -> Result<Self> {
+        let (count, mut cells) =
+            (settings.shape().into_iter().fold(steps, usize::saturating_mul), Vec::new());
+        let out_of_memory = |_| Error::out_of_memory(Device::Cpu, count.saturating_mul(size_of::<f32>()));
+        cells.try_reserve_exact(count).map_err(out_of_memory)?;
+        cells.resize(count, 0.0);
+        Ok(Self { settings: *settings, cells })
     }
 
-    /// Appends to `cells` the frame of `events`, which are those of the step that begins at `start_us`.
-    pub(super) fn encode(&mut self, events: &[Event], start_us: i64, cells: &mut Vec<Cell>) {
-        let Representation::BinaRep { bits } = self.settings.representation;
-        let first = cells.len();
-        for event in events {
-            let index = self.cell_index(event);
-            if self.patterns[index] == 0 {
-                cells.push(Cell { index: index as u32, value: 0.0 });
+    /// Draws an event that came `elapsed_us` after the first step's start, unless it is off the frame.
+    pub(super) fn draw(&mut self, elapsed_us: u64, [x, y]: [f32; 2], polarity: bool) {
+        let ([channels, height, width], step_us) = (self.settings.shape(), self.settings.step_us());
+        let (column, row) = (x as usize, y as usize);
+        if x < 0.0 || y < 0.0 || column >= width || row >= height {
+            return;
+        }
+        let (step, within_us) = ((elapsed_us / step_us) as usize, elapsed_us % step_us);
+        let index = |channel: usize| ((step * channels + channel) * height + row) * width + column;
+        match self.settings.representation {
+            Representation::BinaRep { bits } => {
+                let bin = (within_us * u64::from(bits) / step_us) as u32;
+                let cell = &mut self.cells[index(polarity.into())];
+                *cell = (*cell as u32 | 1 << (bits - 1 - bin)) as f32;
             }
-            let bin = event.t.abs_diff(start_us) * u64::from(bits) / self.settings.step_us();
-            self.patterns[index] |= 1 << (bits - 1 - bin as u32);
-        }
-        let all_bits = ((1u32 << bits) - 1) as f32;
-        for cell in &mut cells[first..] {
-            cell.value = f32::from(std::mem::take(&mut self.patterns[cell.index as usize])) / all_bits;
+            Representation::Voxel { bins } => {
+                let scaled = within_us * u64::from(bins);
+                let (bin, late) = ((scaled / step_us) as usize, (scaled % step_us) as f32 / step_us as f32);
+                let sign = if polarity { 1.0 } else { -1.0 };
+                self.cells[index(bin)] += sign * (1.0 - late);
+                if bin + 1 < channels {
+                    self.cells[index(bin + 1)] += sign * late;
+                }
+            }
+            Representation::Frame => self.cells[index(polarity.into())] += 1.0,
         }
     }
 
-    fn cell_index(&self, event: &Event) -> usize {
-        let FrameSettings { width, height, .. } = self.settings;
-        let column = usize::from(event.x) * width / usize::from(self.sensor.width);
-        let row = usize::from(event.y) * height / usize::from(self.sensor.height);
-        (usize::from(event.polarity) * height + row) * width + column
+    /// The frames, in row-major order.
+    pub(super) fn finish(mut self) -> Vec<f32> {
+        if let Representation::BinaRep { bits } = self.settings.representation {
+            let all_bits = ((1u32 << bits) - 1) as f32;
+            self.cells.iter_mut().for_each(|cell| *cell /= all_bits);
+        }
+        self.cells
     }
 }

@@ -8,22 +8,29 @@ use crate::{Error, Result};
 
 /// How far a pupil may be outside the sensor, as a share of the sensor's size.
 const MARGIN: f32 = 0.25;
+/// What may be joined to the name of an axis, as in `cx` or `xPos`.
+const AXIS_AFFIXES: [&str; 6] = ["", "c", "pos", "center", "centre", "pupil"];
+const CLOSED_NAMES: [&str; 3] = ["closed", "close", "blink"];
+/// These name the flag only right after x and y.
+const VAGUE_CLOSED_NAMES: [&str; 2] = ["state", "flag"];
 
 pub(super) fn read(path: &Path, sensor: Sensor) -> Result<Vec<Label>> {
     let text = text::read(path)?;
-    let mut columns = Columns::PLAIN;
-    let mut labels = Vec::new();
-    for (line, cells) in text::rows(&text) {
-        if labels.is_empty() && is_heading(&cells) {
-            columns = Columns::named_in(&cells).unwrap_or(columns);
-        } else {
-            labels.push(columns.label(&cells, sensor).map_err(|problem| Error::line(path, line, problem))?);
-        }
-    }
-    if labels.is_empty() {
+    text::lines(&text).try_for_each(|(line, text)| {
+        text::check_line_length(text.len()).map_err(|problem| Error::line(path, line, problem))
+    })?;
+    let mut rows = text::rows(&text).skip_while(|(_, cells)| is_heading(cells)).peekable();
+    let Some((first_line, first_row)) = rows.peek() else {
         return Err(Error::file(path, "there are no labels; expected lines such as (475, 218, 0)"));
-    }
-    Ok(labels)
+    };
+    let columns = match header(text::lines(&text).take(first_line - 1), first_row.len()) {
+        Some((line, names)) => Columns::named(&names).map_err(|problem| Error::line(path, line, problem))?,
+        None => Columns::PLAIN,
+    };
+    rows.map(|(line, cells)| {
+        columns.label(&cells, sensor).map_err(|problem| Error::line(path, line, problem))
+    })
+    .collect()
 }
 
 pub(super) fn write(path: &Path, labels: &[Label]) -> Result<()> {
@@ -39,8 +46,57 @@ fn is_heading(cells: &[&str]) -> bool {
     !ends_like_a_label && cells.iter().filter(|cell| is_word(cell)).count() >= numbers.max(1)
 }
 
+/// How sure it is that a line above the labels names their columns, the least sure first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Evidence {
+    ShapeOfARow,
+    AxesInAComment,
+    Axes,
+}
+
+/// The number and the cells of the header, if one of these lines is more than a title.
+fn header<'a>(
+    lines: impl Iterator<Item = (usize, &'a str)>,
+    row_length: usize,
+) -> Option<(usize, Vec<&'a str>)> {
+    let candidates = lines.filter_map(|(number, line)| {
+        let comment = text::comment(line);
+        let cells = text::cells(comment.unwrap_or(line));
+        let has_axes = axis_column("x", &cells).and(axis_column("y", &cells)).is_some();
+        let has_bare_axis = cells.iter().any(|cell| cell.eq_ignore_ascii_case("x"));
+        let has_columns =
+            line.contains(text::SEPARATORS) || cells.iter().any(|cell| is_named(cell, &CLOSED_NAMES));
+        // NumPy writes its header as a comment. Prose may mention x and y too, but has another length.
+        let evidence = match comment {
+            Some(_) if has_axes && cells.len() == row_length => Evidence::AxesInAComment,
+            None if has_axes && (has_bare_axis || cells.len() >= row_length) => Evidence::Axes,
+            None if has_columns && cells.len() == row_length => Evidence::ShapeOfARow,
+            _ => return None,
+        };
+        Some((evidence, number, cells))
+    });
+    candidates.max().map(|(_, number, cells)| (number, cells))
+}
+
+/// The column that is called `axis`, or else the only one with it in its name, as in `pupil_x`.
+fn axis_column(axis: &str, names: &[&str]) -> Option<usize> {
+    let is_axis = |word: &str| {
+        word.strip_prefix(axis).or(word.strip_suffix(axis)).is_some_and(|rest| AXIS_AFFIXES.contains(&rest))
+    };
+    let mut mentions =
+        (0..names.len()).filter(|&column| text::words(&names[column].to_lowercase()).any(is_axis));
+    let exact = names.iter().position(|name| name.eq_ignore_ascii_case(axis));
+    exact.or_else(|| mentions.next().filter(|_| mentions.next().is_none()))
+}
+
+fn is_named(name: &str, wanted: &[&str]) -> bool {
+    let name = name.to_lowercase();
+    let has = |wanted: &[&str]| text::words(&name).any(|word| wanted.contains(&word));
+    has(wanted) && !has(&["no", "not", "open"])
+}
+
 fn number(cell: &str) -> Option<f32> {
-    cell.replace(',', ".").parse().ok()
+    text::number(cell).map(|value| value as f32)
 }
 
 /// Which cell of a row holds what.
@@ -55,13 +111,23 @@ struct Columns {
 impl Columns {
     const PLAIN: Self = Self { x: 0, y: 1, closed: Some(2), count: 3 };
 
-    /// The columns of a header that names `x` and `y`. The flag is found by its name, or else follows them.
-    fn named_in(header: &[&str]) -> Option<Self> {
-        let find = |name: &str| header.iter().position(|cell| cell.eq_ignore_ascii_case(name));
-        let (x, y, count) = (find("x")?, find("y")?, header.len());
-        let following = Some(x.max(y) + 1).filter(|&column| column < count);
-        let closed = ["closed", "close", "blink"].into_iter().find_map(find).or(following);
-        Some(Self { x, y, closed, count })
+    fn named(names: &[&str]) -> Result<Self, String> {
+        let (x, y) = axis_column("x", names).zip(axis_column("y", names)).ok_or(
+            "the header does not name x and y once each; rename its columns, or put # before it if it is a title",
+        )?;
+        let following = x.max(y) + 1;
+        let closed = match (names.iter().position(|name| is_named(name, &CLOSED_NAMES)), names.get(following))
+        {
+            (None, Some(name)) if is_named(name, &VAGUE_CLOSED_NAMES) => Some(following),
+            // `open` or `confidence` would be read as the opposite of what it says.
+            (None, Some(name)) => {
+                return Err(format!(
+                    "`{name}` follows x and y; name it `closed` if 1 is a closed eye, or remove it"
+                ));
+            }
+            (closed, _) => closed,
+        };
+        Ok(Self { x, y, closed, count: names.len() })
     }
 
     fn label(self, cells: &[&str], sensor: Sensor) -> Result<Label, String> {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Event, Recording, Sensor, label_file};
+use super::{Event, ReadOptions, Recording, Sensor, label_file};
 use crate::error::ensure;
 use crate::{Error, Result};
 
@@ -51,11 +51,11 @@ impl LabelledRecording {
         Ok(Self { recording, labels })
     }
 
-    /// Reads an HDF5 recording and its label file. If they do not fit, the error names both.
-    pub fn read(events: impl AsRef<Path>, labels: impl AsRef<Path>, sensor: Sensor) -> Result<Self> {
+    /// Reads a recording and its label file. If they do not fit, the error names both.
+    pub fn read(events: impl AsRef<Path>, labels: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
         let (events_path, labels_path) = (events.as_ref(), labels.as_ref());
-        let recording = Recording::read_hdf5(events_path, sensor)?;
-        let labels = Label::read_all(labels_path, sensor)?;
+        let recording = Recording::read(events_path, options)?;
+        let labels = Label::read_all(labels_path, recording.sensor())?;
         check_count(&recording, labels.len(), &events_path.to_string_lossy())
             .map_err(|problem| Error::file(labels_path, problem))?;
         Ok(Self { recording, labels })
@@ -64,6 +64,10 @@ impl LabelledRecording {
     /// The events.
     pub fn recording(&self) -> &Recording {
         &self.recording
+    }
+
+    pub(super) fn into_recording(self) -> Recording {
+        self.recording
     }
 
     /// One label for every [`Label::PERIOD_MS`].

@@ -1,7 +1,13 @@
 //! Events, and the rules that a recording of them keeps.
 
 use std::fmt;
+use std::path::Path;
+use std::str::FromStr;
+use std::sync::Arc;
 
+use super::check::EventCheck;
+use super::{EventReader, ReadOptions};
+use crate::data::files::{self, InFile};
 use crate::{Error, Result};
 
 /// A change of brightness at one pixel.
@@ -29,6 +35,23 @@ pub struct Sensor {
 impl Sensor {
     /// The sensor of the 3ET+ data set, whose files do not state one.
     pub const THREE_ET: Self = Self { width: 640, height: 480 };
+
+    /// A sensor of these sides, if both are from 1 to 65,535.
+    pub(super) fn from_sides(width: &str, height: &str) -> Option<Self> {
+        let side = |text: &str| text.trim().parse().ok().filter(|&pixels| pixels > 0);
+        Some(Self { width: side(width)?, height: side(height)? })
+    }
+}
+
+impl FromStr for Sensor {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let sides = text.split_once(['x', 'X', '×', ',']);
+        sides.and_then(|(width, height)| Self::from_sides(width, height)).ok_or_else(|| {
+            Error::invalid("sensor", format!("`{text}` is not WIDTHxHEIGHT in pixels, such as 640x480"))
+        })
+    }
 }
 
 impl fmt::Display for Sensor {
@@ -37,12 +60,12 @@ impl fmt::Display for Sensor {
     }
 }
 
-/// At least one event, all on the sensor and in order of time.
+/// At least one event, all on the sensor and in order of time. Clones share the events.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Recording {
     name: String,
     sensor: Sensor,
-    events: Vec<Event>,
+    events: Arc<Vec<Event>>,
 }
 
 impl Recording {
@@ -54,14 +77,29 @@ impl Recording {
     /// A recording of `events`. Fails if there are none, if one is off the sensor, if time runs backward, or if
     /// they span more than [`Self::MAX_DURATION_US`].
     pub fn new(name: impl Into<String>, sensor: Sensor, events: Vec<Event>) -> Result<Self> {
-        let mut builder = RecordingBuilder::new(sensor);
+        let mut check = EventCheck::new(sensor);
         events
             .iter()
             .try_for_each(|event| {
-                builder.push(event.t, event.x.into(), event.y.into(), event.polarity.into())
+                check.admit(event.t, event.x.into(), event.y.into(), event.polarity.into()).map(drop)
             })
-            .and_then(|()| builder.finish(name.into()))
-            .map_err(|problem| Error::invalid("Recording::new", problem))
+            .and_then(|()| check.finish())
+            .and_then(|()| check_duration(&events))
+            .map_err(|problem| Error::invalid("Recording::new", problem))?;
+        Ok(Self { name: name.into(), sensor, events: events.into() })
+    }
+
+    /// Reads a whole file in any [format](super::EventFormat). An [`EventReader`] has neither of the limits.
+    pub fn read(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
+        let path = path.as_ref();
+        let mut reader = EventReader::open(path, options)?;
+        check_count(reader.stated_count().unwrap_or(0)).in_file(path)?;
+        let mut events = Vec::new();
+        while let Some(packet) = reader.next_packet()? {
+            append(&mut events, packet).in_file(path)?;
+        }
+        events.shrink_to_fit();
+        Ok(Self { name: files::stem(path), sensor: reader.sensor(), events: events.into() })
     }
 
     /// What the recording is called: the stem of its file, if it came from one.
@@ -90,49 +128,35 @@ impl Recording {
     }
 }
 
-/// Checks events one at a time, so that a reader stops at the first bad one.
-pub(super) struct RecordingBuilder {
-    sensor: Sensor,
-    events: Vec<Event>,
+fn append(events: &mut Vec<Event>, packet: &[Event]) -> Result<(), String> {
+    let count = events.len() + packet.len();
+    check_count(count as u64)?;
+    if count > events.capacity() {
+        // Doubling past the limit would ask for memory that can never be used.
+        let capacity = (2 * count).min(Recording::MAX_EVENTS as usize);
+        events
+            .try_reserve_exact(capacity - events.len())
+            .map_err(|_| format!("out of memory after {} events", events.len()))?;
+    }
+    events.extend_from_slice(packet);
+    check_duration(events)
 }
 
-impl RecordingBuilder {
-    pub(super) fn new(sensor: Sensor) -> Self {
-        Self { sensor, events: Vec::new() }
+fn check_count(count: u64) -> Result<(), String> {
+    if count > Recording::MAX_EVENTS {
+        return Err(format!("it has {count} events or more, and the limit is {}", Recording::MAX_EVENTS));
     }
+    Ok(())
+}
 
-    /// Adds an event as a file holds it, or says what is wrong with it.
-    pub(super) fn push(&mut self, t: i64, x: i64, y: i64, polarity: i64) -> Result<(), String> {
-        let (number, sensor) = (self.events.len() + 1, self.sensor);
-        if !(0..sensor.width.into()).contains(&x) || !(0..sensor.height.into()).contains(&y) {
-            return Err(format!("event {number} is at ({x}, {y}), outside the {sensor} sensor"));
-        }
-        if !(-1..=1).contains(&polarity) {
-            return Err(format!("event {number} has polarity {polarity}; expected 0 and 1, or -1 and 1"));
-        }
-        if let (Some(first), Some(last)) = (self.events.first(), self.events.last()) {
-            if t < last.t {
-                return Err(format!("time runs backward at event {number}, from {} to {t}", last.t));
-            }
-            if t.abs_diff(first.t) > Recording::MAX_DURATION_US {
-                return Err(format!(
-                    "event {number} comes {} s after the first, and the limit is {} s; \
-                     timestamps must be in microseconds",
-                    t.abs_diff(first.t) / 1_000_000,
-                    Recording::MAX_DURATION_US / 1_000_000,
-                ));
-            }
-        }
-        self.events.try_reserve(1).map_err(|_| format!("out of memory at event {number}"))?;
-        self.events.push(Event { t, x: x as u16, y: y as u16, polarity: polarity == 1 });
-        Ok(())
+fn check_duration(events: &[Event]) -> Result<(), String> {
+    let duration = events[events.len() - 1].t.abs_diff(events[0].t);
+    if duration > Recording::MAX_DURATION_US {
+        return Err(format!(
+            "the events span {} s or more, and the limit is {} s; is the time unit right?",
+            duration / 1_000_000,
+            Recording::MAX_DURATION_US / 1_000_000,
+        ));
     }
-
-    pub(super) fn finish(mut self, name: String) -> Result<Recording, String> {
-        if self.events.is_empty() {
-            return Err("there are no events".into());
-        }
-        self.events.shrink_to_fit();
-        Ok(Recording { name, sensor: self.sensor, events: self.events })
-    }
+    Ok(())
 }

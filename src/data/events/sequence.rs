@@ -2,17 +2,19 @@
 
 use std::ops::Range;
 
-use super::frames::{Cell, FrameEncoder, FrameSettings};
-use super::{Label, LabelledRecording, Recording, Sensor};
+use super::frames::{Canvas, FrameSettings};
+use super::{Event, Label, LabelledRecording, Recording, Region, View};
+use crate::Result;
 use crate::error::ensure;
-use crate::{Error, Result};
 
-/// The pupil at the start of a step.
+const LABEL_PERIOD_US: u64 = Label::PERIOD_MS as u64 * 1000;
+
+/// The pupil at the instant of a step.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Target {
-    /// The centre, as a share of the sensor's width.
+    /// The centre, as a share of the frame's width.
     pub x: f32,
-    /// The centre, as a share of the sensor's height.
+    /// The centre, as a share of the frame's height.
     pub y: f32,
     /// Whether the eye is closed.
     pub closed: bool,
@@ -30,101 +32,94 @@ pub struct Window {
     pub targets: Vec<Target>,
 }
 
-/// The frames of a whole recording, on a grid of steps that starts at its first event.
-///
-/// Only the cells that are not zero are kept, and the events are no longer needed.
+/// A recording on a grid of steps that starts at its first event. Frames are drawn when a window asks for them.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Sequence {
-    name: String,
-    sensor: Sensor,
+    recording: Recording,
+    labels: Vec<Label>,
     settings: FrameSettings,
-    start_us: i64,
-    cells: Vec<Cell>,
-    /// Step `k` has the cells from `bounds[k]` up to `bounds[k + 1]`.
-    bounds: Vec<usize>,
-    targets: Vec<Target>,
+    view: View,
+    /// From the first event to the start of the first step.
+    delay_us: u64,
 }
 
 impl Sequence {
-    /// The steps up to the one that holds the last event, without targets.
-    pub fn new(recording: &Recording, settings: &FrameSettings) -> Result<Self> {
-        let encoder = FrameEncoder::new(settings, recording.sensor())?;
-        let steps = (recording.duration_us() / settings.step_us()) as usize + 1;
-        Ok(Self::encode(recording, settings, encoder, steps))
+    /// The steps whose instant is not after the last event, seen in `region` or else on the whole sensor.
+    pub fn new(recording: &Recording, settings: &FrameSettings, region: Option<Region>) -> Result<Self> {
+        Self::of(recording, &[], settings, region)
     }
 
-    /// The steps that start at a label, with that label as their target.
-    pub fn labelled(labelled: &LabelledRecording, settings: &FrameSettings) -> Result<Self> {
-        let (recording, step_ms) = (labelled.recording(), settings.step_ms);
-        let sensor = recording.sensor();
-        let encoder = FrameEncoder::new(settings, sensor)?;
-        ensure!(
-            step_ms.is_multiple_of(Label::PERIOD_MS),
-            "Sequence::labelled",
-            "steps of {step_ms} ms do not start at labels, which come every {} ms",
-            Label::PERIOD_MS
-        );
-        let target = |label: &Label| Target {
-            x: label.x / f32::from(sensor.width),
-            y: label.y / f32::from(sensor.height),
-            closed: label.closed,
-        };
-        let labels_per_step = (step_ms / Label::PERIOD_MS) as usize;
-        let targets: Vec<Target> = labelled.labels().iter().step_by(labels_per_step).map(target).collect();
-        let steps = targets.len();
-        Ok(Self { targets, ..Self::encode(recording, settings, encoder, steps) })
-    }
-
-    fn encode(
-        recording: &Recording,
+    /// The steps whose instant is not after the last label.
+    pub fn labelled(
+        labelled: &LabelledRecording,
         settings: &FrameSettings,
-        mut encoder: FrameEncoder,
-        steps: usize,
-    ) -> Self {
-        let mut sequence = Self {
-            name: recording.name().into(),
-            sensor: recording.sensor(),
+        region: Option<Region>,
+    ) -> Result<Self> {
+        Self::of(labelled.recording(), labelled.labels(), settings, region)
+    }
+
+    fn of(
+        recording: &Recording,
+        labels: &[Label],
+        settings: &FrameSettings,
+        region: Option<Region>,
+    ) -> Result<Self> {
+        let (name, view) = (recording.name(), View::new(recording.sensor(), region, settings)?);
+        let seen = recording.events().iter().any(|event| view.place(event).is_some());
+        ensure!(seen, "region", "{name} has no event in {} (X,Y,WIDTH,HEIGHT)", view.region());
+        let sequence = Self {
+            recording: recording.clone(),
+            labels: labels.into(),
             settings: *settings,
-            start_us: recording.start_us(),
-            cells: Vec::new(),
-            bounds: vec![0],
-            targets: Vec::new(),
+            view,
+            delay_us: 0,
         };
-        let mut remaining = recording.events();
-        for step in 0..steps {
-            let start_us = sequence.time_us(step);
-            let count = remaining.partition_point(|event| event.t.abs_diff(start_us) < settings.step_us());
-            encoder.encode(&remaining[..count], start_us, &mut sequence.cells);
-            sequence.bounds.push(sequence.cells.len());
-            remaining = &remaining[count..];
-        }
-        sequence.cells.shrink_to_fit();
-        sequence
+        ensure!(sequence.steps() > 0, "Sequence", "{name} is shorter than a step of {} ms", settings.step_ms);
+        Ok(sequence)
     }
 
-    /// The name of the recording.
-    pub fn name(&self) -> &str {
-        &self.name
+    /// The same recording on a grid that starts later, if a step is left.
+    pub fn delayed(&self, delay_us: u64) -> Option<Self> {
+        Some(Self { delay_us: self.delay_us.saturating_add(delay_us), ..self.clone() })
+            .filter(|sequence| sequence.steps() > 0)
     }
 
-    /// The sensor of the recording, which turns targets back into pixels.
-    pub fn sensor(&self) -> Sensor {
-        self.sensor
+    /// The events.
+    pub fn recording(&self) -> &Recording {
+        &self.recording
+    }
+
+    /// How the frames are made.
+    pub fn settings(&self) -> &FrameSettings {
+        &self.settings
+    }
+
+    /// What turns targets back into sensor pixels.
+    pub fn view(&self) -> &View {
+        &self.view
     }
 
     /// The number of steps, at least 1.
     pub fn steps(&self) -> usize {
-        self.bounds.len() - 1
+        let room_us = self.span_us().checked_sub(self.delay_us.saturating_add(self.settings.lead_us()));
+        room_us.map_or(0, |room_us| (room_us / self.settings.step_us()) as usize + 1)
     }
 
-    /// The instant at which a step starts, and which its target is for, on the recording's clock.
+    /// The instant that a step's position is for, on the recording's clock.
     pub fn time_us(&self, step: usize) -> i64 {
-        self.start_us.saturating_add_unsigned(self.settings.step_us().saturating_mul(step as u64))
+        let elapsed_us = self.step_start_us(step).saturating_add(self.settings.lead_us());
+        self.recording.start_us().saturating_add_unsigned(elapsed_us)
+    }
+
+    /// The pupil at an instant on the recording's clock, if the labels cover it. Between two it is interpolated.
+    pub fn target_at(&self, t_us: i64) -> Option<Target> {
+        let elapsed_us = u64::try_from(t_us.checked_sub(self.recording.start_us())?).ok()?;
+        self.target_after(elapsed_us).filter(|_| elapsed_us <= self.span_us())
     }
 
     /// One target a step, or none if the recording has no labels.
-    pub fn targets(&self) -> &[Target] {
-        &self.targets
+    pub fn targets(&self) -> Vec<Target> {
+        (0..self.steps()).map_while(|step| self.target_at(self.time_us(step))).collect()
     }
 
     /// The windows of `length` steps that start at 0, `stride`, `2 * stride`, ..., and one that ends on the last
@@ -143,29 +138,64 @@ impl Sequence {
 
     /// The frames and targets of `steps`.
     pub fn window(&self, steps: Range<usize>) -> Result<Window> {
+        let mut canvas = self.canvas(&steps)?;
+        for (elapsed_us, place, polarity) in
+            self.events(self.step_start_us(steps.start)..self.step_start_us(steps.end))
+        {
+            canvas.draw(elapsed_us, place, polarity);
+        }
+        let targets = steps.clone().map_while(|step| self.target_at(self.time_us(step))).collect();
+        Ok(self.finish(canvas, steps.len(), targets))
+    }
+
+    pub(super) fn canvas(&self, steps: &Range<usize>) -> Result<Canvas> {
         ensure!(
             !steps.is_empty() && steps.end <= self.steps(),
             "Sequence::window",
             "{steps:?} is not a window of {}, which has {} steps",
-            self.name,
+            self.recording.name(),
             self.steps()
         );
-        let [channels, height, width] = self.settings.shape();
-        let frame_cells = channels * height * width;
-        let window_cells = steps.len().saturating_mul(frame_cells);
-        let mut frames = Vec::new();
-        let bytes = window_cells.saturating_mul(size_of::<f32>());
-        frames
-            .try_reserve_exact(window_cells)
-            .map_err(|_| Error::out_of_memory(crate::Device::Cpu, bytes))?;
-        frames.resize(window_cells, 0.0);
+        Canvas::blank(&self.settings, steps.len())
+    }
 
-        for (frame, step) in frames.chunks_exact_mut(frame_cells).zip(steps.clone()) {
-            for cell in &self.cells[self.bounds[step]..self.bounds[step + 1]] {
-                frame[cell.index as usize] = cell.value;
-            }
+    pub(super) fn finish(&self, canvas: Canvas, steps: usize, targets: Vec<Target>) -> Window {
+        let [channels, height, width] = self.settings.shape();
+        Window { shape: [steps, channels, height, width], frames: canvas.finish(), targets }
+    }
+
+    /// The events in view `during` some microseconds after the first: their time from its start, their place in
+    /// cells, and their polarity.
+    pub(super) fn events(&self, during: Range<u64>) -> impl Iterator<Item = (u64, [f32; 2], bool)> {
+        let events = self.recording.events();
+        let elapsed_us = |event: &Event| event.t.abs_diff(self.recording.start_us());
+        let [first, end] =
+            [during.start, during.end].map(|us| events.partition_point(|event| elapsed_us(event) < us));
+        events[first..end].iter().filter_map(move |event| {
+            Some((elapsed_us(event) - during.start, self.view.place(event)?, event.polarity))
+        })
+    }
+
+    /// The target some microseconds after the first event. Past the last label, the pupil stays there.
+    pub(super) fn target_after(&self, elapsed_us: u64) -> Option<Target> {
+        let (last, row) = (self.labels.len().checked_sub(1)?, (elapsed_us / LABEL_PERIOD_US) as usize);
+        let [before, after] = [row, row + 1].map(|row| self.labels[row.min(last)]);
+        let share = (elapsed_us % LABEL_PERIOD_US) as f32 / LABEL_PERIOD_US as f32;
+        let between = |from: f32, to: f32| from + (to - from) * share;
+        let [x, y] = self.view.to_shares([between(before.x, after.x), between(before.y, after.y)]);
+        Some(Target { x, y, closed: if share < 0.5 { before.closed } else { after.closed } })
+    }
+
+    /// From the first event to the start of a step.
+    pub(super) fn step_start_us(&self, step: usize) -> u64 {
+        self.settings.step_us().saturating_mul(step as u64).saturating_add(self.delay_us)
+    }
+
+    /// From the first event to the last label, or without labels to the last event.
+    pub(super) fn span_us(&self) -> u64 {
+        match self.labels.len() {
+            0 => self.recording.duration_us(),
+            rows => (rows as u64 - 1) * LABEL_PERIOD_US,
         }
-        let shape = [steps.len(), channels, height, width];
-        Ok(Window { shape, frames, targets: self.targets.get(steps).unwrap_or_default().to_vec() })
     }
 }

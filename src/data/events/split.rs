@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use super::text;
+use super::{EventDataset, text};
 use crate::data::files;
 use crate::{Error, Result};
 
@@ -23,6 +23,8 @@ pub enum Split {
     Published,
     /// The last fifth of the recordings, rounded up, is for validation.
     ByRecording,
+    /// One recording, chosen by name, is for validation.
+    OneLeftOut,
     /// Each recording is of another synthetic subject.
     Synthetic,
 }
@@ -35,8 +37,22 @@ impl fmt::Display for Split {
             Self::ByRecording => {
                 "no lists in dataset/, so split by recording: the last fifth is for validation"
             }
+            Self::OneLeftOut => "one is left out of training",
             Self::Synthetic => "split by synthetic subject",
         })
+    }
+}
+
+impl EventDataset {
+    /// The same recordings, with the one called `name` for validation and all others for training.
+    pub fn leave_out(self, name: &str) -> Result<Self> {
+        let (val, train): (Vec<_>, Vec<_>) =
+            self.train.into_iter().chain(self.val).partition(|one| one.recording().name() == name);
+        if val.is_empty() {
+            let names: Vec<&str> = train.iter().map(|one| one.recording().name()).collect();
+            return Err(Error::invalid("leave out", format!("`{name}` is not one of {}", names.join(", "))));
+        }
+        Ok(Self { train, val, split: Split::OneLeftOut })
     }
 }
 

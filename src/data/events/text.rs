@@ -1,4 +1,4 @@
-//! Small text tables, as people and spreadsheets save them.
+//! Text tables, as people and spreadsheets save them.
 
 use std::fs::File;
 use std::io::Read;
@@ -9,8 +9,10 @@ use crate::{Error, Result};
 
 /// Ample for the labels of the longest recording.
 const MAX_BYTES: u64 = 64 << 20;
+const MAX_LINE_BYTES: usize = 1 << 16;
 /// The comma is last, because beside any of the others it is a decimal mark.
-const SEPARATORS: [char; 4] = [';', '\t', '|', ','];
+pub(super) const SEPARATORS: [char; 4] = [';', '\t', '|', ','];
+const SPREADSHEET_ERRORS: [&str; 7] = ["N/A", "DIV/0", "NAME?", "NULL!", "NUM!", "REF!", "VALUE!"];
 
 /// The text of a file, without a byte-order mark.
 pub(super) fn read(path: &Path) -> Result<String> {
@@ -26,18 +28,42 @@ pub(super) fn read(path: &Path) -> Result<String> {
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
 }
 
-/// The line number and the cells of each row. Empty rows and `#` comments are left out.
+/// The cells of a line take many times its size in memory.
+pub(super) fn check_line_length(bytes: usize) -> Result<(), String> {
+    if bytes > MAX_LINE_BYTES {
+        return Err(format!("the line is longer than the limit of {MAX_LINE_BYTES} bytes"));
+    }
+    Ok(())
+}
+
+/// Each line, with its number.
+pub(super) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    (1..).zip(text.split(['\n', '\r']))
+}
+
+/// The line number and the cells of each row. Empty rows and comments are left out.
 pub(super) fn rows(text: &str) -> impl Iterator<Item = (usize, Vec<&str>)> {
-    let rows = (1..).zip(text.split(['\n', '\r']).map(cells));
-    // A comment needs its space, because a spreadsheet's `#N/A` is a bad value that must not be skipped.
-    rows.filter(|(_, cells)| cells.first().is_some_and(|&cell| cell != "#" && !cell.starts_with("# ")))
+    let rows = lines(text).filter(|(_, line)| comment(line).is_none());
+    rows.map(|(number, line)| (number, cells(line))).filter(|(_, cells)| !cells.is_empty())
+}
+
+/// What a line says after its `#` or `%`, if it is a comment.
+pub(super) fn comment(line: &str) -> Option<&str> {
+    let rest = line.trim_start().trim_start_matches('"').strip_prefix(['#', '%'])?;
+    // A spreadsheet's `#N/A` is a bad value that must not be skipped.
+    (!SPREADSHEET_ERRORS.iter().any(|error| rest.starts_with(error))).then_some(rest)
+}
+
+/// The number in a cell, with either decimal mark.
+pub(super) fn number(cell: &str) -> Option<f64> {
+    cell.parse().or_else(|_| cell.replace(',', ".").parse()).ok()
 }
 
 /// The cells of a line without their quotes and brackets, up to the last that holds something.
-fn cells(line: &str) -> Vec<&str> {
+pub(super) fn cells(line: &str) -> Vec<&str> {
     let mut cells: Vec<&str> = match SEPARATORS.into_iter().find(|&separator| line.contains(separator)) {
         Some(separator) => line.split(separator).map(bare).collect(),
-        None => bare(line).split_whitespace().map(bare).collect(),
+        None => line.split_whitespace().map(bare).filter(|cell| !cell.is_empty()).collect(),
     };
     while cells.last() == Some(&"") {
         cells.pop();
@@ -45,6 +71,16 @@ fn cells(line: &str) -> Vec<&str> {
     cells
 }
 
+/// The words of a column's name.
+pub(super) fn words(name: &str) -> impl Iterator<Item = &str> {
+    name.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty())
+}
+
 fn bare(cell: &str) -> &str {
+    // A spreadsheet may write -1 as `(1)`, which must not pass for 1.
+    let unquoted = cell.trim().trim_matches('"');
+    if unquoted.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).and_then(number).is_some() {
+        return unquoted;
+    }
     cell.trim_matches(|character: char| character.is_whitespace() || "()[]\"',".contains(character))
 }

@@ -7,7 +7,7 @@ use crate::Rng;
 use crate::data::events::Event;
 
 /// Added to the brightness, as a real pixel's dark current is, so that black does not fire without end.
-const DARK_LEVEL: f32 = 0.04;
+const DARK_LEVEL: f32 = 0.08;
 
 pub(super) struct EventCamera {
     pixels: Vec<Pixel>,
@@ -24,11 +24,11 @@ struct Pixel {
 impl EventCamera {
     /// A camera that has settled on `scene`. As in a real one, no two pixels have quite the same threshold.
     pub(super) fn new(scene: &[f32], rng: &mut Rng) -> Self {
-        let threshold = between(0.16, 0.22, rng);
+        let threshold = between(0.1, 0.3, rng);
         let noise_per_second = rng.uniform(500.0, 2000.0);
         let pixel = |brightness: &f32| Pixel {
             reference: brightness + DARK_LEVEL,
-            ratio: (threshold * between(0.8, 1.2, rng)).exp(),
+            ratio: (threshold * between(0.6, 1.4, rng)).exp(),
         };
         Self { pixels: scene.iter().map(pixel).collect(), noise_per_second }
     }

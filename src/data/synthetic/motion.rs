@@ -22,6 +22,21 @@ pub(super) fn poses(count: usize, rng: &mut Rng) -> Vec<Pose> {
     (0..count).map(pose).collect()
 }
 
+/// How far the head has slid along x and y at each of `count` ticks, in pixels. Some subjects sway, and some
+/// hardly move.
+pub(super) fn sways(count: usize, rng: &mut Rng) -> Vec<[f32; 2]> {
+    let (restlessness, mut sway, mut velocity) = (between(0.0, 1.0, rng).powi(2), [0.0; 2], [0.0; 2]);
+    let mut slide = || {
+        for axis in 0..2 {
+            let push = 0.05 * restlessness * between(-1.0, 1.0, rng);
+            velocity[axis] = 0.97 * velocity[axis] - 0.0005 * sway[axis] + push;
+            sway[axis] += velocity[axis];
+        }
+        sway
+    };
+    (0..count).map(|_| slide()).collect()
+}
+
 /// A pose for a still image. Most are of an open eye, and some are caught in a blink.
 pub(super) fn still_pose(rng: &mut Rng) -> Pose {
     let most_closure = if rng.chance(0.15) { 1.0 } else { 0.2 };
@@ -53,7 +68,7 @@ fn gazes(count: usize, rng: &mut Rng) -> Vec<[f32; 2]> {
         let (first, second) = (random_gaze(rng), random_gaze(rng));
         let target = if distance(first) > distance(second) { first } else { second };
         let duration = if rng.chance(0.45) {
-            ticks(350.0, 900.0, rng)
+            ticks(350.0, 1500.0, rng)
         } else {
             // A saccade lasts longer the farther it goes.
             ticks(25.0 + 35.0 * distance(target), 35.0 + 45.0 * distance(target), rng)
@@ -68,7 +83,7 @@ fn gazes(count: usize, rng: &mut Rng) -> Vec<[f32; 2]> {
 /// The eye is never quite still: it drifts about its target.
 fn fixation(target: [f32; 2], rng: &mut Rng) -> Vec<[f32; 2]> {
     let (mut gaze, mut velocity) = (target, [0.0; 2]);
-    let duration = ticks(80.0, 320.0, rng);
+    let duration = if rng.chance(0.2) { ticks(400.0, 1200.0, rng) } else { ticks(80.0, 320.0, rng) };
     let mut drift = || {
         for axis in 0..2 {
             let pull = 0.01 * (target[axis] - gaze[axis]);
@@ -85,7 +100,8 @@ fn closures(count: usize, rng: &mut Rng) -> Vec<f32> {
     let mut closures = Vec::new();
     while closures.len() < count {
         let (open, shutting) = (ticks(300.0, 4500.0, rng), ticks(60.0, 90.0, rng));
-        let (shut, opening) = (ticks(10.0, 60.0, rng), ticks(110.0, 190.0, rng));
+        let longest_shut_ms = if rng.chance(0.2) { 350.0 } else { 70.0 };
+        let (shut, opening) = (ticks(10.0, longest_shut_ms, rng), ticks(110.0, 190.0, rng));
         closures.extend(std::iter::repeat_n(0.0, open));
         closures.extend((0..shutting).map(|tick| ease(tick as f32 / shutting as f32)));
         closures.extend(std::iter::repeat_n(1.0, shut));

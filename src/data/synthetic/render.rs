@@ -1,7 +1,7 @@
 //! Paints an eye: skin, then the eyeball between the lids, then the lashes.
 
 use super::shape::Shape;
-use super::subject::{Lash, Subject};
+use super::subject::{Band, Glint, Lash, Subject};
 use super::{SIZE, ease, mix};
 use crate::data::eyes::Plane;
 
@@ -23,6 +23,9 @@ impl Renderer {
         let mut canvas = self.skin.pixels().to_vec();
         for column in 0..SIZE.width {
             paint_column(&mut canvas, shape, column);
+        }
+        for sheen in &shape.subject.sheens {
+            paint_sheen(&mut canvas, shape, sheen);
         }
         for lash in &shape.subject.lashes {
             paint_lash(&mut canvas, shape, lash);
@@ -55,7 +58,15 @@ fn skin(subject: &Subject, x: f32, y: f32) -> f32 {
     let crease = subject.arch(x, -subject.upper_lid_height) - subject.crease_height;
     let bag = subject.arch(x, subject.lower_lid_depth) + subject.crease_height;
     let folds = 0.22 * bump(y - crease, 2.5) + 0.14 * bump(y - crease, 14.0) + 0.08 * bump(y - bag, 5.0);
-    subject.tones.skin * light(subject, x, y) * (1.0 + mottling + pores) * (1.0 - near_eye * folds)
+    let bare =
+        subject.tones.skin * light(subject, x, y) * (1.0 + mottling + pores) * (1.0 - near_eye * folds);
+    subject.bands.iter().fold(bare, |tone, band| tone * (1.0 - band_shade(subject, band, x, y)))
+}
+
+fn band_shade(subject: &Subject, band: &Band, x: f32, y: f32) -> f32 {
+    let middle = subject.arch(x, -band.bend) + band.bend + band.offset;
+    let hairs = 0.5 + 0.5 * subject.texture.at((x + y) / 3.0, (y - 0.3 * x) / 1.2);
+    band.darkness * ease(2.0 * bump(y - middle, band.half_thickness)) * mix(1.0, hairs, 0.7 * band.roughness)
 }
 
 /// Shades the skin along the lids, and paints the eyeball between them.
@@ -73,8 +84,9 @@ fn paint_column(canvas: &mut [f32], shape: &Shape, column: usize) {
             *pixel *= 1.0 - between_corners * upper_shade.max(0.3 * bump(y - lower, 2.5));
         }
         if visible > 0.0 {
-            let lid_shadow = 1.0 - 0.35 * bump(y - upper, 9.0);
-            *pixel = mix(*pixel, eyeball(shape, x, y) * lid_shadow, visible);
+            let ([depth, reach], lit) = (shape.subject.shadow, eyeball(shape, x, y));
+            let shaded = mix(lit, lit.min(shape.subject.tones.lash), depth * bump(y - upper, reach));
+            *pixel = mix(*pixel, shaded, visible);
         }
     }
 }
@@ -87,7 +99,7 @@ fn eyeball(shape: &Shape, x: f32, y: f32) -> f32 {
     let in_iris = coverage((subject.iris_radius - radius) / 2.0);
     let mut tone = 0.0;
     if in_iris < 1.0 {
-        let veins = 0.05 * subject.texture.at(across / 7.0, down / 2.0);
+        let veins = subject.veins * subject.texture.at(across / 7.0, down / 2.0);
         let roundness = 1.0 - 0.35 * subject.across(x).powi(2);
         tone = subject.tones.sclera * (1.0 + veins) * roundness;
     }
@@ -121,21 +133,53 @@ fn glint(shape: &Shape, x: f32, y: f32) -> f32 {
     covered
 }
 
+/// The patch stays where it is, and sparkles as the eye and the lid move under it.
+fn paint_sheen(canvas: &mut [f32], shape: &Shape, sheen: &Glint) {
+    let (subject, [gaze_x, _]) = (shape.subject, shape.displacement);
+    let [centre_x, centre_y] = [0, 1].map(|axis| subject.centre[axis] + sheen.offset[axis]);
+    let around =
+        |centre: f32, end: usize| (centre - sheen.radius) as usize..end.min((centre + sheen.radius) as usize);
+    let [lid, _] = shape.lids(centre_x);
+    for row in around(centre_y, SIZE.height) {
+        for column in around(centre_x, SIZE.width) {
+            let (x, y) = (column as f32 + 0.5, row as f32 + 0.5);
+            let sparkle = subject.texture.at((x - 0.5 * gaze_x) / 2.5, (y - lid) / 2.5);
+            let pixel = &mut canvas[row * SIZE.width + column];
+            // What is dark, as the iris is, shines little.
+            *pixel *= 1.0
+                + 1.2
+                    * pixel.min(0.7)
+                    * sparkle
+                    * bump(x - centre_x, sheen.radius)
+                    * bump(y - centre_y, sheen.radius);
+        }
+    }
+}
+
 fn paint_lash(canvas: &mut [f32], shape: &Shape, lash: &Lash) {
     let root_x = shape.subject.centre[0] + lash.root * shape.subject.half_width;
     let [upper, lower] = shape.lids(root_x);
     // Upper lashes point up from an open lid, and swing down as it shuts.
-    let (root_y, downward) =
-        if lash.on_upper_lid { (upper, mix(-0.85, 0.85, shape.closure)) } else { (lower + 2.0, 0.9) };
+    let (root_y, downward) = if lash.on_upper_lid {
+        (upper, mix(shape.subject.lash_slope, 0.85, shape.closure))
+    } else {
+        (lower + 2.0, 0.9)
+    };
     for step in 0..lash.length as usize {
         let (along, share) = (step as f32, step as f32 / lash.length);
         let x = root_x + lash.curl * along * (0.4 + 0.6 * share);
-        darken(canvas, x, root_y + downward * along, lash.darkness * (1.0 - 0.7 * share));
+        darken(
+            canvas,
+            [x, root_y + downward * along],
+            shape.subject.tones.lash,
+            lash.darkness * (1.0 - 0.7 * share),
+        );
     }
 }
 
-/// Darkens the four pixels around a point, each by its share of `amount`.
-fn darken(canvas: &mut [f32], x: f32, y: f32, amount: f32) {
+/// Darkens the four pixels around a point toward `tone`, each by its share of `amount`. So lashes stand out
+/// against the sclera, and not against a dark iris.
+fn darken(canvas: &mut [f32], [x, y]: [f32; 2], tone: f32, amount: f32) {
     let (x, y) = (x - 0.5, y - 0.5);
     if x < 0.0 || y < 0.0 || x >= (SIZE.width - 1) as f32 || y >= (SIZE.height - 1) as f32 {
         return;
@@ -144,7 +188,8 @@ fn darken(canvas: &mut [f32], x: f32, y: f32, amount: f32) {
     let (rightward, downward) = (x - left as f32, y - top as f32);
     for (row, row_share) in [(top, 1.0 - downward), (top + 1, downward)] {
         for (column, column_share) in [(left, 1.0 - rightward), (left + 1, rightward)] {
-            canvas[row * SIZE.width + column] *= 1.0 - amount * row_share * column_share;
+            let pixel = &mut canvas[row * SIZE.width + column];
+            *pixel = mix(*pixel, pixel.min(tone), amount * row_share * column_share);
         }
     }
 }

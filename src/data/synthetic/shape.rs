@@ -1,13 +1,14 @@
 //! Where the lids, the iris and the pupil are. Pixel `(i, j)` has its centre at `(i + 0.5, j + 0.5)`.
 
 use super::subject::Subject;
-use super::{SIZE, mix};
+use super::{SIZE, ease, mix};
 use crate::data::eyes::{Class, Plane};
 
-/// How far the pupil moves along x and y at the ends of the gaze, as shares of half the eye's width.
-const REACH: [f32; 2] = [0.56, 0.26];
 /// The share of the pupil's vertical movement that the upper lid follows, and the lower.
 const LIDS_FOLLOW: [f32; 2] = [0.7, 0.35];
+
+/// Even in the eye's corner the iris keeps this share of its width.
+const LEAST_COSINE: f32 = 0.5;
 
 /// All that changes from one instant to the next.
 #[derive(Clone, Copy)]
@@ -36,9 +37,11 @@ pub(super) struct Shape<'a> {
 
 impl<'a> Shape<'a> {
     pub(super) fn new(subject: &'a Subject, pose: Pose) -> Self {
-        let displacement = [0, 1].map(|axis| pose.gaze[axis] * REACH[axis] * subject.half_width);
+        let turn = [subject.aside + pose.gaze[0] * subject.reach[0], pose.gaze[1] * subject.reach[1]];
+        let displacement = turn.map(|share| share * subject.half_width);
+        let closure = mix(pose.closure, 1.0, subject.droop * ease(pose.gaze[1]));
         let sine = displacement[0].hypot(displacement[1]) / subject.half_width;
-        let cosine = (1.0 - sine * sine).sqrt();
+        let cosine = (1.0 - sine * sine).max(LEAST_COSINE.powi(2)).sqrt();
         let upper = LIDS_FOLLOW[0] * displacement[1] - subject.upper_lid_height;
         let lower = LIDS_FOLLOW[1] * displacement[1] + subject.lower_lid_depth;
         // In a blink the upper lid does most of the travelling.
@@ -46,7 +49,7 @@ impl<'a> Shape<'a> {
         let rest_height = (subject.lower_lid_depth - subject.upper_lid_height) / 2.0;
         Self {
             subject,
-            closure: pose.closure,
+            closure,
             pupil_centre: [
                 subject.centre[0] + displacement[0],
                 subject.centre[1] + rest_height + displacement[1] + subject.tilt * displacement[0],
@@ -55,7 +58,7 @@ impl<'a> Shape<'a> {
             displacement,
             // This is (1 / cosine - 1) / |displacement|², in a form that holds at no displacement too.
             foreshortening: 1.0 / (cosine * (1.0 + cosine) * subject.half_width.powi(2)),
-            lid_sags: [upper, lower].map(|sag| mix(sag, meeting, pose.closure)),
+            lid_sags: [upper, lower].map(|sag| mix(sag, meeting, closure)),
         }
     }
 

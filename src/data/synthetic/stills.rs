@@ -22,7 +22,7 @@ pub fn eye_dataset(train: usize, val: usize, rng: &mut Rng) -> EyeDataset {
 }
 
 fn still(name: String, rng: &mut Rng) -> LabelledImage {
-    let subject = Subject::random(rng);
+    let subject = Subject::close_up(rng);
     let shape = Shape::new(&subject, motion::still_pose(rng));
     let scene = Renderer::new(&subject).render(&shape);
     let (exposure, grain) = (between(0.85, 1.1, rng), between(0.005, 0.03, rng));

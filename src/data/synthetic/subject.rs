@@ -17,12 +17,27 @@ pub(super) struct Subject {
     /// How far the fold of the upper lid is above the open lid's edge.
     pub(super) crease_height: f32,
     pub(super) iris_radius: f32,
+    /// How far the pupil moves along x and y at the ends of the gaze, as shares of half the eye's width.
+    pub(super) reach: [f32; 2],
+    /// How far it is to the right of the eye's centre in a straight gaze, likewise.
+    pub(super) aside: f32,
+    /// How far the eye shuts when it looks all the way down, from 0 to 1.
+    pub(super) droop: f32,
     pub(super) tones: Tones,
     /// How the light falls off across the image, along x and y.
     pub(super) light_slope: [f32; 2],
     pub(super) texture: Texture,
     pub(super) lashes: Vec<Lash>,
+    /// Where the upper lashes of an open eye point: from -1, up, to 1, down over the eye.
+    pub(super) lash_slope: f32,
+    /// How much the upper lid and its lashes darken the eyeball at their edge, and how far down that reaches.
+    pub(super) shadow: [f32; 2],
+    /// How strongly the sclera is veined.
+    pub(super) veins: f32,
+    /// Sparkling patches of wet sclera and skin: from the eye's centre. They are easily taken for an iris.
+    pub(super) sheens: Vec<Glint>,
     pub(super) glints: Vec<Glint>,
+    pub(super) bands: Vec<Band>,
 }
 
 pub(super) struct Tones {
@@ -30,6 +45,7 @@ pub(super) struct Tones {
     pub(super) sclera: f32,
     pub(super) iris: f32,
     pub(super) pupil: f32,
+    pub(super) lash: f32,
 }
 
 pub(super) struct Lash {
@@ -42,16 +58,64 @@ pub(super) struct Lash {
     pub(super) darkness: f32,
 }
 
-/// The reflection of a lamp on the cornea.
+/// The reflection of a lamp.
 pub(super) struct Glint {
-    /// From the pupil's centre, when the eye looks straight ahead.
+    /// On the cornea: from the pupil's centre, when the eye looks straight ahead.
     pub(super) offset: [f32; 2],
     pub(super) radius: f32,
 }
 
+/// An arch across the skin: a brow, or the rim of a pair of glasses.
+pub(super) struct Band {
+    /// How far its middle is below the eye's centre.
+    pub(super) offset: f32,
+    /// How far its ends bend back toward the eye.
+    pub(super) bend: f32,
+    pub(super) half_thickness: f32,
+    pub(super) darkness: f32,
+    /// From 0, smooth, to 1, all hairs.
+    pub(super) roughness: f32,
+}
+
 impl Subject {
-    pub(super) fn random(rng: &mut Rng) -> Self {
-        let scale = between(0.85, 1.1, rng);
+    /// An eye that fills the image, as an infrared eye camera sees it.
+    pub(super) fn close_up(rng: &mut Rng) -> Self {
+        Self::of_scale(between(0.85, 1.1, rng), rng)
+    }
+
+    /// An eye as in the 3ET+ recordings: smaller, off centre, seen a little from the side, and in visible light,
+    /// where a dark iris all but hides the pupil.
+    pub(super) fn from_afar(rng: &mut Rng) -> Self {
+        let scale = between(0.6, 0.9, rng);
+        let mut subject = Self::of_scale(scale, rng);
+        subject.centre =
+            [SIZE.width as f32 * between(0.35, 0.65, rng), SIZE.height as f32 * between(0.35, 0.65, rng)];
+        subject.upper_lid_height *= between(0.7, 1.15, rng);
+        subject.lower_lid_depth *= between(0.75, 1.2, rng);
+        (subject.aside, subject.droop) = (between(-0.35, 0.35, rng), between(0.0, 0.75, rng));
+        subject.reach = [between(0.7, 0.85, rng) - subject.aside.abs(), between(0.22, 0.42, rng)];
+        let iris = between(0.05, 0.25, rng);
+        let (skin, sclera) = (between(0.3, 0.72, rng), between(0.5, 0.9, rng));
+        subject.tones =
+            Tones { skin, sclera, iris, pupil: iris * between(0.2, 1.0, rng), lash: iris.min(0.15) };
+        subject.lashes.extend((0..rng.integer(0..=50)).map(|_| Lash::random(true, rng)));
+        let (length, darkness) = (scale * between(0.8, 2.2, rng), between(0.7, 1.5, rng));
+        for lash in &mut subject.lashes {
+            (lash.length, lash.darkness) = (lash.length * length, lash.darkness * darkness);
+        }
+        subject.glints.truncate(rng.integer(0..=3));
+        subject.glints.iter_mut().for_each(|glint| glint.offset = glint.offset.map(|length| length * scale));
+        (subject.lash_slope, subject.veins) = (between(-0.85, 1.6, rng).min(0.85), between(0.03, 0.25, rng));
+        subject.shadow = [between(0.35, 1.0, rng), between(7.0, 20.0, rng)];
+        subject.sheens = (0..rng.integer(0..=2)).map(|_| Glint::sheen(scale, rng)).collect();
+        subject.bands.push(Band::brow(scale, rng));
+        if rng.chance(0.4) {
+            subject.bands.extend([-1.0, 1.0].map(|side| Band::rim(side * scale, rng)));
+        }
+        subject
+    }
+
+    fn of_scale(scale: f32, rng: &mut Rng) -> Self {
         let (upper_lashes, lower_lashes) = (rng.integer(30..=55), rng.integer(10..=20));
         Self {
             centre: [
@@ -65,11 +129,15 @@ impl Subject {
             lower_lid_depth: scale * between(17.0, 23.0, rng),
             crease_height: scale * between(8.0, 14.0, rng),
             iris_radius: scale * between(22.0, 26.0, rng),
+            reach: [0.56, 0.26],
+            aside: 0.0,
+            droop: 0.0,
             tones: Tones {
                 skin: between(0.45, 0.72, rng),
                 sclera: between(0.72, 0.9, rng),
                 iris: between(0.26, 0.46, rng),
                 pupil: between(0.03, 0.09, rng),
+                lash: 0.0,
             },
             light_slope: [between(-0.3, 0.3, rng), between(-0.2, 0.2, rng)],
             texture: Texture::random(rng),
@@ -77,6 +145,34 @@ impl Subject {
                 .map(|lash| Lash::random(lash < upper_lashes, rng))
                 .collect(),
             glints: (0..rng.integer(1..=3)).map(|_| Glint::random(rng)).collect(),
+            lash_slope: -0.85,
+            shadow: [0.35, 9.0],
+            veins: 0.05,
+            sheens: Vec::new(),
+            bands: Vec::new(),
+        }
+    }
+}
+
+impl Band {
+    fn brow(scale: f32, rng: &mut Rng) -> Self {
+        Self {
+            offset: -scale * between(55.0, 80.0, rng),
+            bend: scale * between(4.0, 14.0, rng),
+            half_thickness: scale * between(7.0, 14.0, rng),
+            darkness: between(0.3, 0.75, rng),
+            roughness: 1.0,
+        }
+    }
+
+    /// Below the eye if `scale` is positive, and above it if not.
+    fn rim(scale: f32, rng: &mut Rng) -> Self {
+        Self {
+            offset: scale * between(42.0, 75.0, rng),
+            bend: -scale * between(2.0, 18.0, rng),
+            half_thickness: between(1.5, 4.5, rng),
+            darkness: between(0.4, 0.85, rng),
+            roughness: 0.0,
         }
     }
 }
@@ -96,6 +192,11 @@ impl Lash {
 }
 
 impl Glint {
+    fn sheen(scale: f32, rng: &mut Rng) -> Self {
+        let offset = [between(-45.0, 45.0, rng), between(-14.0, 16.0, rng)];
+        Self { offset: offset.map(|length| length * scale), radius: scale * between(8.0, 20.0, rng) }
+    }
+
     fn random(rng: &mut Rng) -> Self {
         Self { offset: [between(-11.0, 11.0, rng), between(-6.0, 11.0, rng)], radius: between(1.2, 2.4, rng) }
     }

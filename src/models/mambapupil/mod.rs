@@ -1,19 +1,30 @@
 //! MambaPupil (Wang et al., 2024): the pupil's position from the frames of an event camera.
 //!
-//! A [`TrackingTask`] trains the network by a [`TrackingRecipe`], and a [`Tracker`] uses the result.
+//! A [`TrackingTask`] trains the network by a [`TrackingRecipe`]. A [`Tracker`] uses the result on whole
+//! recordings, and a [`LiveTracker`] on events as they come.
 //!
 //! ```no_run
 //! use oculograd::Device;
-//! use oculograd::data::events::{Recording, Sensor};
+//! use oculograd::data::events::{ReadOptions, Recording};
 //! use oculograd::models::mambapupil::Tracker;
 //!
 //! let tracker = Tracker::load("model.safetensors", Device::Cpu)?;
-//! for position in tracker.track(&Recording::read_hdf5("events.h5", Sensor::THREE_ET)?)? {
+//! for position in tracker.track(&Recording::read("eye.aedat4", &ReadOptions::default())?)? {
 //!     println!("{} {} {}", position.t_us, position.x, position.y);
 //! }
 //! # Ok::<(), oculograd::Error>(())
 //! ```
 
+mod answers;
+mod any_network;
+mod challenge;
+mod cnn_gru;
+mod config;
+mod continuity;
+mod conv_lstm;
+mod heat_map;
+mod live;
+mod loss;
 mod network;
 mod recipe;
 mod scores;
@@ -21,8 +32,13 @@ mod task;
 mod tracker;
 mod windows;
 
-pub use network::{MambaPupil, MambaPupilConfig};
-pub use recipe::{TrackingLoss, TrackingRecipe};
+pub use answers::{Position, Status};
+pub use challenge::{Challenge, TestSet};
+pub use config::{Architecture, Head, MambaPupilConfig, Ssm, TrackerConfig};
+pub use live::{LiveOptions, LiveTracker};
+pub use loss::TrackingLoss;
+pub use network::MambaPupil;
+pub use recipe::TrackingRecipe;
 pub use scores::TrackScores;
 pub use task::TrackingTask;
-pub use tracker::{Position, Tracker, TrackerConfig};
+pub use tracker::Tracker;

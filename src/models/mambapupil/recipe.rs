@@ -1,23 +1,16 @@
 //! Ways to train the tracker.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
-use super::{MambaPupilConfig, TrackerConfig};
-use crate::data::events::Augmentation;
+use super::{Architecture, Head, MambaPupilConfig, Tracker, TrackerConfig, TrackingLoss};
+use crate::data::events::{Augment, Region};
 use crate::train::{Length, Plan, Schedule};
 
-/// What training descends, in shares of the frame.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum TrackingLoss {
-    /// The mean distance from the label, as in the authors' code.
-    MeanDistance,
-    /// The root of the mean squared distance, as in their paper.
-    RootMeanSquare,
-}
-
-/// A network and how to train it. The default is the paper's network, on a plan that suits a CPU.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+/// A network and how to train it. The default learns from a few recordings on a CPU: the paper's network with a
+/// heat-map head, on warped events mixed with those of the synthetic eye.
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct TrackingRecipe {
     /// The length, the batch and the rates. Its seed also decides the first weights.
     #[serde(skip)]
@@ -25,45 +18,85 @@ pub struct TrackingRecipe {
     /// The network and its preprocessing.
     #[serde(flatten)]
     pub tracker: TrackerConfig,
+    /// Where the eye is in the recordings; by default the whole sensor.
+    pub region: Option<Region>,
     /// The steps from one training window to the next.
     pub stride: usize,
     /// What is done to each training window.
-    pub augmentation: Augmentation,
-    /// What training descends.
+    pub augment: BTreeSet<Augment>,
+    /// The probability that a window of the synthetic eye takes the place of one of the data's.
+    pub synthetic_share: f64,
+    /// What training descends. A heat-map head adds cross-entropies to it.
     pub loss: TrackingLoss,
 }
 
 impl Default for TrackingRecipe {
     fn default() -> Self {
+        use Augment::{Affine, Cutout, Decoy, Noise, Phase, Reverse, Speed};
         Self {
-            plan: Plan { schedule: Schedule::Cosine, ..Plan::new(Length::Steps(4000), 2, 0.002) },
-            tracker: TrackerConfig::default(),
-            stride: 5,
-            augmentation: Augmentation::PAPER,
-            loss: TrackingLoss::MeanDistance,
+            plan: Plan { schedule: Schedule::Cosine, ..Plan::new(Length::Steps(1000), 4, 0.002) },
+            tracker: with_heat_map(MambaPupilConfig::default()),
+            augment: [Phase, Speed, Reverse, Affine, Noise, Decoy, Cutout].into(),
+            synthetic_share: 0.6,
+            ..Self::paper()
         }
     }
 }
 
 impl TrackingRecipe {
-    /// The paper's: 1,000 epochs of batch 32 with warm restarts.
+    /// The paper's: its network and augmentations, for 1,000 epochs of batch 32 with warm restarts.
     pub fn paper() -> Self {
         let plan = Plan {
             schedule: Schedule::WarmRestarts { epochs: 8 },
             evaluate_every: Some(Length::Epochs(2)),
             ..Plan::new(Length::Epochs(1000), 32, 0.002)
         };
-        Self { plan, ..Self::default() }
+        Self {
+            plan,
+            tracker: TrackerConfig::default(),
+            region: None,
+            stride: 5,
+            augment: Augment::PAPER.into(),
+            synthetic_share: 0.0,
+            loss: TrackingLoss::MeanDistance,
+        }
     }
 
-    /// A small network that learns the synthetic eye in a minute or two.
+    /// The default for a [`LiveTracker`](super::LiveTracker): causal, and narrower, so that a step is quick.
+    pub fn live() -> Self {
+        let network = MambaPupilConfig { channels: [32, 64, 128], ..Default::default() };
+        let plan = Plan { length: Length::Steps(2000), ..Self::default().plan };
+        Self { plan, tracker: with_heat_map(network).causal(), ..Self::default() }
+    }
+
+    /// The default with a small network and no synthetic windows. It trains in a minute or two.
     pub fn small() -> Self {
-        let network =
-            MambaPupilConfig { channels: [8, 16, 32], hidden: 32, head: 32, dropout: 0.0, band_dropout: 0.0 };
         Self {
-            plan: Plan { schedule: Schedule::Cosine, ..Plan::new(Length::Steps(600), 4, 0.003) },
-            tracker: TrackerConfig { network, window: 20, ..TrackerConfig::default() },
+            plan: Plan { schedule: Schedule::Cosine, ..Plan::new(Length::Steps(600), 4, 0.004) },
+            tracker: with_heat_map(MambaPupilConfig::small()),
+            synthetic_share: 0.0,
             ..Self::default()
         }
+    }
+
+    /// The same recipe for going on from `trained`: with its network and frames, at a quarter of the rate and of
+    /// the length. [`TrackingTask::start_from`](super::TrackingTask::start_from) takes its weights.
+    pub fn fine_tuning(self, trained: &Tracker) -> Self {
+        let length = match self.plan.length {
+            Length::Steps(steps) => Length::Steps(steps.div_ceil(4)),
+            Length::Epochs(epochs) => Length::Epochs(epochs.div_ceil(4)),
+        };
+        let plan = Plan { length, learning_rate: self.plan.learning_rate / 4.0, ..self.plan };
+        Self { plan, tracker: *trained.config(), ..self }
+    }
+}
+
+fn with_heat_map(network: MambaPupilConfig) -> TrackerConfig {
+    let network = MambaPupilConfig { head: Head::HeatMap, dropout: 0.0, band_dropout: 0.0, ..network };
+    TrackerConfig {
+        network: Architecture::MambaPupil(network),
+        window: 20,
+        tracking_factor: 3,
+        ..Default::default()
     }
 }

@@ -4,20 +4,25 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::network::{Memory, in_windows};
 use super::scores::mean_position;
 use super::windows::TrainingWindows;
 use super::{TrackScores, Tracker, TrackerConfig, TrackingLoss, TrackingRecipe};
 use crate::data::events::{EventDataset, LabelledRecording, Sequence};
+use crate::data::synthetic;
 use crate::error::ensure;
 use crate::models::fingerprint::fingerprint;
 use crate::models::scoring::by_name;
 use crate::nn::{Mode, Module, Visitor, Weights};
 use crate::optim::{Adam, AdamConfig};
 use crate::train::{Dataset, Goal, Metrics, Task};
-use crate::{Device, Result, Rng, Tensor};
+use crate::{DType, Device, Result, Rng, Tensor};
 
-/// Keeps the root's gradient finite at a perfect answer.
-const UNDER_THE_ROOT: f64 = 1e-12;
+/// The synthetic subjects that a recipe mixes in, and how long each is filmed.
+const SYNTHETIC_SUBJECTS: usize = 128;
+const SYNTHETIC_MS: u32 = 3000;
+/// Apart from the streams that a run draws from the same seed.
+const SYNTHETIC_STREAM: u64 = 0x5E7;
 
 /// A [`Tracker`] with its optimizer and its data, for a [`Run`](crate::train::Run).
 pub struct TrackingTask {
@@ -37,7 +42,7 @@ impl Module for TrackingTask {
 }
 
 impl TrackingTask {
-    /// Encodes the recordings, and makes a network with random weights.
+    /// Makes a network with random weights, and films the synthetic eye if the recipe mixes it in.
     pub fn new(data: &EventDataset, recipe: &TrackingRecipe, device: Device) -> Result<Self> {
         let sides = [&data.train, &data.val];
         ensure!(
@@ -45,23 +50,47 @@ impl TrackingTask {
             "MambaPupil",
             "training and validation each need a recording"
         );
-        let encode = |recording| Sequence::labelled(recording, &recipe.tracker.frames);
-        let [train, val] = sides.map(|side| side.iter().map(encode).collect::<Result<Vec<_>>>());
-        let (train, val) = (train?, val?);
+        let (share, frames) = (recipe.synthetic_share, &recipe.tracker.frames);
+        ensure!(
+            (0.0..=1.0).contains(&share),
+            "MambaPupil",
+            "the synthetic share must be 0 to 1, not {share}"
+        );
+        let encode = |recordings: &[LabelledRecording], region| {
+            recordings.iter().map(|one| Sequence::labelled(one, frames, region)).collect::<Result<Vec<_>>>()
+        };
+        let (train, val) = (encode(&data.train, recipe.region)?, encode(&data.val, recipe.region)?);
 
         let training_mean = mean_position(train.iter().flat_map(Sequence::targets));
         let config = TrackerConfig { training_mean, ..recipe.tracker };
         let tracker = Tracker::new(config, device, &mut Rng::new(recipe.plan.seed))?;
+        let subjects = if share > 0.0 { SYNTHETIC_SUBJECTS } else { 0 };
+        let rng = &mut Rng::new(recipe.plan.seed).fork(SYNTHETIC_STREAM);
+        let stand_ins = encode(&synthetic::event_dataset(subjects, 0, SYNTHETIC_MS, rng)?.train, None)?;
         let mut settings = json!(recipe);
         settings["data"] = json!({ "train": describe(&data.train), "val": describe(&data.val) });
         Ok(Self {
             optimizer: Adam::new(tracker.network.parameters(), AdamConfig::default())?,
             tracker,
             loss: recipe.loss,
-            train: Arc::new(TrainingWindows::new(train, config.window, recipe.stride, recipe.augmentation)?),
+            train: Arc::new(TrainingWindows::new(train, stand_ins, recipe)?),
             val,
             settings,
         })
+    }
+
+    /// Starts from the weights of another tracker, which must have the same layers, to fine-tune it.
+    pub fn start_from(&mut self, trained: &Tracker) -> Result<()> {
+        let weights = trained.network.weights();
+        let (own, given) = (self.tracker.config().network, trained.config().network);
+        ensure!(own == given, "fine-tuning", "the trained network is {}, not {}", json!(given), json!(own));
+        self.tracker.network.load(&weights)?;
+        let values = weights.tensors.values().map(|tensor| tensor.to_dtype(DType::F32)?.to_vec::<f32>());
+        let values = values.collect::<Result<Vec<_>>>()?;
+        self.settings["init"] =
+            json!(fingerprint(&values, "tensors", |tensor, checksum| checksum
+                .update(bytemuck::cast_slice(tensor))));
+        Ok(())
     }
 
     /// The tracker, with the weights of the moment.
@@ -76,17 +105,12 @@ impl TrackingTask {
 
     /// The loss over all steps of a batch, which has frames and targets for each length of window.
     fn loss(&self, batch: &[Tensor], mode: &mut Mode) -> Result<Tensor> {
-        let (mut answers, mut targets) = (Vec::new(), Vec::new());
-        for [frames, target] in batch.as_chunks().0 {
-            answers.push(self.tracker.network.forward(frames, mode)?.flatten(0, 1)?);
-            targets.push(target.flatten(0, 1)?);
+        let (network, mut groups) = (&self.tracker.network, Vec::new());
+        for [frames, targets] in batch.as_chunks().0 {
+            let seen = in_windows(frames, |frames| network.see(frames, mode))?;
+            groups.push((network.follow(&seen, &mut Memory::default(), mode)?, targets));
         }
-        let (answers, targets) = (Tensor::cat(&answers, 0)?, Tensor::cat(&targets, 0)?);
-        match self.loss {
-            TrackingLoss::MeanDistance => answers.distance_loss(&targets),
-            // A squared distance is the sum over x and y, and so twice their mean.
-            TrackingLoss::RootMeanSquare => answers.mse_loss(&targets)?.mul(2.0)?.add(UNDER_THE_ROOT)?.sqrt(),
-        }
+        self.loss.of(&groups)
     }
 }
 
@@ -118,7 +142,7 @@ impl Task for TrackingTask {
     }
 
     fn evaluate(&self) -> Result<Metrics> {
-        let tracks = self.val.iter().map(|sequence| self.tracker.track_sequence(sequence, &mut |_| {}));
+        let tracks = self.val.iter().map(|sequence| self.tracker.track_sequence(sequence, 1, &mut |_| {}));
         let tracks = tracks.collect::<Result<Vec<_>>>()?;
         by_name(&TrackScores::of(&self.val, &tracks, self.tracker.config().training_mean)?)
     }

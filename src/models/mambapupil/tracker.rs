@@ -1,79 +1,26 @@
 //! A network with its preprocessing: from a recording to positions, and to and from a model file.
 
+use std::ops::Range;
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
-
-use super::windows::stack_frames;
-use super::{MambaPupil, MambaPupilConfig};
-use crate::data::events::{FrameSettings, Recording, Sequence};
+use super::answers::Estimate;
+use super::any_network::AnyNetwork;
+use super::network::Memory;
+use super::{Position, TrackerConfig};
+use crate::data::events::{Recording, Sequence};
 use crate::error::ensure;
-use crate::models::limits::check_sizes;
 use crate::nn::{Mode, Module, Weights};
 use crate::train::FileFormat;
-use crate::{Device, Error, Result, Rng, no_grad};
+use crate::{Device, Error, Result, Rng, Tensor, no_grad};
 
 const FORMAT: FileFormat = FileFormat { kind: "MambaPupil model", version: 1 };
-const WINDOWS_AT_ONCE: usize = 4;
+/// About how many steps of windows go through the network together.
+const STEPS_AT_ONCE: usize = 360;
 
-/// All that is needed to rebuild a [`Tracker`] but its weights. The default is the paper's.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct TrackerConfig {
-    /// The sizes of the network.
-    pub network: MambaPupilConfig,
-    /// How events become frames.
-    pub frames: FrameSettings,
-    /// The steps that the network sees at once.
-    pub window: usize,
-    /// The steps from one window to the next in tracking, or a whole window if that is less.
-    pub tracking_stride: usize,
-    /// The mean position in the training data, as shares of the sensor, if it is known.
-    pub training_mean: Option<[f64; 2]>,
-}
-
-impl Default for TrackerConfig {
-    fn default() -> Self {
-        let (network, frames) = Default::default();
-        Self { network, frames, window: 45, tracking_stride: 10, training_mean: None }
-    }
-}
-
-impl TrackerConfig {
-    fn check(&self) -> Result<(), String> {
-        let MambaPupilConfig { channels: [first, second, third], hidden, head, dropout, band_dropout } =
-            self.network;
-        if let Some(share) = [dropout, band_dropout].into_iter().find(|share| !(0.0..1.0).contains(share)) {
-            return Err(format!("dropout must be from 0 up to 1, not {share}"));
-        }
-        let first_map = [self.window, first, self.frames.height, self.frames.width];
-        check_sizes(&[
-            ("the first convolution's channels", first, 256),
-            ("the second convolution's channels", second, 1024),
-            ("the third convolution's channels", third, 2048),
-            ("the hidden size", hidden, 512),
-            ("the head's width", head, 4096),
-            ("the window", self.window, 1000),
-            ("the tracking stride", self.tracking_stride, 1000),
-            ("window x channels x frame size", first_map.into_iter().fold(1, usize::saturating_mul), 1 << 27),
-        ])
-    }
-}
-
-/// The pupil's centre at one instant.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Position {
-    /// Microseconds on the recording's clock.
-    pub t_us: i64,
-    /// Sensor pixels from the left.
-    pub x: f32,
-    /// Sensor pixels from the top.
-    pub y: f32,
-}
-
-/// Follows the pupil through recordings.
+/// Follows the pupil through whole recordings. A [`LiveTracker`](super::LiveTracker) takes events as they come.
 #[derive(Debug)]
 pub struct Tracker {
-    pub(super) network: MambaPupil,
+    pub(super) network: AnyNetwork,
     config: TrackerConfig,
     pub(super) device: Device,
 }
@@ -82,7 +29,7 @@ impl Tracker {
     /// A tracker with random weights.
     pub fn new(config: TrackerConfig, device: Device, rng: &mut Rng) -> Result<Self> {
         config.check().map_err(|problem| Error::invalid("MambaPupil", problem))?;
-        let network = MambaPupil::new(config.network, rng)?;
+        let network = AnyNetwork::new(config.network, config.frames.shape(), rng)?;
         network.to_device(device)?;
         Ok(Self { network, config, device })
     }
@@ -112,41 +59,73 @@ impl Tracker {
         &self.config
     }
 
-    /// The position at the start of each step: the mean of the answers of all windows that cover it.
-    pub fn track(&self, recording: &Recording) -> Result<Vec<Position>> {
-        self.track_sequence(&Sequence::new(recording, &self.config.frames)?, &mut |_| {})
+    /// The weights of its network.
+    pub fn parameter_count(&self) -> usize {
+        self.network.parameter_count()
     }
 
-    /// The same for a sequence made with this tracker's frame settings. `progress` is told the steps done.
+    /// A position for each step of a recording, seen on its whole sensor.
+    pub fn track(&self, recording: &Recording) -> Result<Vec<Position>> {
+        self.track_sequence(&Sequence::new(recording, &self.config.frames, None)?, 1, &mut |_| {})
+    }
+
+    /// `per_step` evenly spaced positions for each step of a sequence with this tracker's frame settings. Each is
+    /// the mean over the windows that cover it. `progress` is told how many are done.
     pub fn track_sequence(
         &self,
         sequence: &Sequence,
+        per_step: u32,
         progress: &mut dyn FnMut(usize),
     ) -> Result<Vec<Position>> {
-        let TrackerConfig { window, tracking_stride, .. } = self.config;
-        let mut totals = vec![([0.0f32; 2], 0.0f32); sequence.steps()];
-        for ranges in sequence.window_ranges(window, tracking_stride.min(window))?.chunks(WINDOWS_AT_ONCE) {
-            let windows =
-                ranges.iter().map(|steps| sequence.window(steps.clone())).collect::<Result<Vec<_>>>()?;
-            let frames = stack_frames(&windows)?.to_device(self.device)?;
-            let answers = no_grad(|| self.network.forward(&frames, &mut Mode::Eval))?.to_vec::<f32>()?;
-            ensure!(
-                answers.iter().all(|x| x.is_finite()),
-                "MambaPupil",
-                "the weights give positions that are not finite"
-            );
-            for (step, answer) in ranges.iter().cloned().flatten().zip(answers.chunks_exact(2)) {
-                let ([x, y], count) = totals[step];
-                totals[step] = ([x + answer[0], y + answer[1]], count + 1.0);
+        const OP: &str = "Tracker::track_sequence";
+        let frames = &self.config.frames;
+        ensure!(
+            sequence.settings() == frames,
+            OP,
+            "the tracker needs {frames:?}, not {:?}",
+            sequence.settings()
+        );
+        let most = frames.step_ms;
+        ensure!((1..=most).contains(&per_step), OP, "a step can have 1 to {most} positions, not {per_step}");
+
+        let mut track = Vec::new();
+        let delays = (0..u64::from(per_step)).map(|part| part * frames.step_us() / u64::from(per_step));
+        for sequence in delays.map_while(|delay_us| sequence.delayed(delay_us)) {
+            let estimates = self.estimate(&sequence, &mut |done| progress(track.len() + done))?;
+            let position =
+                |(step, estimate): (_, Estimate)| estimate.position(sequence.time_us(step), sequence.view());
+            track.extend(estimates.into_iter().enumerate().map(position));
+        }
+        track.sort_by_key(|position| position.t_us);
+        Ok(track)
+    }
+
+    fn estimate(&self, sequence: &Sequence, progress: &mut dyn FnMut(usize)) -> Result<Vec<Estimate>> {
+        let (window, tracking_stride) =
+            (self.config.window * self.config.tracking_factor, self.config.tracking_stride);
+        let mut by_step = vec![Vec::new(); sequence.steps()];
+        let all_ranges = sequence.window_ranges(window, tracking_stride.min(window))?;
+        for ranges in all_ranges.chunks(STEPS_AT_ONCE.div_ceil(window)) {
+            let estimates = no_grad(|| self.estimate_windows(sequence, ranges))?;
+            for (step, estimate) in ranges.iter().cloned().flatten().zip(estimates) {
+                by_step[step].push(estimate);
             }
             progress(ranges[ranges.len() - 1].end);
         }
-        let [width, height] = [sequence.sensor().width, sequence.sensor().height].map(f32::from);
-        let position = |(step, ([x, y], count)): (usize, ([f32; 2], f32))| Position {
-            t_us: sequence.time_us(step),
-            x: x / count * width,
-            y: y / count * height,
+        Ok(by_step.iter().map(|estimates| Estimate::merge(estimates)).collect())
+    }
+
+    /// The answers of consecutive windows, one window after the other.
+    fn estimate_windows(&self, sequence: &Sequence, ranges: &[Range<usize>]) -> Result<Vec<Estimate>> {
+        let first = ranges[0].start;
+        let covered = sequence.window(first..ranges[ranges.len() - 1].end)?;
+        let frames = Tensor::from_slice(&covered.frames, &covered.shape)?.to_device(self.device)?;
+        let in_windows = |seen: &Tensor| {
+            let windows = ranges.iter().map(|steps| seen.narrow(0, steps.start - first, steps.len()));
+            Tensor::stack(&windows.collect::<Result<Vec<_>>>()?, 0)
         };
-        Ok(totals.into_iter().enumerate().map(position).collect())
+        let seen =
+            self.network.see(&frames, &mut Mode::Eval)?.iter().map(in_windows).collect::<Result<Vec<_>>>()?;
+        self.network.follow(&seen, &mut Memory::default(), &mut Mode::Eval)?.estimates(&mut None)
     }
 }

@@ -2,47 +2,66 @@
 
 use std::ops::Range;
 
-use crate::data::events::{Augmentation, Sequence, Window};
+use super::TrackingRecipe;
+use crate::data::events::{Augment, Sequence, Window};
 use crate::train::Dataset;
 use crate::{Result, Rng, Tensor};
 
-/// Every training window of some sequences.
+/// Every training window of some sequences, and synthetic ones that may stand in for them.
 pub(super) struct TrainingWindows {
+    given: Windows,
+    synthetic: Windows,
+    synthetic_share: f64,
+    augments: Vec<Augment>,
+}
+
+struct Windows {
     sequences: Vec<Sequence>,
     /// The number of a sequence, and steps of it.
-    windows: Vec<(usize, Range<usize>)>,
-    augmentation: Augmentation,
+    ranges: Vec<(usize, Range<usize>)>,
+}
+
+impl Windows {
+    fn new(sequences: Vec<Sequence>, recipe: &TrackingRecipe) -> Result<Self> {
+        let mut ranges = Vec::new();
+        for (number, sequence) in sequences.iter().enumerate() {
+            let own = sequence.window_ranges(recipe.tracker.window, recipe.stride)?;
+            ranges.extend(own.into_iter().map(|steps| (number, steps)));
+        }
+        Ok(Self { sequences, ranges })
+    }
 }
 
 impl TrainingWindows {
-    pub fn new(
-        sequences: Vec<Sequence>,
-        length: usize,
-        stride: usize,
-        augmentation: Augmentation,
-    ) -> Result<Self> {
-        let mut windows = Vec::new();
-        for (number, sequence) in sequences.iter().enumerate() {
-            windows.extend(sequence.window_ranges(length, stride)?.into_iter().map(|steps| (number, steps)));
-        }
-        Ok(Self { sequences, windows, augmentation })
+    pub fn new(given: Vec<Sequence>, synthetic: Vec<Sequence>, recipe: &TrackingRecipe) -> Result<Self> {
+        Ok(Self {
+            given: Windows::new(given, recipe)?,
+            synthetic: Windows::new(synthetic, recipe)?,
+            synthetic_share: recipe.synthetic_share,
+            augments: recipe.augment.iter().copied().collect(),
+        })
+    }
+
+    fn window(&self, index: usize, rng: &mut Rng) -> Result<Window> {
+        let (source, index) = if rng.chance(self.synthetic_share) {
+            (&self.synthetic, rng.integer(0..=self.synthetic.ranges.len() - 1))
+        } else {
+            (&self.given, index)
+        };
+        let (number, steps) = &source.ranges[index];
+        source.sequences[*number].augmented_window(steps.clone(), &self.augments, rng)
     }
 }
 
 impl Dataset for TrainingWindows {
     fn samples(&self) -> usize {
-        self.windows.len()
+        self.given.ranges.len()
     }
 
     /// Frames and targets for each length of window in turn. Padding short windows instead would feed made-up
     /// steps to the norms and to the GRU's backward direction.
     fn batch(&self, indices: &[usize], rng: &mut Rng) -> Result<Vec<Tensor>> {
-        let mut windows = Vec::new();
-        for (number, steps) in indices.iter().map(|&index| &self.windows[index]) {
-            let mut window = self.sequences[*number].window(steps.clone())?;
-            self.augmentation.apply(&mut window, rng);
-            windows.push(window);
-        }
+        let mut windows = indices.iter().map(|&index| self.window(index, rng)).collect::<Result<Vec<_>>>()?;
         windows.sort_by_key(|window| window.shape);
         let groups = windows.chunk_by(|a, b| a.shape == b.shape);
         groups.flat_map(|group| [stack_frames(group), stack_targets(group)]).collect()
@@ -50,12 +69,14 @@ impl Dataset for TrainingWindows {
 }
 
 /// `[windows, steps, channels, height, width]` of one or more windows of one shape.
-pub(super) fn stack_frames(windows: &[Window]) -> Result<Tensor> {
+fn stack_frames(windows: &[Window]) -> Result<Tensor> {
     let frames = windows.iter().map(|window| Tensor::from_slice(&window.frames, &window.shape));
     Tensor::stack(&frames.collect::<Result<Vec<_>>>()?, 0)
 }
 
+/// `[windows, steps, 3]`: x, y and the closed flag.
 fn stack_targets(windows: &[Window]) -> Result<Tensor> {
-    let targets = windows.iter().flat_map(|window| &window.targets).flat_map(|target| [target.x, target.y]);
-    Tensor::from_slice(&targets.collect::<Vec<_>>(), &[windows.len(), windows[0].targets.len(), 2])
+    let targets = windows.iter().flat_map(|window| &window.targets);
+    let values: Vec<f32> = targets.flat_map(|target| [target.x, target.y, target.closed.into()]).collect();
+    Tensor::from_slice(&values, &[windows.len(), windows[0].targets.len(), 3])
 }

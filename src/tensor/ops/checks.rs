@@ -33,7 +33,7 @@ impl Tensor {
         self.shape().try_into().map_err(problem)
     }
 
-    pub(super) fn expect_shape(&self, op: &'static str, name: &str, shape: &[usize]) -> Result<()> {
+    pub(crate) fn expect_shape(&self, op: &'static str, name: &str, shape: &[usize]) -> Result<()> {
         ensure!(self.shape() == shape, op, "{name} needs shape {shape:?}, got {:?}", self.shape());
         Ok(())
     }

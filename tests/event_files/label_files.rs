@@ -2,9 +2,10 @@
 
 use std::fs::{self, File};
 
-use oculograd::Result;
 use oculograd::data::events::{Label, Sensor};
+use oculograd::{Result, Rng};
 
+use crate::damage::mutated;
 use crate::support::assert_refused;
 
 fn read(contents: impl AsRef<[u8]>) -> Result<Vec<Label>> {
@@ -27,6 +28,13 @@ fn every_ordinary_form_gives_the_same_labels() {
         "Session 7\nx;y;closed\n475;218;0\n12,5;-3;1\n",
         "# by hand\n475\t218\t0\n# a blink\n12.5\t-3\t1\n",
         ",Blink,Y,X,note\n0,0,218,475,fine\n1,1,-3,12.5,\n",
+        "pupil_y,pupil_x,is_blink\n218,475,0\n-3,12.5,1\n",
+        "Eye closed;Y (px);X (px)\n0;218;475\n1;-3;12,5\n",
+        "# y x closed\n218 475 0\n-3 12.5 1\n",
+        "Pupil centre (x, y)\n(475, 218, 0)\n(12.5, -3, 1)\n",
+        "cy,xPos,closed\npx,px,none\n218,475,0\n-3,12.5,1\n",
+        "[ 475 218 0 ]\n(12.5 -3 1)\n",
+        "Left eye labels\n(475, 218, 0)\n(12.5, -3, 1)\n",
         "x|y|state\n475|218|0\n12.5|-3|1\n",
     ] {
         assert_eq!(read(text).unwrap(), expected, "{text:?}");
@@ -36,6 +44,32 @@ fn every_ordinary_form_gives_the_same_labels() {
 #[test]
 fn a_header_of_x_and_y_alone_means_an_open_eye() {
     assert_eq!(read("y,x\n1,2\n").unwrap(), [Label { x: 2.0, y: 1.0, closed: false }]);
+}
+
+#[test]
+fn a_header_that_leaves_a_column_in_doubt_is_refused() {
+    for (header, cause) in [
+        ("row,col,closed", "does not name x and y"),
+        ("left x,right x,y", "does not name x and y"),
+        ("x,y,open", "`open`"),
+        ("x,y,not_closed", "`not_closed`"),
+        ("# x y confidence", "`confidence`"),
+    ] {
+        assert_refused(read(format!("\n{header}\n1,1,1\n")), &["label.txt, line 2:", cause]);
+    }
+}
+
+#[test]
+fn a_mutated_file_gives_plausible_labels_or_an_error_with_its_name() {
+    let mut rng = Rng::new(0);
+    for _ in 0..500 {
+        match read(mutated(b"# take 2\nx, y, closed\n(475, 218, 0)\n(12.5, -3, 1)\n", &mut rng)) {
+            Ok(labels) => {
+                assert!(labels.iter().all(|label| label.x.abs() <= 800.0 && label.y.abs() <= 600.0))
+            }
+            refusal => assert_refused(refusal, &["label.txt"]),
+        }
+    }
 }
 
 #[test]
@@ -69,4 +103,5 @@ fn a_file_past_the_limit_is_refused() {
     let path = folder.path().join("label.txt");
     File::create(&path).unwrap().set_len((64 << 20) + 1).unwrap();
     assert_refused(Label::read_all(path, Sensor::THREE_ET), &["label.txt", "limit of 64 MiB"]);
+    assert_refused(read(",".repeat(70_000)), &["label.txt, line 1", "limit of 65536 bytes"]);
 }

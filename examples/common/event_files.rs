@@ -1,0 +1,34 @@
+//! The flags that say what an event file does not.
+
+use clap::{Args, value_parser};
+use oculograd::data::events::{ColumnOrder, EventFormat, ReadOptions, Sensor, TimeUnit};
+
+#[derive(Args)]
+#[command(next_help_heading = "Event files (needed only where a file does not say)")]
+pub struct EventFileFlags {
+    /// The size of the camera's sensor, such as 346x260
+    #[arg(long, value_name = "WIDTHxHEIGHT")]
+    sensor: Option<Sensor>,
+    /// What the timestamps count
+    #[arg(long, value_name = "s|ms|us|ns")]
+    time_unit: Option<TimeUnit>,
+    /// The order of the columns, such as x,y,p,t; _ is a column to pass over
+    #[arg(long, value_name = "ORDER")]
+    columns: Option<ColumnOrder>,
+    /// The format [default: by the first bytes]
+    #[arg(long, value_name = "hdf5|aedat4|evt2|evt3|npy|text")]
+    format: Option<EventFormat>,
+    /// The width of the counter, if timestamps in text, NPY or HDF5 wrap
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=63))]
+    time_bits: Option<u32>,
+    /// Which events of several: the number of an AEDAT4 stream, or a path inside an HDF5 file
+    #[arg(long, value_name = "NAME")]
+    stream: Option<String>,
+}
+
+impl EventFileFlags {
+    pub fn options(&self) -> ReadOptions {
+        let Self { sensor, time_unit, columns, format, time_bits, ref stream } = *self;
+        ReadOptions { sensor, time_unit, columns, format, time_bits, stream: stream.clone() }
+    }
+}

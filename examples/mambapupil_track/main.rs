@@ -1,0 +1,166 @@
+//! Turns events into a pupil track.
+
+mod animation;
+#[path = "../common/mod.rs"]
+mod common;
+mod outputs;
+mod plot;
+
+use std::io::stdin;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+use oculograd::Device;
+use oculograd::data::events::{EventReader, LabelledRecording, Recording, Region, Sequence};
+use oculograd::models::mambapupil::{LiveOptions, LiveTracker, Position, TrackScores, Tracker};
+use oculograd::train::replace_file;
+use serde_json::json;
+
+use common::console::{exit_status, print_metrics, say};
+use common::event_files::EventFileFlags;
+use common::hardware::HardwareFlags;
+use common::progress::Progress;
+use outputs::{OutputFlags, TrackTable, is_standard_stream};
+
+const EXAMPLES: &str = "Examples:
+  mambapupil_track --weights model.safetensors --events eye.aedat4 --out track.csv
+  mambapupil_track --weights model.safetensors --events eye.h5 --labels label.txt --plot track.svg
+  mambapupil_track --weights model.safetensors --events eye.raw --roi 400,200,480,360 --animation eye.gif
+  camera | mambapupil_track --weights causal.safetensors --events - --rate 100 --out -
+
+Each row is t_us,x,y,status: microseconds on the events' clock, sensor pixels, and ok, closed or unsure.";
+
+/// Turn events into a pupil track, with trained weights. A causal model tracks them as they come.
+#[derive(Parser)]
+#[command(name = "mambapupil_track", after_help = EXAMPLES)]
+struct Flags {
+    /// A model file of mambapupil_train, or the published weights as safetensors
+    #[arg(long, value_name = "FILE")]
+    weights: PathBuf,
+    /// HDF5, AEDAT4, EVT2, EVT3, NPY or text; - is standard input, for a causal model
+    #[arg(long, value_name = "FILE")]
+    events: PathBuf,
+    /// Labels at 100 Hz, to score the track
+    #[arg(long, value_name = "FILE")]
+    labels: Option<PathBuf>,
+    /// Where the eye is, in sensor pixels [default: the whole sensor]
+    #[arg(long, value_name = "X,Y,WIDTH,HEIGHT")]
+    roi: Option<Region>,
+    /// Positions a second: 1 to 1000 for a causal model, else a multiple of the default [default: 20]
+    #[arg(long, value_name = "HZ")]
+    rate: Option<f64>,
+    /// Has no effect: nothing in tracking is random
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    #[command(flatten)]
+    files: EventFileFlags,
+    #[command(flatten)]
+    output: OutputFlags,
+    #[command(flatten)]
+    hardware: HardwareFlags,
+}
+
+fn main() -> ExitCode {
+    let flags = Flags::parse();
+    exit_status(flags.hardware.run(|device| track(&flags, device)))
+}
+
+fn track(flags: &Flags, device: Device) -> Result<()> {
+    let inputs: Vec<&Path> =
+        [&flags.weights, &flags.events].into_iter().chain(&flags.labels).map(AsRef::as_ref).collect();
+    flags.output.check(&inputs)?;
+    let tracker = Tracker::load(&flags.weights, device)?;
+    let is_live = tracker.config().is_live();
+    let needs_all_events = flags.labels.is_some() || flags.output.has_pictures();
+    if is_standard_stream(&flags.events) {
+        ensure!(
+            is_live,
+            "standard input needs a model that was trained with --causal; this one looks ahead in time"
+        );
+        ensure!(
+            !needs_all_events,
+            "--labels, --plot and --animation need the events in a file, not on standard input"
+        );
+    }
+    if is_live && !needs_all_events { track_stream(flags, tracker) } else { track_recording(flags, tracker) }
+}
+
+/// Writes each position as soon as it is known, and keeps nothing.
+fn track_stream(flags: &Flags, tracker: Tracker) -> Result<()> {
+    let (options, out) = (flags.files.options(), &flags.output.out);
+    let mut reader = if is_standard_stream(&flags.events) {
+        EventReader::from_stream("standard input", stdin(), &options)?
+    } else {
+        EventReader::open(&flags.events, &options)?
+    };
+    let mut live =
+        LiveTracker::new(tracker, reader.sensor(), LiveOptions { region: flags.roi, rate: flags.rate })?;
+    let mut table = TrackTable::new(out);
+    let mut follow = || -> Result<()> {
+        while let Some(events) = reader.next_packet()? {
+            table.append(&live.push(events).with_context(|| flags.events.display().to_string())?)?;
+        }
+        Ok(())
+    };
+    let outcome = follow();
+    table.say_count();
+    outcome?;
+    ensure!(table.rows() > 0, "{}: the events end before the first step does", flags.events.display());
+    Ok(())
+}
+
+fn track_recording(flags: &Flags, tracker: Tracker) -> Result<()> {
+    let (config, options) = (*tracker.config(), flags.files.options());
+    let sequence = match &flags.labels {
+        Some(labels) => Sequence::labelled(
+            &LabelledRecording::read(&flags.events, labels, &options)?,
+            &config.frames,
+            flags.roi,
+        )?,
+        None => Sequence::new(&Recording::read(&flags.events, &options)?, &config.frames, flags.roi)?,
+    };
+    let track = if config.is_live() {
+        replay(flags, tracker, sequence.recording())?
+    } else {
+        in_windows(flags, &tracker, &sequence)?
+    };
+    TrackTable::write_whole(&flags.output.out, &track)?;
+    if let Some(path) = &flags.output.plot {
+        replace_file(path, plot::svg(&sequence, &track)?.as_bytes())?;
+        say(format_args!("Plot: {}", path.display()));
+    }
+    if let Some(path) = &flags.output.animation {
+        replace_file(path, &animation::gif(&sequence, &track)?)?;
+        say(format_args!("Animation: {}", path.display()));
+    }
+    if flags.labels.is_some() {
+        print_metrics(&json!(TrackScores::of(&[sequence], &[track], config.training_mean)?))?;
+    }
+    Ok(())
+}
+
+/// The positions that the recording would have given live.
+fn replay(flags: &Flags, tracker: Tracker, recording: &Recording) -> Result<Vec<Position>> {
+    const PACKET: usize = 4096;
+    let mut live =
+        LiveTracker::new(tracker, recording.sensor(), LiveOptions { region: flags.roi, rate: flags.rate })?;
+    let (mut progress, mut track) = (Progress::new(0, recording.events().len() as u64, "events"), Vec::new());
+    for (number, events) in recording.events().chunks(PACKET).enumerate() {
+        track.extend(live.push(events).with_context(|| flags.events.display().to_string())?);
+        progress.update((number * PACKET) as u64, "");
+    }
+    Ok(track)
+}
+
+fn in_windows(flags: &Flags, tracker: &Tracker, sequence: &Sequence) -> Result<Vec<Position>> {
+    let own_rate = 1000.0 / f64::from(sequence.settings().step_ms);
+    let per_step = flags.rate.unwrap_or(own_rate) / own_rate;
+    ensure!(
+        per_step >= 1.0 && per_step.fract() == 0.0 && per_step * own_rate <= 1000.0,
+        "--rate must be a multiple of {own_rate} up to 1000, since the model is not causal"
+    );
+    let mut progress = Progress::new(0, sequence.steps() as u64 * per_step as u64, "positions");
+    Ok(tracker.track_sequence(sequence, per_step as u32, &mut |done| progress.update(done as u64, ""))?)
+}

@@ -1,0 +1,54 @@
+//! The lines of a text, as they arrive.
+
+use super::Source;
+use crate::data::events::text;
+use crate::data::files::Problem;
+
+/// Lines that end in LF, CRLF or CR. A line is complete at its CR, so that a live stream need not send more.
+pub(super) struct Lines {
+    source: Source,
+    /// The number of the line that was asked for last.
+    pub(super) number: usize,
+    after_carriage_return: bool,
+}
+
+impl Lines {
+    pub(super) fn new(source: Source) -> Self {
+        Self { source, number: 0, after_carriage_return: false }
+    }
+
+    /// Whether the next line has arrived whole.
+    pub(super) fn has_next(&self) -> bool {
+        let pending = self.source.pending();
+        let rest = pending.strip_prefix(b"\n").filter(|_| self.after_carriage_return).unwrap_or(pending);
+        rest.iter().any(is_line_end)
+    }
+
+    /// Waits for the next line.
+    pub(super) fn next(&mut self) -> Result<Option<&str>, Problem> {
+        self.number += 1;
+        if self.after_carriage_return && self.source.starts_with(b"\n")? {
+            self.source.take(1);
+        }
+        let mut searched = 0;
+        let length = loop {
+            let pending = self.source.pending();
+            let found = pending[searched..].iter().position(is_line_end);
+            searched = found.map_or(pending.len(), |index| searched + index + 1);
+            text::check_line_length(searched)?;
+            if found.is_some() || !self.source.wait_for(searched + 1)? {
+                break searched;
+            }
+        };
+        let line = self.source.take(length);
+        self.after_carriage_return = line.ends_with(b"\r");
+        let line = str::from_utf8(line).map_err(|_| {
+            "it is not UTF-8 text, nor HDF5, AEDAT4 or NPY; EVT2 or EVT3 without a header needs the option --format"
+        })?;
+        Ok((length > 0).then(|| line.trim_start_matches('\u{feff}').trim_end_matches(['\n', '\r'])))
+    }
+}
+
+fn is_line_end(byte: &u8) -> bool {
+    matches!(byte, b'\n' | b'\r')
+}

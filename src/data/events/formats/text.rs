@@ -1,0 +1,188 @@
+//! CSV and other text, with one event a line.
+
+use std::path::{Path, PathBuf};
+
+use super::conversion::{Conversion, Number};
+use super::lines::Lines;
+use super::{Decoder, Opened, Packet, Source};
+use crate::Error;
+use crate::data::events::{ColumnOrder, ReadOptions, Sensor, TimeUnit, text};
+use crate::data::files::Problem;
+
+const MAX_PREAMBLE_LINES: usize = 1000;
+
+pub(super) fn open(source: Source, path: &Path, options: &ReadOptions) -> Result<Opened, Problem> {
+    let (mut lines, mut preamble) = (Lines::new(source), Preamble::default());
+    let first_row = preamble.read(&mut lines).map_err(|problem| Error::line(path, lines.number, problem))?;
+    let first_row = first_row.ok_or("there are no events; expected lines of four numbers: t, x, y and p")?;
+
+    let names = preamble.names(text::cells(&first_row.text).len());
+    let columns = options.settle_columns(ColumnOrder::named(names))?;
+    let unit = options.settle_time_unit(columns.time_unit_in(names), None)?;
+    let conversion = Conversion::new(unit, options.time_bits)?;
+    let sensor = options.settle_sensor(preamble.sensor, None)?;
+    let rows = Rows { columns, unit, conversion };
+    let decoder = TextDecoder { path: path.into(), lines, first_row: Some(first_row), rows };
+    Ok(Opened { decoder: Box::new(decoder), sensor, count: None })
+}
+
+struct Line {
+    number: usize,
+    text: String,
+}
+
+/// What the lines above the first event say.
+#[derive(Default)]
+struct Preamble {
+    header: Vec<String>,
+    commented_header: Vec<String>,
+    sensor: Option<Sensor>,
+    /// A line with too few numbers for an event. It is a title if a header follows, and else a mistyped event.
+    doubtful: Option<Line>,
+}
+
+impl Preamble {
+    /// Reads up to the first line that is meant as an event, and returns it.
+    fn read(&mut self, lines: &mut Lines) -> Result<Option<Line>, Problem> {
+        for number in 1..=MAX_PREAMBLE_LINES + 1 {
+            let Some(text) = lines.next()? else { return Ok(self.doubtful.take()) };
+            if let Some(event) = self.absorb(Line { number, text: text.into() }) {
+                return Ok(self.doubtful.take().or(Some(event)));
+            }
+        }
+        Err(format!("no line so far is an event, and the limit for a header is {MAX_PREAMBLE_LINES} lines")
+            .into())
+    }
+
+    /// Gives the line back if it has the numbers of an event.
+    fn absorb(&mut self, line: Line) -> Option<Line> {
+        let comment = text::comment(&line.text);
+        let cells = text::cells(comment.unwrap_or(&line.text));
+        let numbers = cells.iter().filter(|cell| comment.is_none() && number(cell).is_some()).count();
+        let below_header = !self.header.is_empty();
+        if numbers >= 3 {
+            return Some(line);
+        }
+        if ColumnOrder::named(&cells).is_some() {
+            let header = if comment.is_some() { &mut self.commented_header } else { &mut self.header };
+            *header = cells.into_iter().map(String::from).collect();
+            self.doubtful = None;
+        } else if numbers > 0 && (below_header || cells.len() >= 3 && number(cells[0]).is_some()) {
+            self.doubtful.get_or_insert(line);
+        } else {
+            self.sensor = stated_sensor(comment, &cells).or(self.sensor);
+        }
+        None
+    }
+
+    /// The names of the columns. NumPy writes them as a comment; one of another length than the rows is prose.
+    fn names(&self, row_length: usize) -> &[String] {
+        let commented = self.header.is_empty() && self.commented_header.len() == row_length;
+        if commented { &self.commented_header } else { &self.header }
+    }
+}
+
+/// The sensor in a line such as `% geometry 640x480` or `640 480`.
+fn stated_sensor(comment: Option<&str>, cells: &[&str]) -> Option<Sensor> {
+    match (comment, cells) {
+        (Some(comment), _) => comment
+            .trim()
+            .to_lowercase()
+            .strip_prefix("geometry")?
+            .trim_matches([':', ' ', ',', ';', '"'])
+            .parse()
+            .ok(),
+        (None, [width, height]) => Sensor::from_sides(width, height),
+        _ => None,
+    }
+}
+
+struct TextDecoder {
+    path: PathBuf,
+    lines: Lines,
+    /// Read with the header, and not handed over yet.
+    first_row: Option<Line>,
+    rows: Rows,
+}
+
+impl Decoder for TextDecoder {
+    fn decode(&mut self, packet: &mut Packet) -> Result<bool, Problem> {
+        if let Some(Line { number, text }) = self.first_row.take() {
+            self.rows.push(&text, packet).map_err(|problem| Error::line(&self.path, number, problem))?;
+        }
+        self.decode_lines(packet)
+            .map_err(|problem| Error::line(&self.path, self.lines.number, problem).into())
+    }
+}
+
+impl TextDecoder {
+    fn decode_lines(&mut self, packet: &mut Packet) -> Result<bool, Problem> {
+        while packet.events.is_empty() || self.lines.has_next() {
+            let Some(line) = self.lines.next()? else { return Ok(false) };
+            self.rows.push(line, packet)?;
+        }
+        Ok(true)
+    }
+}
+
+struct Rows {
+    columns: ColumnOrder,
+    unit: TimeUnit,
+    conversion: Conversion,
+}
+
+impl Rows {
+    fn push(&mut self, line: &str, packet: &mut Packet) -> Result<(), String> {
+        let (cells, columns) = (text::cells(line), self.columns);
+        if cells.is_empty() || text::comment(line).is_some() {
+            return Ok(());
+        }
+        if cells.len() > columns.count || columns.places.iter().any(|&place| place >= cells.len()) {
+            return Err(format!("expected the {} values {columns} but found {}", columns.count, cells.len()));
+        }
+        let [t, x, y, p] = columns.places.map(|place| cells[place]);
+        if is_rounded_by_spreadsheet(t) {
+            return Err(format!("t is {t}, as a spreadsheet shortens it; save it with all its digits"));
+        }
+        if matches!(self.unit, TimeUnit::Microseconds | TimeUnit::Nanoseconds) && may_be_thousands(t, line) {
+            return Err(format!(
+                "t is {t}, with a decimal mark or a thousands separator; save it without either"
+            ));
+        }
+        let value = |name: &str, cell: &str, value: Option<Number>| {
+            value.ok_or_else(|| format!("{name} is `{cell}`, which is not a number"))
+        };
+        let values = [
+            value("t", t, number(t))?,
+            value("x", x, number(x))?,
+            value("y", y, number(y))?,
+            value("p", p, number(p).or_else(|| polarity_word(p)))?,
+        ];
+        self.conversion.push(values, packet)
+    }
+}
+
+fn number(cell: &str) -> Option<Number> {
+    let integer = cell.parse::<i64>().ok().map(|value| Number::Integer(value.into()));
+    integer.or_else(|| text::number(cell).map(Number::Float))
+}
+
+fn polarity_word(cell: &str) -> Option<Number> {
+    match cell.to_lowercase().as_str() {
+        "true" | "on" => Some(Number::Integer(1)),
+        "false" | "off" => Some(Number::Integer(0)),
+        _ => None,
+    }
+}
+
+/// Whether a cell is like `12,345`, or like `12.345` from a spreadsheet whose decimal mark is the comma.
+fn may_be_thousands(cell: &str, line: &str) -> bool {
+    let parts = cell.split_once(',').or_else(|| cell.split_once('.').filter(|_| line.contains(';')));
+    parts.is_some_and(|(high, low)| matches!(high.parse(), Ok(1..=999u16)) && low.len() == 3)
+}
+
+/// Numbers of 12 digits or more come out of a spreadsheet as `1.63395E+15`, and all events would have one time.
+fn is_rounded_by_spreadsheet(cell: &str) -> bool {
+    cell.split_once("E+")
+        .is_some_and(|(digits, power)| digits.len() <= 7 && power.parse().is_ok_and(|power: u32| power >= 11))
+}

@@ -1,0 +1,14 @@
+//! Event files in every format, label files, and folders of both, through the public API.
+
+mod aedat4;
+mod damage;
+mod evt;
+mod folders;
+mod hdf5;
+mod label_files;
+mod npy;
+mod real_data;
+mod same_events;
+mod support;
+mod text;
+mod writers;
