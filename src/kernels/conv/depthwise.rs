@@ -9,6 +9,8 @@ use crate::kernels::{floats, rows_per_task};
 
 /// Output pixels whose share of the weight's gradient one task sums.
 const TASK_PIXELS: usize = 256;
+/// The vectors of channels that go through the taps together, so that they share each tap's bounds checks.
+const BUNDLE: usize = 8;
 
 pub(super) fn convolve(
     geometry: &Geometry,
@@ -56,6 +58,33 @@ impl Neighbours {
     }
 }
 
+type Bundle<S> = [Vector<S>; BUNDLE];
+
+#[inline(always)]
+fn bundle<S: Simd>(simd: S, values: &[f32], start: usize) -> Bundle<S> {
+    let (mut vectors, values) = ([splat(simd, 0.0); BUNDLE], &values[start..start + BUNDLE * lanes(simd)]);
+    for (vector, values) in vectors.iter_mut().zip(values.chunks_exact(lanes(simd))) {
+        *vector = Vector::<S>::from_slice(simd, values);
+    }
+    vectors
+}
+
+#[inline(always)]
+fn store_bundle<S: Simd>(simd: S, values: &mut [f32], start: usize, vectors: Bundle<S>) {
+    let values = &mut values[start..start + BUNDLE * lanes(simd)];
+    for (vector, values) in vectors.iter().zip(values.chunks_exact_mut(lanes(simd))) {
+        vector.store_slice(values);
+    }
+}
+
+#[inline(always)]
+fn multiply_add<S: Simd>(_: S, a: Bundle<S>, b: Bundle<S>, mut sums: Bundle<S>) -> Bundle<S> {
+    for (sum, (a, b)) in sums.iter_mut().zip(a.into_iter().zip(b)) {
+        *sum = a.mul_add(b, *sum);
+    }
+    sums
+}
+
 fn activation(
     geometry: &Geometry,
     wanted: Operand,
@@ -68,7 +97,23 @@ fn activation(
         let mut offsets = Vec::new();
         vectorized!(|simd| for (pixel, out) in (first / channels..).zip(pixels.chunks_mut(channels)) {
             neighbours.list(pixel, &mut offsets);
-            for start in vector_starts(simd, channels) {
+            let bundled = channels - channels % (BUNDLE * lanes(simd));
+            for start in (0..bundled).step_by(BUNDLE * lanes(simd)) {
+                let mut sums = match bias {
+                    Some(bias) => bundle(simd, bias, start),
+                    None => [splat(simd, 0.0); BUNDLE],
+                };
+                for &[at, tap] in &offsets {
+                    sums = multiply_add(
+                        simd,
+                        bundle(simd, x, at + start),
+                        bundle(simd, weight, tap + start),
+                        sums,
+                    );
+                }
+                store_bundle(simd, out, start, sums);
+            }
+            for start in (bundled..channels).step_by(lanes(simd)) {
                 let mut sum = match bias {
                     Some(bias) => load(simd, bias, start),
                     None => splat(simd, 0.0),
@@ -94,9 +139,22 @@ fn weight_gradient(geometry: &Geometry, [x, upstream]: [&[f32]; 2]) -> Result<Ar
         sums.fill(0.0);
         vectorized!(|simd| for (pixel, upstream) in (task * TASK_PIXELS..).zip(upstream.chunks(channels)) {
             neighbours.list(pixel, &mut offsets);
+            let bundled = channels - channels % (BUNDLE * lanes(simd));
+            for start in (0..bundled).step_by(BUNDLE * lanes(simd)) {
+                let upstream = bundle(simd, upstream, start);
+                for &[at, tap] in &offsets {
+                    let sum = multiply_add(
+                        simd,
+                        bundle(simd, x, at + start),
+                        upstream,
+                        bundle(simd, sums, tap + start),
+                    );
+                    store_bundle(simd, sums, tap + start, sum);
+                }
+            }
             for &[at, tap] in &offsets {
                 let sums = &mut sums[tap..][..channels];
-                for start in vector_starts(simd, channels) {
+                for start in (bundled..channels).step_by(lanes(simd)) {
                     let sum = load(simd, x, at + start)
                         .mul_add(load(simd, upstream, start), load(simd, sums, start));
                     store(simd, sums, start, sum);
