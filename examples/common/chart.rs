@@ -4,12 +4,14 @@ use std::ops::Range;
 
 use anyhow::Result;
 use plotters::coord::Shift;
-use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 
 const SIZE: (u32, u32) = (480, 260);
+const PANEL_SIZE: (u32, u32) = (1100, 300);
+const LEGEND_HEIGHT: u32 = 24;
+const FIRST_DOT_COLOUR: usize = 2;
 /// Okabe and Ito's blue, vermilion, green and purple, which stay apart under colour blindness.
-pub const COLOURS: [RGBColor; 4] =
+const COLOURS: [RGBColor; 4] =
     [RGBColor(0, 114, 178), RGBColor(213, 94, 0), RGBColor(0, 158, 115), RGBColor(204, 121, 167)];
 
 /// A curve, with its name in the legend.
@@ -23,7 +25,7 @@ pub fn line_chart(x_name: &'static str, lines: &[Line]) -> Result<String> {
     let mut svg = String::new();
     {
         let area = SVGBackend::with_string(&mut svg, SIZE).into_drawing_area();
-        draw_lines(&area, [x_name, ""], lines)?;
+        draw_lines(&area, [x_name, ""], lines, &[])?;
         area.present()?;
     }
     let keys =
@@ -33,13 +35,44 @@ pub fn line_chart(x_name: &'static str, lines: &[Line]) -> Result<String> {
     Ok(format!(r#"{svg}<div class="legend">{}</div>"#, keys.collect::<String>()))
 }
 
-/// Draws named axes that fit the lines, and the lines in the order of [`COLOURS`].
-pub fn draw_lines<'a, 'b>(
-    area: &'a DrawingArea<SVGBackend<'b>, Shift>,
+/// One of several charts above each other: up to two curves, and up to two sets of dots.
+pub struct Panel {
+    pub y_name: String,
+    pub lines: Vec<Line>,
+    pub dots: Vec<Line>,
+}
+
+/// The panels as an SVG file, each under its legend.
+pub fn stacked_charts(x_name: &str, panels: &[Panel]) -> Result<String> {
+    let mut svg = String::new();
+    {
+        let size = (PANEL_SIZE.0, PANEL_SIZE.1 * panels.len() as u32);
+        let page = SVGBackend::with_string(&mut svg, size).into_drawing_area();
+        page.fill(&WHITE)?;
+        for (Panel { y_name, lines, dots }, area) in panels.iter().zip(page.split_evenly((panels.len(), 1))) {
+            let (legend, chart) = area.split_vertically(LEGEND_HEIGHT);
+            draw_lines(&chart, [x_name, y_name], lines, dots)?;
+            let keys = lines.iter().zip(&COLOURS).chain(dots.iter().zip(&COLOURS[FIRST_DOT_COLOUR..]));
+            for (left, (line, colour)) in
+                (80..).step_by(150).zip(keys.filter(|(line, _)| !line.points.is_empty()))
+            {
+                legend.draw(&Circle::new((left, 16), 5, colour.filled()))?;
+                legend.draw(&Text::new(line.name, (left + 12, 10), ("sans-serif", 16)))?;
+            }
+        }
+        page.present()?;
+    }
+    Ok(svg)
+}
+
+/// Draws named axes that fit the lines and the dots, and those.
+fn draw_lines(
+    area: &DrawingArea<SVGBackend, Shift>,
     [x_name, y_name]: [&str; 2],
     lines: &[Line],
-) -> Result<ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>> {
-    let points = || lines.iter().flat_map(|line| &line.points);
+    dots: &[Line],
+) -> Result<()> {
+    let points = || lines.iter().chain(dots).flat_map(|line| &line.points);
     let (xs, ys) = (span(points().map(|point| point.0), 0.01), span(points().map(|point| point.1), 0.05));
     let mut chart = ChartBuilder::on(area)
         .margin(10)
@@ -63,7 +96,10 @@ pub fn draw_lines<'a, 'b>(
         chart
             .draw_series(LineSeries::new(points.clone(), colour.filled().stroke_width(2)).point_size(dot))?;
     }
-    Ok(chart)
+    for (Line { points, .. }, colour) in dots.iter().zip(&COLOURS[FIRST_DOT_COLOUR..]) {
+        chart.draw_series(points.iter().map(|&point| Circle::new(point, 3, colour.filled())))?;
+    }
+    Ok(())
 }
 
 /// A range around the values, with a margin that is a share of its length.

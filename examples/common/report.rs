@@ -83,9 +83,14 @@ impl Report {
         })
     }
 
+    /// Writes the page.
+    pub fn write(&self, content: Content) -> Result<()> {
+        Ok(replace_file(&self.path, self.page(content)?.as_bytes())?)
+    }
+
     /// Writes the page, says which command to run next, and prints the metrics.
     pub fn publish(&self, content: Content, next: &str) -> Result<()> {
-        replace_file(&self.path, self.page(content)?.as_bytes())?;
+        self.write(content)?;
         say(format_args!("Weights: {}\nReport: {}\n{next}", self.model_path.display(), self.path.display()));
         print_metrics(&self.summary)
     }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum, value_parser};
 use oculograd::Rng;
 use oculograd::train::{Existing, Length, LogRow, Plan, Run, Task};
@@ -28,9 +28,25 @@ pub struct OutputFlags {
     /// The folder for the results [default in training: a new one under runs/]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
-    /// Replace what this program wrote into the folder before; other files stay
+    /// Replace an earlier run's files in the folder; other files stay
     #[arg(long, requires = "out")]
     pub overwrite: bool,
+}
+
+impl OutputFlags {
+    /// Fails if a model file that a run needs, and needs again to resume, is among those that it would replace.
+    pub fn spare<'a>(&self, models: impl IntoIterator<Item = &'a Option<PathBuf>>) -> Result<()> {
+        let Some(out) = self.out.as_ref().and_then(|out| out.canonicalize().ok()) else { return Ok(()) };
+        for model in models.into_iter().flatten() {
+            let is_inside = model.canonicalize().is_ok_and(|model| model.starts_with(&out));
+            ensure!(
+                !is_inside,
+                "{}: it is an input, and lies in --out; choose another --out",
+                model.display()
+            );
+        }
+        Ok(())
+    }
 }
 
 #[derive(Args)]

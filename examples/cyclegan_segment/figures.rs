@@ -1,20 +1,14 @@
 //! What the segmenter's report shows.
 
 use anyhow::Result;
-use image::RgbImage;
-use image::imageops::thumbnail;
-use oculograd::data::eyes::{EyeMasks, LabelledImage, overlay};
+use oculograd::data::eyes::LabelledImage;
 use oculograd::models::cyclegan::{ImageScore, SegmentationTask, Segmenter};
 
+use crate::common::eye_pictures::{few, picture};
 use crate::common::report::{Content, Figure};
 
-const MOST_IMAGES: usize = 12;
-/// Larger images are scaled down to this, to keep the page light.
-const LONGEST_SIDE: u32 = 320;
-
 pub fn content<'a>(task: &SegmentationTask, data: &'a str) -> Result<Content<'a>> {
-    let (segmenter, samples) = (task.segmenter()?, task.validation());
-    let shown = samples.iter().step_by(samples.len().div_ceil(MOST_IMAGES));
+    let segmenter = task.segmenter()?;
     Ok(Content {
         title: "CycleGAN segmenter training",
         data,
@@ -24,27 +18,24 @@ pub fn content<'a>(task: &SegmentationTask, data: &'a str) -> Result<Content<'a>
         ],
         guide: "Evenly spaced validation images. From left to right: the image, its label, and the prediction. \
                 The pupil is orange, and the eye between the lids is blue.",
-        predictions: shown.map(|sample| comparison(&segmenter, sample)).collect::<Result<_>>()?,
+        predictions: few(task.validation())
+            .map(|sample| comparison(&segmenter, sample))
+            .collect::<Result<_>>()?,
     })
 }
 
 fn comparison(segmenter: &Segmenter, sample: &LabelledImage) -> Result<Figure> {
     let (predicted, label) = (segmenter.segment(sample.image())?, sample.masks());
     let ImageScore { pupil_jaccard, eyelid_jaccard, .. } = ImageScore::of(&predicted, &label)?;
-    let eyelid = eyelid_jaccard.map(|jaccard| format!(", eyelid {jaccard:.2}")).unwrap_or_default();
-    let nothing = EyeMasks { pupil: label.pupil.map(|_| false), eye: None };
-    let picture = |masks| overlay(sample.image(), masks).map(shrunk);
+    let [pupil, eyelid] = [(": pupil", pupil_jaccard), (", eyelid", eyelid_jaccard)]
+        .map(|(name, jaccard)| jaccard.map(|jaccard| format!("{name} {jaccard:.2}")).unwrap_or_default());
+    let picture = |masks| picture(sample.image(), masks);
     Figure::images(
-        &format!("{}: pupil {pupil_jaccard:.2}{eyelid}", sample.name()),
-        [("image", picture(&nothing)?), ("label", picture(&label)?), ("prediction", picture(&predicted)?)],
+        &format!("{}{pupil}{eyelid}", sample.name()),
+        [
+            ("image", picture(None)?),
+            ("label", picture(Some(&label))?),
+            ("prediction", picture(Some(&predicted))?),
+        ],
     )
-}
-
-fn shrunk(image: RgbImage) -> RgbImage {
-    let factor = image.width().max(image.height()).div_ceil(LONGEST_SIDE);
-    if factor == 1 {
-        image
-    } else {
-        thumbnail(&image, image.width().div_ceil(factor), image.height().div_ceil(factor))
-    }
 }

@@ -3,8 +3,9 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod figures;
-mod results;
+mod frames;
 mod segment;
+mod table;
 mod train;
 
 use std::process::ExitCode;
@@ -13,22 +14,25 @@ use anyhow::Result;
 use clap::Parser;
 
 use common::console::exit_status;
+use common::cyclegan::CycleGanFlags;
 use common::hardware::HardwareFlags;
 use common::training::{OutputFlags, TrainingFlags};
 use oculograd::Device;
 use segment::SegmentFlags;
-use train::NetworkFlags;
+use train::SegmenterFlags;
 
 const EXAMPLES: &str = "Examples:
   cyclegan_segment                                      small networks on the synthetic eye
   cyclegan_segment --data eyes --out runs/a             the paper's networks on labelled images
   cyclegan_segment --data eyes --out runs/a --resume    go on after a stop or a crash
   cyclegan_segment --weights runs/a/model.safetensors --images new --out segmented
+  cyclegan_segment --weights runs/a/model.safetensors --images eye.mp4 --table-only --out measured
+  cyclegan_segment --data eyes --subjects '^(\\d+)_'    leave each subject out in turn
 
 --data holds train/ and val/, each with images/ and labels/. A label is a PNG or NPY file with
 its image's stem: 0 background, 1 sclera, 2 iris, 3 pupil, or two values for the pupil alone.";
 
-/// Train and evaluate an eye segmenter, or segment new images with --weights and --images.
+/// Train and evaluate an eye segmenter, or segment new images or a video with --weights and --images.
 #[derive(Parser)]
 #[command(name = "cyclegan_segment", after_help = EXAMPLES)]
 struct Flags {
@@ -38,7 +42,9 @@ struct Flags {
     #[command(flatten)]
     training: TrainingFlags,
     #[command(flatten)]
-    network: NetworkFlags,
+    cyclegan: CycleGanFlags,
+    #[command(flatten)]
+    segmenter: SegmenterFlags,
     #[command(flatten)]
     segment: SegmentFlags,
     #[command(flatten)]

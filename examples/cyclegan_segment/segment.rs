@@ -1,125 +1,118 @@
-//! Segmenting a folder of images with trained weights.
+//! Segmenting images or a video with trained weights.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use oculograd::Device;
-use oculograd::data::eyes::{EyeMasks, GreyImage, ImageFile, overlay};
-use oculograd::models::cyclegan::{EyeMeasurements, ImageScore, MaskScores, Segmenter};
+use oculograd::data::eyes::{CentreLabels, EyeMasks, overlay};
+use oculograd::models::cyclegan::{ImageScore, MaskScores, Segmenter};
 use oculograd::train::replace_file;
-use serde::Serialize;
 use serde_json::json;
 
 use crate::Flags;
 use crate::common::console::{print_metrics, say};
+use crate::common::cyclegan::TRAINING_ONLY;
 use crate::common::progress::Progress;
 use crate::common::report::png;
-use crate::results::ResultsFolder;
+use crate::common::results::{ResultsFolder, picture_name};
+use crate::frames::{Frame, Frames};
+use crate::table::{Plot, Row};
 
-/// The flags that have no meaning without training.
-const TRAINING_ONLY: [&str; 10] = [
-    "data",
-    "recipe",
-    "steps",
-    "epochs",
-    "batch",
-    "learning_rate",
-    "evaluate_every",
-    "checkpoint_every",
-    "resume",
-    "NetworkFlags",
-];
+const TABLE: &str = "eyes.csv";
+/// The table until its last row is written.
+const UNFINISHED_TABLE: &str = "eyes.unfinished.csv";
+const PLOT: &str = "eyes.svg";
+const METRICS: &str = "metrics.json";
+const PICTURE_FOLDERS: [&str; 2] = ["masks", "overlays"];
 
 #[derive(Args)]
 #[command(next_help_heading = "Segmenting")]
+#[group(conflicts_with_all = TRAINING_ONLY, conflicts_with_all = ["data", "SegmenterFlags"], requires_all = ["weights", "images", "out"])]
 pub struct SegmentFlags {
     /// A model file that this program trained
-    #[arg(long, value_name = "FILE", requires_all = ["images", "out"], conflicts_with_all = TRAINING_ONLY)]
+    #[arg(long, value_name = "FILE")]
     pub weights: Option<PathBuf>,
-    /// The folder of images to segment
-    #[arg(long, value_name = "DIR", requires = "weights", conflicts_with_all = TRAINING_ONLY)]
+    /// A folder of images, one image, or a video, which needs the ffmpeg program
+    #[arg(long, value_name = "PATH")]
     pub images: Option<PathBuf>,
-    /// The folder of their labels, to score the masks
-    #[arg(long, value_name = "DIR", requires = "images", conflicts_with_all = TRAINING_ONLY)]
+    /// The folder of the images' labels, to score the masks
+    #[arg(long, value_name = "DIR")]
     labels: Option<PathBuf>,
-}
-
-/// A row of `eyes.csv`. What is not there is an empty cell.
-#[derive(Serialize)]
-struct Row {
-    file: String,
-    pupil_x: Option<f32>,
-    pupil_y: Option<f32>,
-    semi_major: Option<f32>,
-    semi_minor: Option<f32>,
-    angle_degrees: Option<f32>,
-    pupil_area: Option<usize>,
-    eye_opening: Option<usize>,
-}
-
-impl Row {
-    fn new(image: &Path, masks: &EyeMasks) -> Self {
-        let EyeMeasurements { pupil, pupil_area, eye_opening, .. } = EyeMeasurements::of(masks);
-        Self {
-            file: as_text(&image.file_name().unwrap_or_default().to_string_lossy()),
-            pupil_x: pupil.map(|ellipse| ellipse.centre[0] as f32),
-            pupil_y: pupil.map(|ellipse| ellipse.centre[1] as f32),
-            semi_major: pupil.map(|ellipse| ellipse.semi_major as f32),
-            semi_minor: pupil.map(|ellipse| ellipse.semi_minor as f32),
-            angle_degrees: pupil.map(|ellipse| ellipse.angle.to_degrees() as f32),
-            pupil_area,
-            eye_opening,
-        }
-    }
+    /// Pupil centres in the format of LPW, Swirski or ElSe, to score those that are found
+    #[arg(long, value_name = "FILE", conflicts_with = "labels")]
+    centres: Option<PathBuf>,
+    /// Write no masks and no overlays
+    #[arg(long)]
+    table_only: bool,
 }
 
 pub fn segment(weights: &Path, images: &Path, out: &Path, flags: &Flags, device: Device) -> Result<()> {
+    let SegmentFlags { labels, centres: centres_path, table_only, .. } = &flags.segment;
     let mut segmenter = Segmenter::load(weights, device)?;
     if let Some(threshold) = flags.threshold {
         segmenter = segmenter.with_threshold(threshold)?;
     }
-    let labels = flags.segment.labels.as_deref();
-    let files = ImageFile::list(images, labels)?;
-    let inputs: Vec<&Path> = [images].into_iter().chain(labels).collect();
-    let results = ResultsFolder::claim(out, &files, &inputs, flags.output.overwrite)?;
+    let (frames, centres) = (
+        Frames::open(images, labels.as_deref())?,
+        centres_path.as_ref().map(CentreLabels::read).transpose()?,
+    );
+    let pictures =
+        frames.files().filter(|_| !table_only).into_iter().flatten().map(|file| picture_name(file.path()));
+    let mut planned: Vec<String> =
+        pictures.flat_map(|name| PICTURE_FOLDERS.map(|folder| format!("{folder}/{name}"))).collect();
+    planned.extend([TABLE, UNFINISHED_TABLE, PLOT, METRICS].map(String::from));
+    let inputs: Vec<&Path> =
+        [images].into_iter().chain(labels.as_deref()).chain(centres_path.as_deref()).collect();
+    let mut results = ResultsFolder::claim(out, &planned, &inputs, flags.output.overwrite)?;
 
-    let (mut table, mut scores) = (csv::Writer::from_writer(Vec::new()), Vec::new());
-    let mut progress = Progress::new(0, files.len() as u64, "images");
-    for (done, file) in (1..).zip(&files) {
-        let image = file.read_image()?;
-        let masks = segmenter.segment(&image)?;
-        let [mask_path, overlay_path] = results.pictures(file);
-        as_label(&masks).write_png(mask_path)?;
-        replace_file(&overlay_path, &png(&overlay(&image, &masks)?)?)?;
-        table.serialize(Row::new(file.path(), &masks))?;
-        scores.extend(file.read_masks()?.map(|label| ImageScore::of(&masks, &label)).transpose()?);
-        progress.update(done, "");
+    let unfinished = results.file(UNFINISHED_TABLE)?;
+    let in_table = || unfinished.display().to_string();
+    let mut table = csv::Writer::from_path(&unfinished).with_context(in_table)?;
+    let mut progress = Progress::up_to(frames.files().map(|files| files.len() as u64), "images");
+    let (mut plot, mut scores, mut count) = (Plot::default(), Vec::new(), 0);
+    for frame in frames.read() {
+        let frame = frame?;
+        let masks = segmenter.segment(&frame.image)?;
+        if !table_only {
+            write_pictures(&mut results, &frame, &masks)?;
+        }
+        scores.extend(frame.label.as_ref().map(|label| ImageScore::of(&masks, label)).transpose()?);
+        let centre = centres.as_ref().and_then(|centres| centres.get(count, frame.file.as_deref()));
+        scores.extend(centre.map(|centre| ImageScore::of_centre(&masks, Some(centre))));
+        let row = Row::new(count, &frame, &masks);
+        table.serialize(&row).with_context(in_table)?;
+        plot.add(row);
+        count += 1;
+        progress.update(count as u64, "");
     }
     drop(progress);
+    table.flush().with_context(in_table)?;
+    fs::rename(&unfinished, results.file(TABLE)?).with_context(in_table)?;
+    replace_file(&results.file(PLOT)?, plot.svg()?.as_bytes())?;
+    say(format_args!("Wrote the results for {count} images to {}", out.display()));
 
-    replace_file(&results.table(), &table.into_inner()?)?;
-    say(format_args!("Wrote masks, overlays and eyes.csv for {} images to {}", files.len(), out.display()));
-    if labels.is_some() {
+    if let Some((centres, path)) = centres.zip(centres_path.as_ref()) {
+        let (labelled, matched) = (centres.count(), scores.len());
+        let fits = matched == labelled && (labelled == count || !centres.covers_every_frame());
+        ensure!(
+            fits,
+            "{}: its {labelled} centres fit {matched} of the {count} images, so nothing is scored",
+            path.display()
+        );
+    }
+    if !scores.is_empty() {
         let metrics = json!(MaskScores::of(&scores));
-        replace_file(&results.metrics(), format!("{metrics:#}\n").as_bytes())?;
+        replace_file(&results.file(METRICS)?, format!("{metrics:#}\n").as_bytes())?;
         print_metrics(&metrics)?;
     }
     Ok(())
 }
 
-/// Masks in the values of a label file, so that they can be corrected and trained on. The iris counts as sclera.
-fn as_label(EyeMasks { pupil, eye }: &EyeMasks) -> GreyImage {
-    match eye {
-        Some(eye) => {
-            GreyImage::from_fn(pupil.size(), |x, y| if pupil[(x, y)] { 3 } else { eye[(x, y)].into() })
-        }
-        None => pupil.map(|inside| if inside { u8::MAX } else { 0 }),
-    }
-}
-
-/// A cell that no spreadsheet takes for a formula.
-fn as_text(cell: &str) -> String {
-    let is_formula = cell.trim_start().starts_with(['=', '+', '-', '@']);
-    format!("{}{cell}", if is_formula { "'" } else { "" })
+/// The mask has the values of a label file, so that it can be corrected and trained on.
+fn write_pictures(results: &mut ResultsFolder, frame: &Frame, masks: &EyeMasks) -> Result<()> {
+    let [mask, picture] = PICTURE_FOLDERS.map(|folder| results.file(&format!("{folder}/{}", frame.picture)));
+    masks.kind().stored(&masks.classes()?).write_png(mask?)?;
+    Ok(replace_file(&picture?, &png(&overlay(&frame.image, masks)?)?)?)
 }

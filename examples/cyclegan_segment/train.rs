@@ -1,56 +1,67 @@
-//! Training the segmenter.
+//! Training the segmenter: once, or with each subject left out in turn.
 
-use anyhow::Result;
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail, ensure};
 use clap::Args;
 use oculograd::Device;
-use oculograd::data::eyes::{EyeDataset, LabelKind};
-use oculograd::data::synthetic;
-use oculograd::models::cyclegan::{SegmentationRecipe, SegmentationTask};
+use oculograd::data::eyes::{EyeDataset, LabelledImage};
+use oculograd::models::cyclegan::{CycleGanRecipe, Refiner, SegmentationTask};
+use oculograd::nn::Weights;
+use regex::Regex;
+use serde_json::{Value, json};
 
+use crate::common::comparison::{Comparison, budget, cell};
 use crate::common::console::{quoted, say};
-use crate::common::training::{Recipe, synthetic_rng};
+use crate::common::cyclegan;
+use crate::common::report::Report;
+use crate::common::subjects::{subject_of, subjects};
+use crate::common::training::OutputFlags;
 use crate::{Flags, figures};
+
+const SCORES: [&str; 4] = ["pupil_jaccard", "eyelid_jaccard", "centre_error", "detection_5px"];
 
 #[derive(Args)]
 #[command(next_help_heading = "Training")]
-pub struct NetworkFlags {
-    /// The side of the square that images are scaled to: 32, 64, 96, 128 or 256
-    #[arg(long, value_name = "PIXELS")]
-    size: Option<usize>,
-    /// The channels after the first convolution
-    #[arg(long, value_name = "L")]
-    width: Option<usize>,
-    /// The residual blocks of each generator
-    #[arg(long, value_name = "N")]
-    blocks: Option<usize>,
+pub struct SegmenterFlags {
     /// Never show an image together with its own label
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["paired_weight", "mask_weight"])]
     unpaired: bool,
-    /// The weight of the distance from an image's own label; 0 shows pairs without using them
-    #[arg(long, value_name = "WEIGHT", conflicts_with = "unpaired")]
-    paired_weight: Option<f64>,
+    /// The weight of the masks' cross-entropy and Dice loss
+    #[arg(long, value_name = "WEIGHT")]
+    mask_weight: Option<f64>,
+    /// Also train on the training images of this data set, such as one from cyclegan_generate
+    #[arg(long, value_name = "DIR", conflicts_with = "subjects")]
+    extra: Option<PathBuf>,
+    /// Also train on copies of the images that the reverse generator of this refiner has spoilt
+    #[arg(long, value_name = "FILE", conflicts_with = "subjects")]
+    corrupter: Option<PathBuf>,
+    /// Leave each subject out in turn: a regular expression whose first group is the subject in a file's stem
+    #[arg(long, value_name = "PATTERN")]
+    subjects: Option<Regex>,
 }
 
-pub fn train(flags: &Flags, device: Device) -> Result<()> {
-    let data = match &flags.training.data {
-        Some(folder) => EyeDataset::open(folder)?,
-        None => synthetic::eye_dataset(600, 60, &mut synthetic_rng()),
-    };
-    let marked = match data.kind {
-        LabelKind::FourClasses => "the pupil and the lids",
-        LabelKind::PupilOnly => "the pupil alone",
-    };
-    let (source, train, val) = (flags.training.source(), data.train.len(), data.val.len());
-    let about_data =
-        format!("Data: {source}; {train} images to train on and {val} to validate; labels mark {marked}");
-    say(&about_data);
-    let recipe = recipe(flags);
-    let mut task = SegmentationTask::new(data, &recipe, device)?;
+/// A recipe, and the model file to start from.
+type Start = (CycleGanRecipe, Option<Weights>);
 
-    let report = flags.training.train(&mut task, &recipe.plan, &flags.output)?;
+pub fn train(flags: &Flags, device: Device) -> Result<()> {
+    flags.output.spare([&flags.cyclegan.init, &flags.segmenter.corrupter])?;
+    let mut start =
+        flags.cyclegan.recipe(&flags.training, CycleGanRecipe::segmentation, SegmentationTask::config_in)?;
+    let recipe = &mut start.0;
+    recipe.paired = !flags.segmenter.unpaired;
+    recipe.step.mask_weight = flags.segmenter.mask_weight.unwrap_or(recipe.step.mask_weight);
+    recipe.model.threshold = flags.threshold.unwrap_or(recipe.model.threshold);
+    let data = flags.segmenter.enlarged(cyclegan::open(&flags.training)?, device)?;
+    if let Some(pattern) = &flags.segmenter.subjects {
+        return leave_each_out(flags, &data, pattern, &start, device);
+    }
+
+    let (report, task, about_data) = run(flags, data, &start, &flags.output, device)?;
     let next = match flags.training.data {
         Some(_) => format!(
-            "Next, segment new images:\n  \
+            "Next, segment new images or a video:\n  \
              cargo run --example cyclegan_segment -- --weights {} --images DIR --out segmented",
             quoted(&report.model_path)
         ),
@@ -61,19 +72,102 @@ pub fn train(flags: &Flags, device: Device) -> Result<()> {
     report.publish(figures::content(&task, &about_data)?, &next)
 }
 
-fn recipe(Flags { training, network, threshold, .. }: &Flags) -> SegmentationRecipe {
-    let mut recipe = match training.recipe() {
-        Recipe::Standard => SegmentationRecipe::default(),
-        Recipe::Paper => SegmentationRecipe::paper(),
-        Recipe::Small => SegmentationRecipe::small(),
+impl SegmenterFlags {
+    fn enlarged(&self, mut data: EyeDataset, device: Device) -> Result<EyeDataset> {
+        if let Some(path) = &self.corrupter {
+            let refiner = Refiner::load(path, device)?;
+            let spoil = |sample: &LabelledImage| {
+                LabelledImage::new(
+                    sample.name(),
+                    refiner.corrupt(sample.image())?,
+                    sample.classes().clone(),
+                    data.kind,
+                )
+            };
+            let spoilt = data.train.iter().map(spoil).collect::<Result<Vec<_>, _>>()?;
+            data.train.extend(spoilt);
+        }
+        if let Some(folder) = &self.extra {
+            let extra = EyeDataset::open(folder)?;
+            ensure!(
+                extra.kind == data.kind,
+                "{}: its labels are {:?}, and those of the data {:?}",
+                folder.display(),
+                extra.kind,
+                data.kind
+            );
+            if let Some(name) = leaked(&extra.train, &data) {
+                bail!("{}: {name} is a validation image of the data, or made from one", folder.display());
+            }
+            data.train.extend(extra.train);
+        }
+        Ok(data)
+    }
+}
+
+/// The name of an `extra` image that would bring validation data into training.
+fn leaked<'a>(extra: &'a [LabelledImage], data: &EyeDataset) -> Option<&'a str> {
+    let [train, val] =
+        [&data.train, &data.val].map(|side| side.iter().map(LabelledImage::name).collect::<HashSet<_>>());
+    let val_pixels: HashSet<&[u8]> = data.val.iter().map(|sample| sample.image().pixels()).collect();
+    let is_leak = |sample: &&LabelledImage| {
+        let source = ["_ab", "_ba"].into_iter().find_map(|suffix| sample.name().strip_suffix(suffix));
+        source.is_some_and(|source| val.contains(source) && !train.contains(source))
+            || val_pixels.contains(sample.image().pixels())
     };
-    recipe.plan = training.adjust(recipe.plan);
-    recipe.paired = !network.unpaired;
-    recipe.paired_weight = network.paired_weight.unwrap_or(recipe.paired_weight);
-    let segmenter = &mut recipe.segmenter;
-    segmenter.size = network.size.unwrap_or(segmenter.size);
-    segmenter.threshold = threshold.unwrap_or(segmenter.threshold);
-    segmenter.network.width = network.width.unwrap_or(segmenter.network.width);
-    segmenter.network.blocks = network.blocks.unwrap_or(segmenter.network.blocks);
-    recipe
+    extra.iter().find(is_leak).map(LabelledImage::name)
+}
+
+/// The report, with the task and the words on its data.
+fn run(
+    flags: &Flags,
+    data: EyeDataset,
+    (recipe, init): &Start,
+    output: &OutputFlags,
+    device: Device,
+) -> Result<(Report, SegmentationTask, String)> {
+    let about_data = cyclegan::describe(&data, &flags.training);
+    say(&about_data);
+    let mut task = SegmentationTask::new(data, recipe, device)?;
+    init.iter().try_for_each(|file| task.start_from(file))?;
+    Ok((flags.training.train(&mut task, &recipe.plan, output)?, task, about_data))
+}
+
+fn leave_each_out(
+    flags: &Flags,
+    data: &EyeDataset,
+    pattern: &Regex,
+    start: &Start,
+    device: Device,
+) -> Result<()> {
+    let subjects = subjects(data.train.iter().chain(&data.val), pattern)?;
+    let (source, budget) = (flags.training.source(), budget(&start.0.plan));
+    let mut about = format!(
+        "Data: {source}; each of {} subjects is left out in turn.\nEach run: {budget}.",
+        subjects.len()
+    );
+    if flags.cyclegan.init.is_some() {
+        about += "\nAll start from --init. The scores flatter for any subject that it was trained on.";
+    }
+    let runs: Vec<String> = (1..=subjects.len()).map(|number| format!("fold-{number}")).collect();
+    let (mut comparison, mut results) =
+        (Comparison::start(&flags.training, &flags.output, about, &runs)?, Vec::new());
+    for (name, subject) in runs.iter().zip(subjects) {
+        let fold = data.leave_out(|sample| subject_of(sample, pattern) == Some(subject));
+        let (report, task, about) = run(flags, fold, start, &comparison.output(name), device)?;
+        report.write(figures::content(&task, &about)?)?;
+        results.push((subject, report.summary));
+    }
+    let mean = |name: &str| {
+        let scores: Vec<f64> = results.iter().filter_map(|(_, scores)| scores[name].as_f64()).collect();
+        json!((!scores.is_empty()).then(|| scores.iter().sum::<f64>() / scores.len() as f64))
+    };
+    let mut means: Value = SCORES.into_iter().map(|name| (name, mean(name))).collect();
+    let row = |name: &str, scores: &Value| {
+        [name.into()].into_iter().chain(SCORES.map(|score| cell(&scores[score], "-"))).collect()
+    };
+    let rows = results.iter().map(|(subject, scores)| row(subject, scores)).chain([row("Mean", &means)]);
+    comparison.add_table("Final weights, on the subject that was left out", &SCORES, rows.collect());
+    means["subjects"] = results.into_iter().collect();
+    comparison.publish(&means)
 }

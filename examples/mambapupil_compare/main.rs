@@ -5,32 +5,30 @@ mod common;
 mod tables;
 
 use std::collections::btree_map::{BTreeMap, Entry};
-use std::io::{Write, stdout};
-use std::path::Path;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::{Parser, value_parser};
 use oculograd::Device;
 use oculograd::data::events::EventDataset;
 use oculograd::models::mambapupil::{Architecture, MambaPupilConfig, TrackingRecipe, TrackingTask};
-use oculograd::train::{Length, Plan, Schedule, replace_file};
+use oculograd::train::{Length, Plan, Schedule};
 use serde_json::{Value, json};
 
-use common::console::{exit_status, print_metrics, say};
+use common::comparison::{Comparison, budget, cell};
+use common::console::exit_status;
 use common::event_files::EventFileFlags;
 use common::hardware::HardwareFlags;
 use common::recordings;
 use common::training::{OutputFlags, Recipe, TrainingFlags, has_checkpoint};
-use tables::{PARAMETERS, SECONDS, TABLES, Table, Variant};
+use tables::{PARAMETERS, SECONDS, TABLES};
 
 const EXAMPLES: &str = "Examples:
   mambapupil_compare                                    a quick pass on the synthetic eye
   mambapupil_compare --data 3etplus --steps 800         all 18 runs, at 800 steps each
   mambapupil_compare --data 3etplus --tables 3,4        the recurrent module and the representations
   mambapupil_compare --data 3etplus --recipe paper      the published 1,000 epochs each";
-const TABLES_FILE: &str = "tables.md";
 
 /// Run the comparisons of the MambaPupil paper's tables 1 to 5, and print them beside the published figures.
 #[derive(Parser)]
@@ -83,42 +81,36 @@ fn main() -> ExitCode {
 
 fn compare(flags: &Flags, device: Device) -> Result<()> {
     let (base, data) = (flags.base(), recordings::open(&flags.training, &flags.files)?);
-    let folder = flags.training.folder(&flags.output)?;
-    let path = folder.join(TABLES_FILE);
-    let may_replace = flags.output.overwrite || flags.training.resume || !path.exists();
-    ensure!(
-        may_replace,
-        "{}: it exists; give --resume or --overwrite, or choose another --out",
-        path.display()
-    );
-    let (length, unit) = match base.plan.length {
-        Length::Steps(steps) => (steps, "steps"),
-        Length::Epochs(epochs) => (epochs, "epochs"),
-    };
-    let mut page = format!(
-        "{}\nEach run: {length} {unit} of batch {}, windows of {} steps, seed {}, final weights.\n\
-         In brackets: the published figure, from all of 3ET+ after 1,000 epochs of batch 32.\n",
+    let about = format!(
+        "{}\nEach run: {}, windows of {} steps, final weights.\n\
+         In brackets: the published figure, from all of 3ET+ after 1,000 epochs of batch 32.",
         recordings::describe(&data, &flags.training),
-        base.plan.batch,
-        base.tracker.window,
-        base.plan.seed
+        budget(&base.plan),
+        base.tracker.window
     );
-    say(&page);
-
-    let mut results = BTreeMap::new();
-    for (number, table) in (1..).zip(&TABLES).filter(|(number, _)| flags.tables.contains(number)) {
-        for &(_, variant, _) in table.rows {
+    let tables = || (1..).zip(&TABLES).filter(|(number, _)| flags.tables.contains(number));
+    let runs: Vec<String> = tables().flat_map(|(_, table)| table.rows).map(|row| row.1.name()).collect();
+    let (mut comparison, mut results) =
+        (Comparison::start(&flags.training, &flags.output, about, &runs)?, BTreeMap::new());
+    for (number, table) in tables() {
+        let mut rows = Vec::new();
+        for &(name, variant, published) in table.rows {
             if let Entry::Vacant(entry) = results.entry(variant.name()) {
-                let folder = folder.join(entry.key());
-                entry.insert(run(flags, &variant.recipe(&base), &data, &folder, device)?);
+                entry.insert(run(
+                    flags,
+                    &variant.recipe(&base),
+                    &data,
+                    &comparison.output(&variant.name()),
+                    device,
+                )?);
             }
+            let figures = table.columns.iter().zip(published.split(' '));
+            let cells = figures.map(|(column, figure)| cell(&results[&variant.name()][column], figure));
+            rows.push([name.into()].into_iter().chain(cells).collect());
         }
-        page += &format!("\nTable {number}. {}\n\n{}", table.title, markdown(table, &results));
+        comparison.add_table(&format!("Table {number}. {}", table.title), table.columns, rows);
     }
-    replace_file(&path, page.as_bytes())?;
-    writeln!(stdout(), "{page}")?;
-    say(format_args!("Tables: {}", path.display()));
-    print_metrics(&json!(results))
+    comparison.publish(&json!(results))
 }
 
 /// The metrics of one run, with its size and its time.
@@ -126,41 +118,15 @@ fn run(
     flags: &Flags,
     recipe: &TrackingRecipe,
     data: &EventDataset,
-    folder: &Path,
+    output: &OutputFlags,
     device: Device,
 ) -> Result<Value> {
     let mut task = TrackingTask::new(data, recipe, device)?;
-    let (output, start) = (OutputFlags { out: Some(folder.into()), ..flags.output }, Instant::now());
-    let resumed = flags.training.resume && has_checkpoint(folder);
-    let mut summary = flags.training.train(&mut task, &recipe.plan, &output)?.summary;
+    let start = Instant::now();
+    let resumed = flags.training.resume && output.out.as_deref().is_some_and(has_checkpoint);
+    let mut summary = flags.training.train(&mut task, &recipe.plan, output)?.summary;
     summary[PARAMETERS] = json!(task.tracker().parameter_count());
     // The time before a stop is not known.
     summary[SECONDS] = json!((!resumed).then(|| start.elapsed().as_secs()));
     Ok(summary)
-}
-
-fn markdown(table: &Table, results: &BTreeMap<String, Value>) -> String {
-    let cell = |variant: Variant, column: &str, published: &str| match &results[&variant.name()][column] {
-        Value::Null => format!("n/a ({published})"),
-        whole if whole.is_u64() => format!("{whole} ({published})"),
-        score => format!("{:.3} ({published})", score.as_f64().unwrap_or(f64::NAN)),
-    };
-    let mut rows = vec![[""].iter().chain(table.columns).map(ToString::to_string).collect::<Vec<_>>()];
-    for &(name, variant, published) in table.rows {
-        let cells = table
-            .columns
-            .iter()
-            .zip(published.split(' '))
-            .map(|(column, figure)| cell(variant, column, figure));
-        rows.push([name.into()].into_iter().chain(cells).collect());
-    }
-    let widths: Vec<usize> =
-        (0..rows[0].len()).map(|at| rows.iter().map(|row| row[at].len()).fold(3, usize::max)).collect();
-    rows.insert(1, widths.iter().map(|&width| "-".repeat(width)).collect());
-    let line = |row: &Vec<String>| {
-        let cells: Vec<String> =
-            row.iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}")).collect();
-        format!("| {} |\n", cells.join(" | "))
-    };
-    rows.iter().map(line).collect()
 }

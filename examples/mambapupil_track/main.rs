@@ -13,7 +13,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use oculograd::Device;
-use oculograd::data::events::{EventReader, LabelledRecording, Recording, Region, Sequence};
+use oculograd::data::events::{EventReader, LabelledRecording, Recording, Region, Sequence, View};
 use oculograd::models::mambapupil::{LiveOptions, LiveTracker, Position, TrackScores, Tracker};
 use oculograd::train::replace_file;
 use serde_json::json;
@@ -95,11 +95,13 @@ fn track_stream(flags: &Flags, tracker: Tracker) -> Result<()> {
     } else {
         EventReader::open(&flags.events, &options)?
     };
+    let view = View::new(reader.sensor(), flags.roi, &tracker.config().frames)?;
     let mut live =
         LiveTracker::new(tracker, reader.sensor(), LiveOptions { region: flags.roi, rate: flags.rate })?;
-    let mut table = TrackTable::new(out);
+    let (mut table, mut seen) = (TrackTable::new(out), false);
     let mut follow = || -> Result<()> {
         while let Some(events) = reader.next_packet()? {
+            seen = seen || events.iter().any(|event| view.contains([event.x, event.y].map(f32::from)));
             table.append(&live.push(events).with_context(|| flags.events.display().to_string())?)?;
         }
         Ok(())
@@ -107,6 +109,7 @@ fn track_stream(flags: &Flags, tracker: Tracker) -> Result<()> {
     let outcome = follow();
     table.say_count();
     outcome?;
+    ensure!(seen, "{}: it has no event in {} (X,Y,WIDTH,HEIGHT)", flags.events.display(), view.region());
     ensure!(table.rows() > 0, "{}: the events end before the first step does", flags.events.display());
     Ok(())
 }

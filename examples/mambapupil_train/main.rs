@@ -17,9 +17,10 @@ use oculograd::train::replace_file;
 use common::console::{exit_status, quoted, say};
 use common::event_files::EventFileFlags;
 use common::hardware::HardwareFlags;
+use common::names::named;
 use common::recordings;
 use common::training::{OutputFlags, Recipe, TrainingFlags};
-use recipe_flags::{RecipeFlags, named};
+use recipe_flags::RecipeFlags;
 
 const EXAMPLES: &str = "Examples:
   mambapupil_train                                         a small network on the synthetic eye
@@ -78,11 +79,15 @@ fn main() -> ExitCode {
 }
 
 fn train(flags: &Flags, device: Device) -> Result<()> {
+    flags.output.spare([&flags.init])?;
     let init = flags.init.as_ref().map(|path| Tracker::load(path, device)).transpose()?;
     let recipe = flags.recipe(init.as_ref())?;
     let mut data = recordings::open(&flags.training, &flags.files)?;
     if let Some(name) = &flags.leave_out {
         data = data.leave_out(name)?;
+        if init.is_some() {
+            say(format_args!("The scores flatter if --init was trained on {name}."));
+        }
     }
     // Read now, so that a missing file does not come to light after hours of training.
     let test_set = flags.training.data.as_ref().zip(flags.submission);
@@ -105,8 +110,9 @@ fn train(flags: &Flags, device: Device) -> Result<()> {
     let next = match flags.training.data {
         Some(_) => format!(
             "Next, track a recording:\n  \
-             cargo run --example mambapupil_track -- --weights {} --events FILE.h5 --out track.csv",
-            quoted(&report.model_path)
+             cargo run --example mambapupil_track -- --weights {} --events FILE{} --out track.csv",
+            quoted(&report.model_path),
+            recipe.region.map(|region| format!(" --roi {region}")).unwrap_or_default()
         ),
         None => {
             "These scores are on synthetic data, and say nothing of real eyes. Next, train on recordings:\n  \

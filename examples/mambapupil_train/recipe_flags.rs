@@ -1,10 +1,13 @@
 //! The flags that change a tracker's recipe.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, bail, ensure};
 use clap::{ArgAction, Args, ValueEnum};
 use oculograd::data::events::{Augment, Region, Representation};
 use oculograd::models::mambapupil::{Architecture, Head, Ssm, TrackerConfig, TrackingLoss, TrackingRecipe};
-use serde::de::DeserializeOwned;
+
+use crate::common::names::{named, named_set};
 
 #[derive(Args)]
 #[command(next_help_heading = "Network")]
@@ -33,8 +36,8 @@ pub struct RecipeFlags {
     #[arg(long, value_name = "STEPS", help_heading = "Training")]
     stride: Option<usize>,
     /// The paper's shift, flip, time-shift and cutout; phase, speed, reverse, affine, noise and decoy; or none
-    #[arg(long, value_name = "LIST", value_parser = augment_list, help_heading = "Training")]
-    augment: Option<AugmentList>,
+    #[arg(long, value_name = "LIST", value_parser = named_set::<Augment>, help_heading = "Training")]
+    augment: Option<BTreeSet<Augment>>,
     /// The share of training windows that show the synthetic eye in place of the data
     #[arg(long, value_name = "0..1", help_heading = "Training")]
     synthetic_share: Option<f64>,
@@ -78,19 +81,6 @@ enum Cells {
     Frame,
 }
 
-#[derive(Clone)]
-struct AugmentList(Vec<Augment>);
-
-fn augment_list(text: &str) -> Result<AugmentList> {
-    let names = text.split(',').filter(|&name| name != "none");
-    Ok(AugmentList(names.map(named).collect::<Result<_>>()?))
-}
-
-/// A value by the name that it has in a run's settings.
-pub fn named<T: DeserializeOwned>(name: &str) -> Result<T> {
-    Ok(serde_json::from_value(name.into())?)
-}
-
 impl RecipeFlags {
     /// `recipe` with the changes that were asked for.
     pub fn adjust(&self, recipe: TrackingRecipe) -> Result<TrackingRecipe> {
@@ -98,7 +88,7 @@ impl RecipeFlags {
             tracker: self.tracker(recipe.tracker)?,
             region: self.roi,
             stride: self.stride.unwrap_or(recipe.stride),
-            augment: self.augment.as_ref().map_or(recipe.augment, |list| list.0.iter().copied().collect()),
+            augment: self.augment.clone().unwrap_or(recipe.augment),
             synthetic_share: self.synthetic_share.unwrap_or(recipe.synthetic_share),
             loss: self.loss.unwrap_or(recipe.loss),
             ..recipe
@@ -115,6 +105,10 @@ impl RecipeFlags {
         tracker.network = self.layers.adjust(tracker.network)?;
         tracker.frames.representation = self.cells(tracker.frames.representation)?;
         tracker.window = self.window.unwrap_or(tracker.window);
+        ensure!(
+            !self.causal || tracker.causal().is_live(),
+            "--causal is for MambaPupil; the baselines cannot track live"
+        );
         Ok(if self.causal { tracker.causal() } else { tracker })
     }
 

@@ -7,3 +7,4 @@ pub mod events;
 pub mod eyes;
 mod files;
 pub mod synthetic;
+mod text;

@@ -66,6 +66,11 @@ impl RunFolder {
     }
 }
 
+/// Removes the files of a run from its folder, if there is one, and no other file.
+pub fn clear_run(folder: &Path) -> Result<()> {
+    if folder.exists() { RunFolder::claim(folder, Existing::Overwrite).map(drop) } else { Ok(()) }
+}
+
 /// Makes a folder if need be, and keeps other callers out of it until the file is dropped or the process ends.
 pub fn lock_folder(folder: &Path) -> Result<File> {
     let file = fs::create_dir_all(folder)

@@ -13,7 +13,7 @@ mod plan;
 mod run;
 mod task;
 
-pub use folder::{Existing, lock_folder, replace_file};
+pub use folder::{Existing, clear_run, lock_folder, replace_file};
 pub use format::FileFormat;
 pub use history::{Best, History, LogRow};
 pub use loader::{Dataset, Loader};

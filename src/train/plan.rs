@@ -63,6 +63,15 @@ impl Plan {
         Self { seed: 0, batch, length, learning_rate, schedule, evaluate_every: None, checkpoint_every: None }
     }
 
+    /// The same at a quarter of the rate and of the length, for going on from trained weights.
+    pub fn for_fine_tuning(self) -> Self {
+        let length = match self.length {
+            Length::Steps(steps) => Length::Steps(steps.div_ceil(4)),
+            Length::Epochs(epochs) => Length::Epochs(epochs.div_ceil(4)),
+        };
+        Self { length, learning_rate: self.learning_rate / 4.0, ..self }
+    }
+
     pub(super) fn timetable(&self, samples: usize) -> Result<Timetable> {
         let Self { seed, batch, learning_rate, schedule, .. } = *self;
         ensure!(samples > 0 && batch > 0, "train", "cannot make batches of {batch} from {samples} samples");

@@ -8,6 +8,9 @@ mod bf16_products;
 mod finite_differences;
 mod graph;
 mod harness_faults;
+#[cfg(feature = "eye")]
+#[path = "../suite/image_pool.rs"]
+mod image_pool;
 mod layering;
 #[cfg(feature = "eye")]
 mod networks;

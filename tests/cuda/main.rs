@@ -13,6 +13,8 @@ mod coverage;
 mod driver;
 mod failures;
 mod full_size;
+#[path = "../suite/image_pool.rs"]
+mod image_pool;
 mod networks;
 mod precisions;
 mod runtime;

@@ -60,19 +60,20 @@ impl Training for Tracking {
 pub struct Translating {
     trainer: CycleGanTrainer,
     side: usize,
+    batch: usize,
 }
 
 impl Translating {
     pub fn new(config: CycleGanConfig, side: usize, device: Device) -> Result<Self> {
         let model = CycleGan::new(config, &mut Rng::new(0))?;
         model.to_device(device)?;
-        Ok(Self { trainer: CycleGanTrainer::new(model, StepConfig::default())?, side })
+        Ok(Self { trainer: CycleGanTrainer::new(model, StepConfig::default())?, side, batch: 1 })
     }
 }
 
 impl Training for Translating {
     fn batch_shapes(&self) -> [Vec<usize>; 2] {
-        [(); 2].map(|()| vec![1, 3, self.side, self.side])
+        [(); 2].map(|()| vec![self.batch, 3, self.side, self.side])
     }
 
     fn set_learning_rate(&mut self, rate: f64) -> Result<()> {
@@ -94,7 +95,7 @@ pub fn small_tracker(device: Device) -> Result<Box<dyn Training>> {
 }
 
 pub fn small_translator(device: Device) -> Result<Box<dyn Training>> {
-    Ok(Box::new(Translating::new(CycleGanConfig { width: 2, blocks: 1 }, 24, device)?))
+    Ok(Box::new(Translating::new(CycleGanConfig { width: 2, blocks: 1, residual: false }, 24, device)?))
 }
 
 /// One step as the training loop takes it, with a batch, a rate and a generator of its own.
@@ -180,4 +181,20 @@ fn mambapupil_trains_on_tensor_cores() {
         check(small_tracker, device, Precision::Tf32, [1e-3, 3e-2])?;
         check(small_tracker, device, Precision::Bf16, [1e-2, 1e-1])
     });
+}
+
+#[test]
+fn the_image_pool_swaps_anew_in_each_replay() {
+    on_gpu(crate::image_pool::a_full_pool_swaps_half_of_the_images_and_loses_none);
+}
+
+#[test]
+fn a_residual_cyclegan_with_a_mask_loss_trains_as_on_the_cpu() {
+    const MAKE: Make = |device| {
+        let model = CycleGan::new(CycleGanConfig { width: 2, blocks: 1, residual: true }, &mut Rng::new(0))?;
+        model.to_device(device)?;
+        let step = StepConfig { mask_weight: 10.0, cycled: Some(1), ..StepConfig::default() };
+        Ok(Box::new(Translating { trainer: CycleGanTrainer::new(model, step)?, side: 24, batch: 2 }))
+    };
+    on_gpu(|device| check(MAKE, device, Precision::F32, [1e-5, 1e-3]));
 }

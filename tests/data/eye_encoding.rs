@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 
 use oculograd::Rng;
-use oculograd::data::eyes::{Augmentation, Class, Encoding, EyeMasks, LabelKind, LabelledImage, Plane};
+use oculograd::data::eyes::{
+    Augment, Augmentation, Class, Encoding, EyeMasks, LabelKind, LabelledImage, Plane,
+};
 
 use crate::support::{assert_refused, size};
 
@@ -54,11 +56,11 @@ fn image_and_label_move_together() {
     });
     let image = classes.map(|class| class as u8);
     let sample = LabelledImage::new("dot", image, classes, LabelKind::FourClasses).unwrap();
-    assert_eq!(Augmentation::NONE.apply(&sample, &mut Rng::new(0)), sample);
+    assert_eq!(Augmentation::of([]).apply(&sample, &mut Rng::new(0)), sample);
 
     let (mut columns, mut rows, mut margin_greys) = (HashSet::new(), HashSet::new(), HashSet::new());
     for seed in 0..300 {
-        let moved = Augmentation::ALL.apply(&sample, &mut Rng::new(seed));
+        let moved = Augmentation::of([Augment::Flip, Augment::Shift]).apply(&sample, &mut Rng::new(seed));
         for (&grey, &class) in moved.image().pixels().iter().zip(moved.classes().pixels()) {
             if class == Class::Background {
                 margin_greys.insert(grey);

@@ -59,3 +59,11 @@ fn an_overlay_outlines_the_masks_and_leaves_the_rest() {
     assert_eq!(colours, [[100; 3], [86, 180, 233], [230, 159, 0], [132, 114, 75]]);
     assert_refused(overlay(&Plane::from_fn(size(3, 3), |_, _| 0), &masks), &["3x3", "12x10"]);
 }
+
+#[test]
+fn the_largest_part_hangs_together_by_sides_and_not_across_the_edge() {
+    let mask = |rows: [&str; 3]| Mask::from_fn(size(5, 3), |x, y| rows[y].as_bytes()[x] == b'#');
+    assert_eq!(mask(["#..##", "##..#", "..#.#"]).largest_part(), mask(["...##", "....#", "....#"]));
+    assert_eq!(mask(["....."; 3]).largest_part().area(), 0);
+    assert_eq!(mask([".#...", ".....", "...#."]).horizontal_extent(), 3);
+}

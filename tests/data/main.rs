@@ -2,6 +2,8 @@
 
 mod event_augments;
 mod event_frames;
+mod eye_augments;
+mod eye_centres;
 mod eye_encoding;
 mod eye_files;
 mod eye_geometry;

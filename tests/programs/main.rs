@@ -17,3 +17,5 @@ mod tracker_variants;
 mod tracking;
 mod tracking_files;
 mod training_loop;
+mod translating;
+mod videos;

@@ -13,7 +13,7 @@ const SEGMENT: &str = "cyclegan_segment --weights run/model.safetensors --images
 #[test]
 fn trained_weights_segment_with_the_scores_of_their_run() {
     let desk = Desk::with_data();
-    let trained = desk.run("cyclegan_segment --data eyes --recipe small --steps 250 --threads 1 --out run");
+    let trained = desk.run("cyclegan_segment --data eyes --recipe small --steps 120 --threads 1 --out run");
     let score = |name| trained[name].as_f64().unwrap();
     assert!(score("eyelid_jaccard") > 0.5 && score("detection_5px") == 1.0, "{trained}");
     assert_eq!(desk.text("run/report.html").matches("data:image/png;base64,").count(), 9);
@@ -29,7 +29,7 @@ fn trained_weights_segment_with_the_scores_of_their_run() {
     let table = desk.table("out/eyes.csv");
     assert_eq!(
         table[0].join(","),
-        "file,pupil_x,pupil_y,semi_major,semi_minor,angle_degrees,pupil_area,eye_opening"
+        "file,pupil_x,pupil_y,semi_major,semi_minor,angle_degrees,pupil_area,eye_opening,blink,frame,seconds"
     );
     assert_eq!(table.len(), 4);
     for row in &table[1..] {
@@ -58,7 +58,7 @@ fn what_is_not_there_is_empty_and_names_stay_text() {
     assert!(desk.text("run/report.html").contains("=1+1,&amp;amp: pupil"));
 
     desk.run(&format!("{SEGMENT} --threshold 1 --out out"));
-    assert_eq!(desk.table("out/eyes.csv")[1], ["'=1+1,&amp.png", "", "", "", "", "", "", ""]);
+    assert_eq!(desk.table("out/eyes.csv")[1], ["'=1+1,&amp.png", "", "", "", "", "", "", "", "1", "0", ""]);
 }
 
 #[test]

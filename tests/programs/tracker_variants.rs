@@ -139,4 +139,8 @@ fn tables_put_each_run_beside_its_published_figures() {
     desk.assert_refuses(compare, &["tables.md: it exists"]);
     desk.run(&format!("{compare} --resume"));
     assert_eq!(desk.text("c/tables.md"), tables);
+
+    // Even if a new comparison ends early, none of the old one is left to get in the way of resuming it.
+    desk.assert_refuses(&format!("{compare} --overwrite --window 2000"), &["the window must be"]);
+    assert!(!desk.path("c/Voxel/checkpoint.safetensors").exists() && !desk.path("c/tables.md").exists());
 }

@@ -13,8 +13,8 @@ from pathlib import Path
 from compare import HERE, ROOT, build, ours
 
 TORCH_IMPORTS = "import torch_bench"
-# The networks and batches of the benchmarks.
-BENCHMARKED = {"mambapupil_train": ["--recipe", "paper", "--batch", "2"], "cyclegan_segment": ["--recipe", "paper"]}
+# With the papers' recipes, these make a step like the benchmark's.
+BATCHES = {"mambapupil_train": 2, "cyclegan_segment": 1}
 TORCH_STEPS = "import torch_bench as t; step = t.pupil_step(t.LAYOUTS[{}], 16); step(); step()"
 
 
@@ -37,17 +37,17 @@ def measure(command: list[str]) -> Usage:
     return Usage(time.perf_counter() - start, ended[2].ru_maxrss * 1024 / 1e6, resident)
 
 
-def train(program: str, steps: int, *flags: str) -> Usage:
+def train(program: str, steps: int, batch: int | None = None) -> Usage:
     executable = build(ROOT / "Cargo.toml", "--example", program)
     with tempfile.TemporaryDirectory() as out:
-        length = ["--steps", str(steps), "--evaluate-every", str(steps)]
-        return measure([executable, "--device", "cpu", *BENCHMARKED[program], "--out", out, *length, *flags])
+        length = ["--steps", str(steps), "--evaluate-every", str(steps), "--batch", str(batch or BATCHES[program])]
+        return measure([executable, "--device", "cpu", "--recipe", "paper", "--out", out, *length])
 
 
 def peak() -> None:
     python = [sys.executable, "-B", "-c"]
     with_imports = min(measure([*python, TORCH_STEPS.format(layout)]).peak_mb for layout in (0, 1))
-    theirs, own = with_imports - measure([*python, TORCH_IMPORTS]).peak_mb, train("mambapupil_train", 4, "--batch", "32").peak_mb
+    theirs, own = with_imports - measure([*python, TORCH_IMPORTS]).peak_mb, train("mambapupil_train", 4, 32).peak_mb
     print(f"Batch 32: {own:.0f} MB for the whole program, {theirs:.0f} MB for PyTorch above its imports: {own / theirs:.0%}.")
 
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::TimeUnit;
-use super::text::words;
+use crate::data::text::words;
 use crate::{Error, Result};
 
 /// The names of t, x, y and p, the usual one first.

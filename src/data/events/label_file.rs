@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use super::{Label, Sensor, text};
+use super::{Label, Sensor};
 use crate::data::files;
+use crate::data::text;
 use crate::{Error, Result};
 
 /// How far a pupil may be outside the sensor, as a share of the sensor's size.

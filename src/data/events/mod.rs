@@ -36,7 +36,6 @@ mod retake;
 mod sequence;
 mod split;
 mod stream;
-mod text;
 mod view;
 
 pub use augment::Augment;

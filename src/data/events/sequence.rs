@@ -67,6 +67,13 @@ impl Sequence {
         let (name, view) = (recording.name(), View::new(recording.sensor(), region, settings)?);
         let seen = recording.events().iter().any(|event| view.place(event).is_some());
         ensure!(seen, "region", "{name} has no event in {} (X,Y,WIDTH,HEIGHT)", view.region());
+        let in_view = labels.iter().filter(|label| view.contains([label.x, label.y])).count();
+        ensure!(
+            2 * in_view >= labels.len(),
+            "region",
+            "most labels of {name} are outside {} (X,Y,WIDTH,HEIGHT)",
+            view.region()
+        );
         let sequence = Self {
             recording: recording.clone(),
             labels: labels.into(),

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use super::{EventDataset, text};
-use crate::data::files;
+use super::EventDataset;
+use crate::data::{files, text};
 use crate::{Error, Result};
 
 const PUBLISHED_TRAIN: [&str; 31] = [

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::folder::Pair;
-use super::{LabelKind, LabelledImage, image_file, label_kind};
+use super::{GreyImage, ImageFile, LabelKind, LabelledImage, image_file, label_kind};
 use crate::data::files::{self, InFile};
 use crate::{Error, Result};
 
@@ -32,7 +32,7 @@ impl EyeDataset {
         let mut pairs = train?;
         let train_count = pairs.len();
         pairs.extend(val?);
-        check_total_size(root, &pairs)?;
+        check_total_size(root, &pairs.iter().map(|pair| pair.image.as_path()).collect::<Vec<_>>())?;
 
         let contents = files::read_all(&pairs, Pair::read)?;
         let marks = contents.iter().map(|(_, label)| label_kind::marks(label));
@@ -46,6 +46,19 @@ impl EyeDataset {
         Ok(Self { train: images.by_ref().take(train_count).collect(), val: images.collect(), kind })
     }
 
+    /// Reads every image in a folder, within the same limit, with no labels.
+    pub fn read_images(folder: impl AsRef<Path>) -> Result<Vec<GreyImage>> {
+        let images = ImageFile::list(folder.as_ref(), None)?;
+        check_total_size(folder.as_ref(), &images.iter().map(ImageFile::path).collect::<Vec<_>>())?;
+        files::read_all(&images, ImageFile::read_image)
+    }
+
+    /// The same images, with those that `is_left_out` picks for validation and all others for training.
+    pub fn leave_out(&self, is_left_out: impl Fn(&LabelledImage) -> bool) -> Self {
+        let (val, train) = self.train.iter().chain(&self.val).cloned().partition(is_left_out);
+        Self { train, val, kind: self.kind }
+    }
+
     /// Writes the layout that [`Self::open`] reads, as PNG files.
     pub fn write(&self, root: impl AsRef<Path>) -> Result<()> {
         for (side, samples) in SIDES.into_iter().zip([&self.train, &self.val]) {
@@ -53,12 +66,7 @@ impl EyeDataset {
             for sample in samples {
                 let name = format!("{}.png", sample.name);
                 sample.image.write_png(images.join(&name))?;
-                match self.kind {
-                    LabelKind::FourClasses => {
-                        sample.classes.map(|class| class as u8).write_png(labels.join(name))?
-                    }
-                    LabelKind::PupilOnly => sample.masks().pupil.write_png(labels.join(name))?,
-                }
+                self.kind.stored(&sample.classes).write_png(labels.join(name))?;
             }
         }
         Ok(())
@@ -78,8 +86,8 @@ fn list_side(root: &Path, side: &str) -> Result<Vec<Pair>> {
     Pair::list(&images, &labels)
 }
 
-fn check_total_size(root: &Path, pairs: &[Pair]) -> Result<()> {
-    let counts = files::read_all(pairs, |pair| image_file::count_pixels(&pair.image))?;
+fn check_total_size(root: &Path, images: &[&Path]) -> Result<()> {
+    let counts = files::read_all(images, |path| image_file::count_pixels(path))?;
     let total: u64 = counts.into_iter().map(|count| count as u64).sum();
     if total > EyeDataset::MAX_PIXELS {
         let limit = EyeDataset::MAX_PIXELS;

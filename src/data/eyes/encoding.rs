@@ -4,6 +4,7 @@ use super::{EyeMasks, GreyImage, LabelKind, Mask, Plane, Size};
 use crate::error::ensure;
 use crate::{Error, Result};
 
+const OP: &str = "Encoding::decode";
 const MAX_SIDE: usize = 4096;
 
 /// Turns images of any size into square arrays of shape `(3, side, side)` in `[-1, 1]`, and back into masks.
@@ -11,6 +12,7 @@ const MAX_SIDE: usize = 4096;
 pub struct Encoding {
     square: Size,
     kind: LabelKind,
+    soft: bool,
 }
 
 impl Encoding {
@@ -21,7 +23,13 @@ impl Encoding {
             "Encoding::new",
             "the side must be 1 to {MAX_SIDE}, not {side}"
         );
-        Ok(Self { square: Size { width: side, height: side }, kind })
+        Ok(Self { square: Size { width: side, height: side }, kind, soft: false })
+    }
+
+    /// The same, with masks that hold the share of each pixel that they cover. That keeps a small pupil's edge to
+    /// a fraction of a pixel, but a threshold above 0.5 eats into it.
+    pub fn with_soft_edges(self) -> Self {
+        Self { soft: true, ..self }
     }
 
     /// The channels, rows and columns of an encoded image.
@@ -47,7 +55,21 @@ impl Encoding {
     /// The masks in a network's `output`: scaled to the `source` image's size, then cut at `threshold`, which is
     /// on `[0, 1]`.
     pub fn decode(&self, output: &[f32], source: Size, threshold: f32) -> Result<EyeMasks> {
-        const OP: &str = "Encoding::decode";
+        ensure!((0.0..=1.0).contains(&threshold), OP, "the threshold must be 0 to 1, not {threshold}");
+        let mask = |channel| Ok(self.channel(output, channel, source)?.map(|score| score > threshold));
+        Ok(EyeMasks {
+            pupil: mask(1)?,
+            eye: (self.kind == LabelKind::FourClasses).then(|| mask(2)).transpose()?,
+        })
+    }
+
+    /// The grey image in the red channel of a network's `output`, scaled to the `source` image's size.
+    pub fn decode_image(&self, output: &[f32], source: Size) -> Result<GreyImage> {
+        Ok(self.channel(output, 0, source)?.greys())
+    }
+
+    /// From 0 to 1.
+    fn channel(&self, output: &[f32], channel: usize, source: Size) -> Result<Plane<f32>> {
         let pixels = self.square.pixels();
         ensure!(
             output.len() == 3 * pixels,
@@ -56,25 +78,22 @@ impl Encoding {
             output.len(),
             self.shape()
         );
-        ensure!((0.0..=1.0).contains(&threshold), OP, "the threshold must be 0 to 1, not {threshold}");
         source.checked().map_err(|problem| Error::invalid(OP, problem))?;
-
-        let mask = |channel: usize| {
-            let values = &output[channel * pixels..][..pixels];
-            let scores = Plane::from_fn(self.square, |x, y| (values[y * self.square.width + x] + 1.0) / 2.0);
-            scores.resized(source).map(|score| score > threshold)
-        };
-        Ok(EyeMasks { pupil: mask(1), eye: (self.kind == LabelKind::FourClasses).then(|| mask(2)) })
+        let values = &output[channel * pixels..][..pixels];
+        Ok(Plane::from_fn(self.square, |x, y| (values[y * self.square.width + x] + 1.0) / 2.0)
+            .resized(source))
     }
 
     fn grey_channel(&self, image: &GreyImage) -> Vec<f32> {
-        let small = image.map(|grey| f32::from(grey) / 255.0).resized(self.square);
-        small.pixels().iter().map(|brightness| 2.0 * brightness - 1.0).collect()
+        image.tones().resized(self.square).pixels().iter().map(|tone| 2.0 * tone - 1.0).collect()
     }
 
-    /// The edge stays hard, since a high threshold would eat into a soft one.
     fn mask_channel(&self, mask: &Mask) -> Vec<f32> {
         let coverage = mask.map(f32::from).resized(self.square);
-        coverage.pixels().iter().map(|&share| if share >= 0.5 { 1.0 } else { -1.0 }).collect()
+        coverage
+            .pixels()
+            .iter()
+            .map(|&share| 2.0 * if self.soft { share } else { share.round() } - 1.0)
+            .collect()
     }
 }

@@ -15,7 +15,12 @@ pub struct ImageFile {
 }
 
 impl ImageFile {
-    /// The images in a folder, in natural order. Other files are passed over.
+    /// Whether a file has the extension of an image.
+    pub fn is_image(path: &Path) -> bool {
+        image_file::EXTENSIONS.contains(&files::extension(path).as_str())
+    }
+
+    /// The images in a folder, in natural order, or one image. Other files in the folder are passed over.
     ///
     /// Without `labels`, the header of each image is checked now. With them, every image and label is.
     pub fn list(images: &Path, labels: Option<&Path>) -> Result<Vec<Self>> {
@@ -85,6 +90,9 @@ impl Pair {
 }
 
 fn list_images(folder: &Path) -> Result<Vec<PathBuf>> {
+    if folder.is_file() {
+        return Ok(vec![folder.into()]);
+    }
     let paths = list_files(folder, &image_file::EXTENSIONS)?;
     if paths.is_empty() {
         return Err(Error::file(folder, "there is no PNG, JPEG, BMP or TIFF image in it"));

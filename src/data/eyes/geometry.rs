@@ -1,5 +1,7 @@
 //! Measurements of masks. The centre of the top left pixel is at (0, 0).
 
+use std::mem::take;
+
 use super::{Mask, Size};
 use crate::Result;
 use crate::error::ensure;
@@ -59,12 +61,36 @@ impl Mask {
     /// eye this is the opening between the lids.
     pub fn vertical_extent(&self) -> usize {
         let Size { width, height } = self.size();
-        let extent = |x: usize| {
-            let mut inside = (0..height).filter(|&y| self[(x, y)]);
-            let top = inside.next()?;
-            Some(inside.next_back().unwrap_or(top) - top + 1)
-        };
-        (0..width).filter_map(extent).max().unwrap_or(0)
+        (0..width).map(|x| span((0..height).filter(|&y| self[(x, y)]))).max().unwrap_or(0)
+    }
+
+    /// The columns from the first that has a pixel inside to the last, and 0 if it is empty.
+    pub fn horizontal_extent(&self) -> usize {
+        let Size { width, height } = self.size();
+        span((0..width).filter(|&x| (0..height).any(|y| self[(x, y)])))
+    }
+
+    /// The largest of the parts that hang together by the sides of their pixels.
+    pub fn largest_part(&self) -> Self {
+        let (Size { width, .. }, mut unseen, mut largest) = (self.size(), self.pixels().to_vec(), Vec::new());
+        for seed in 0..unseen.len() {
+            let (mut part, mut done) = (Vec::from_iter(take(&mut unseen[seed]).then_some(seed)), 0);
+            while let Some(&pixel) = part.get(done) {
+                let (left, right) = (
+                    (pixel % width > 0).then(|| pixel - 1),
+                    (pixel % width + 1 < width).then_some(pixel + 1),
+                );
+                let neighbours =
+                    [left, right, pixel.checked_sub(width), Some(pixel + width)].into_iter().flatten();
+                part.extend(neighbours.filter(|&neighbour| unseen.get_mut(neighbour).is_some_and(take)));
+                done += 1;
+            }
+            if part.len() > largest.len() {
+                largest = part;
+            }
+        }
+        largest.into_iter().for_each(|pixel| unseen[pixel] = true);
+        Self::from_fn(self.size(), |x, y| unseen[y * width + x])
     }
 
     /// The mean of `value(x, y)` over the pixels inside.
@@ -77,4 +103,9 @@ impl Mask {
         }
         (count > 0).then(|| sum / count as f64)
     }
+}
+
+/// The length from the first of some rising positions to the last.
+fn span(mut positions: impl DoubleEndedIterator<Item = usize>) -> usize {
+    positions.next().map_or(0, |first| positions.next_back().unwrap_or(first) - first + 1)
 }

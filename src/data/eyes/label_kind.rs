@@ -46,6 +46,14 @@ impl LabelKind {
         }
     }
 
+    /// The values of a label file of this kind: the classes, or 0 and 255 for the pupil alone.
+    pub fn stored(self, classes: &Plane<Class>) -> Plane<u8> {
+        classes.map(|class| match self {
+            Self::FourClasses => class as u8,
+            Self::PupilOnly => u8::MAX * u8::from(class == Class::Pupil),
+        })
+    }
+
     /// What a value in a label file stands for.
     pub(super) fn class(self, value: u8) -> Class {
         match (self, value) {

@@ -33,6 +33,28 @@ impl EyeMasks {
             eye: (kind == LabelKind::FourClasses).then(|| classes.map(|class| class != Class::Background)),
         }
     }
+
+    /// The masks as a label, in which the iris counts as sclera. Fails if their sizes differ.
+    pub fn classes(&self) -> Result<Plane<Class>> {
+        let eye = self.eye.as_ref().unwrap_or(&self.pupil);
+        ensure!(
+            eye.size() == self.pupil.size(),
+            "EyeMasks",
+            "the masks are {} and {}",
+            self.pupil.size(),
+            eye.size()
+        );
+        Ok(Plane::from_fn(eye.size(), |x, y| match (self.pupil[(x, y)], eye[(x, y)]) {
+            (true, _) => Class::Pupil,
+            (_, true) => Class::Sclera,
+            _ => Class::Background,
+        }))
+    }
+
+    /// What they mark.
+    pub fn kind(&self) -> LabelKind {
+        if self.eye.is_some() { LabelKind::FourClasses } else { LabelKind::PupilOnly }
+    }
 }
 
 /// An image and a label of the same size.

@@ -1,16 +1,16 @@
 //! Eye images and their masks, from files to network inputs and back.
 //!
-//! An [`EyeDataset`] holds [`LabelledImage`]s for training, and an [`ImageFile`] reads one image at a time for
-//! inference. An [`Encoding`] turns images and [`EyeMasks`] into what a network takes, and its output into masks.
+//! An [`EyeDataset`] holds [`LabelledImage`]s for training, and an [`ImageFile`] or a [`Video`] reads one image at a
+//! time for inference. An [`Encoding`] turns images and [`EyeMasks`] into what a network takes, and its output into masks.
 //!
 //! ```
 //! use oculograd::Rng;
-//! use oculograd::data::eyes::{Augmentation, Encoding};
+//! use oculograd::data::eyes::{Augment, Augmentation, Encoding};
 //! use oculograd::data::synthetic;
 //!
 //! let mut rng = Rng::new(0);
 //! let set = synthetic::eye_dataset(4, 1, &mut rng);
-//! let sample = Augmentation::ALL.apply(&set.train[0], &mut rng);
+//! let sample = Augmentation::of(Augment::PAPER).apply(&set.train[0], &mut rng);
 //!
 //! let encoding = Encoding::new(64, sample.kind())?;
 //! let target = encoding.target(sample.image(), &sample.masks());
@@ -20,6 +20,8 @@
 //! ```
 
 mod augment;
+mod centres;
+mod corrupt;
 mod dataset;
 mod encoding;
 mod folder;
@@ -30,8 +32,10 @@ mod label_kind;
 mod labelled;
 mod overlay;
 mod plane;
+mod video;
 
-pub use augment::Augmentation;
+pub use augment::{Augment, Augmentation};
+pub use centres::CentreLabels;
 pub use dataset::EyeDataset;
 pub use encoding::Encoding;
 pub use folder::ImageFile;
@@ -40,3 +44,4 @@ pub use label_kind::LabelKind;
 pub use labelled::{Class, EyeMasks, LabelledImage};
 pub use overlay::overlay;
 pub use plane::{GreyImage, Mask, Plane, Size};
+pub use video::Video;

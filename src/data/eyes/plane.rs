@@ -101,13 +101,40 @@ impl<T> Index<(usize, usize)> for Plane<T> {
     }
 }
 
+impl GreyImage {
+    /// From 0, black, to 1, white.
+    pub(super) fn tones(&self) -> Plane<f32> {
+        self.map(|grey| f32::from(grey) / 255.0)
+    }
+
+    /// The peak signal-to-noise ratio against `other` in decibels, and at most 100. Fails if the sizes differ.
+    pub fn psnr(&self, other: &Self) -> Result<f64> {
+        ensure!(self.size == other.size, "psnr", "the images are {} and {}", self.size, other.size);
+        let squares = self.pixels.iter().zip(&other.pixels).map(|(&a, &b)| f64::from(a.abs_diff(b)).powi(2));
+        Ok((10.0 * (255.0 * 255.0 * self.pixels.len() as f64 / squares.sum::<f64>()).log10()).min(100.0))
+    }
+}
+
 impl Plane<f32> {
+    /// The reverse of [`GreyImage::tones`].
+    pub(super) fn greys(&self) -> GreyImage {
+        self.map(|tone| (255.0 * tone).round() as u8)
+    }
+
     /// Resizes values in `[0, 1]` with a triangle filter, which is bilinear going up and antialiased going down.
     pub(super) fn resized(&self, size: Size) -> Self {
-        let (width, height) = (self.size.width as u32, self.size.height as u32);
-        let source = ImageBuffer::<Luma<f32>, _>::from_raw(width, height, self.pixels())
-            .expect("a plane has a value for each pixel");
-        let resized = imageops::resize(&source, size.width as u32, size.height as u32, FilterType::Triangle);
+        let resized =
+            imageops::resize(&self.as_image(), size.width as u32, size.height as u32, FilterType::Triangle);
         Self { size, pixels: resized.into_raw() }
+    }
+
+    /// Blurs them with a Gaussian.
+    pub(super) fn blurred(&self, deviation: f32) -> Self {
+        Self { size: self.size, pixels: imageops::blur(&self.as_image(), deviation).into_raw() }
+    }
+
+    fn as_image(&self) -> ImageBuffer<Luma<f32>, &[f32]> {
+        ImageBuffer::from_raw(self.size.width as u32, self.size.height as u32, self.pixels())
+            .expect("a plane has a value for each pixel")
     }
 }

@@ -1,6 +1,10 @@
-//! The CycleGAN of Fuhl et al. (2019), which segments an eye by translating its image into its masks.
+//! The three CycleGANs of Fuhl et al. (2019), which segment eye images, generate labelled ones, and clean them.
 //!
-//! A [`SegmentationTask`] trains the networks by a [`SegmentationRecipe`], and a [`Segmenter`] uses the result.
+//! | Trained by | Used through |
+//! |---|---|
+//! | [`SegmentationTask`] | [`Segmenter`] |
+//! | [`GenerationTask`] | [`DataGenerator`] |
+//! | [`RefinementTask`] | [`Refiner`] |
 //!
 //! ```no_run
 //! use oculograd::Device;
@@ -13,19 +17,27 @@
 //! # Ok::<(), oculograd::Error>(())
 //! ```
 
+mod generation;
 mod measurements;
 mod network;
 mod pairs;
+mod pool;
 mod recipe;
+mod refinement;
 mod scores;
-mod segmenter;
+mod segmentation;
 mod step;
 mod task;
+mod translator;
 
+pub use generation::{DataGenerator, Generation, GenerationTask};
 pub use measurements::EyeMeasurements;
 pub use network::{CycleGanConfig, Discriminator, Generator};
-pub use recipe::SegmentationRecipe;
+pub use pool::ImagePool;
+pub use recipe::{CycleGanRecipe, Preset};
+pub use refinement::{Refinement, RefinementEffect, RefinementTask, Refiner};
 pub use scores::{ImageScore, MaskScores};
-pub use segmenter::{Segmenter, SegmenterConfig};
+pub use segmentation::{Segmentation, SegmentationTask, Segmenter};
 pub use step::{CycleGan, CycleGanLosses, CycleGanTrainer, StepConfig};
-pub use task::SegmentationTask;
+pub use task::CycleGanTask;
+pub use translator::TranslatorConfig;

@@ -18,11 +18,14 @@ pub struct CycleGanConfig {
     pub width: usize,
     /// The residual blocks of a generator.
     pub blocks: usize,
+    /// Whether a generator makes a change to its input, and starts out making none. Its norms hide an image's
+    /// brightness and contrast from it, which it could otherwise not give back.
+    pub residual: bool,
 }
 
 impl Default for CycleGanConfig {
     fn default() -> Self {
-        Self { width: 64, blocks: 5 }
+        Self { width: 64, blocks: 5, residual: false }
     }
 }
 
@@ -33,13 +36,15 @@ pub struct Generator {
     blocks: Vec<Stack>,
     up: Stack,
     out: Conv2d,
+    /// From the input straight to the output, if the generator is residual.
+    direct: Option<Conv2d>,
 }
 
-module!(Generator { down, blocks, up, out });
+module!(Generator { down, blocks, up, out, direct });
 
 impl Generator {
     /// A generator with random weights.
-    pub fn new(CycleGanConfig { width, blocks }: CycleGanConfig, rng: &mut Rng) -> Result<Self> {
+    pub fn new(CycleGanConfig { width, blocks, residual }: CycleGanConfig, rng: &mut Rng) -> Result<Self> {
         use Activation::{Identity, Relu};
         let same = |kernel| ConvConfig::kernel(kernel).padding(kernel / 2).padding_mode(PaddingMode::Reflect);
         let (halving, deep) = (ConvConfig::kernel(3).stride(2).padding(1), 4 * width);
@@ -48,7 +53,7 @@ impl Generator {
                 [Relu, Relu, Identity].map(|activation| Unit::conv(deep, deep, same(3), activation, rng));
             units.into_iter().collect::<Result<_>>().map(Stack)
         };
-        Ok(Self {
+        let generator = Self {
             down: Stack(vec![
                 Unit::conv(COLOURS, width, same(7), Relu, rng)?,
                 Unit::conv(width, 2 * width, halving, Relu, rng)?,
@@ -57,16 +62,32 @@ impl Generator {
             blocks: (0..blocks).map(|_| block(rng)).collect::<Result<_>>()?,
             up: Stack(vec![Unit::doubling(deep, 2 * width, rng)?, Unit::doubling(2 * width, width, rng)?]),
             out: conv(width, COLOURS, same(7), rng)?,
-        })
+            direct: residual.then(|| conv(COLOURS, COLOURS, same(3).without_bias(), rng)).transpose()?,
+        };
+        if let Some(direct) = &generator.direct {
+            [direct, &generator.out]
+                .iter()
+                .try_for_each(|conv| Init::Constant(0.0).reset(&conv.weight, rng))?;
+        }
+        Ok(generator)
     }
 
     /// The translation of `images`. The mode only decides whether running statistics are tracked.
     pub fn forward(&self, images: &Tensor, mode: &Mode) -> Result<Tensor> {
-        let mut x = self.down.forward(&images.channels_last()?, mode)?;
+        self.forward_with_logits(images, mode).map(|[translation, _]| translation)
+    }
+
+    /// The translation, and the values under its tanh.
+    pub(super) fn forward_with_logits(&self, images: &Tensor, mode: &Mode) -> Result<[Tensor; 2]> {
+        let images = images.channels_last()?;
+        let mut x = self.down.forward(&images, mode)?;
         for block in &self.blocks {
             x = x.add(block.forward(&x, mode)?)?;
         }
-        self.out.forward(&self.up.forward(&x, mode)?)?.tanh()
+        let logits = self.out.forward(&self.up.forward(&x, mode)?)?;
+        let Some(direct) = &self.direct else { return Ok([logits.tanh()?, logits]) };
+        let logits = logits.add(direct.forward(&images)?)?;
+        Ok([images.add(logits.tanh()?)?, logits])
     }
 }
 

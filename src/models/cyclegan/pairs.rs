@@ -1,35 +1,33 @@
-//! Images and encoded masks as batches of tensors.
+//! Encoded images of two domains as batches of tensors.
 
-use crate::data::eyes::{Augmentation, Encoding, LabelledImage};
 use crate::train::Dataset;
 use crate::{Result, Rng, Tensor};
 
-/// The two domains of segmentation: images, and images with their masks.
+type MakePair = dyn Fn(usize, &mut Rng) -> [Vec<f32>; 2] + Send + Sync;
+
 pub(super) struct TrainingPairs {
-    pub images: Vec<LabelledImage>,
-    pub encoding: Encoding,
-    pub augmentation: Augmentation,
-    /// Whether each input goes with its own target, or with that of an image drawn at random.
-    pub paired: bool,
+    pub samples: usize,
+    pub side: usize,
+    /// An image of A and one of B, for the number of a sample.
+    pub make: Box<MakePair>,
 }
 
 impl Dataset for TrainingPairs {
     fn samples(&self) -> usize {
-        self.images.len()
+        self.samples
     }
 
     fn batch(&self, indices: &[usize], rng: &mut Rng) -> Result<Vec<Tensor>> {
-        let (mut inputs, mut targets) = (Vec::new(), Vec::new());
-        for &index in indices {
-            let mut sample = self.augmentation.apply(&self.images[index], rng);
-            inputs.extend(self.encoding.input(sample.image()));
-            if !self.paired {
-                sample = self.augmentation.apply(&self.images[rng.integer(0..=self.images.len() - 1)], rng);
-            }
-            targets.extend(self.encoding.target(sample.image(), &sample.masks()));
-        }
-        let [channels, height, width] = self.encoding.shape();
-        let shape = [indices.len(), channels, height, width];
-        Ok(vec![Tensor::from_slice(&inputs, &shape)?, Tensor::from_slice(&targets, &shape)?])
+        let pairs: Vec<_> = indices.iter().map(|&index| (self.make)(index, rng)).collect();
+        let domain = |domain: usize| {
+            let values: Vec<f32> = pairs.iter().flat_map(|pair| &pair[domain]).copied().collect();
+            Tensor::from_slice(&values, &[indices.len(), 3, self.side, self.side])
+        };
+        Ok(vec![domain(0)?, domain(1)?])
     }
+}
+
+/// One of `items`, at random.
+pub(super) fn any<'a, T>(items: &'a [T], rng: &mut Rng) -> &'a T {
+    &items[rng.integer(0..=items.len() - 1)]
 }

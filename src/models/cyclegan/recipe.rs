@@ -1,66 +1,103 @@
-//! Ways to train the segmenter.
+//! Ways to train the three CycleGANs.
 
-use serde::Serialize;
-
-use super::{CycleGanConfig, SegmenterConfig, StepConfig};
-use crate::data::eyes::Augmentation;
+use super::{CycleGanConfig, StepConfig, TranslatorConfig};
+use crate::data::eyes::Augment::{Blur, Contrast, Flip, Noise, Reflections, Scale, Shapes};
+use crate::data::eyes::{Augment, Augmentation};
 use crate::train::{Length, Plan, Schedule};
 
-/// Networks and how to train them. The default is the paper's networks, on a plan that suits a CPU.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct SegmentationRecipe {
+/// What a recipe is made for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Preset {
+    /// The paper's sizes, trained in the best way that we know for a CPU.
+    #[default]
+    Standard,
+    /// The paper's sizes and training: 200 epochs of batch 1 at a constant rate.
+    Paper,
+    /// Small networks that learn the synthetic eye in a minute or two.
+    Small,
+}
+
+/// Networks and how to train them.
+#[derive(Clone, Debug, PartialEq)]
+pub struct CycleGanRecipe {
     /// The length, the batch and the rates. Its seed also decides the first weights.
-    #[serde(skip)]
     pub plan: Plan,
     /// The networks and their preprocessing. The kind of labels is taken from the data.
-    #[serde(flatten)]
-    pub segmenter: SegmenterConfig,
+    pub model: TranslatorConfig,
     /// What is done to each training image.
     pub augmentation: Augmentation,
-    /// Whether an image is shown with its own masks, or with those of a random image.
+    /// Whether an image is shown with its own pair. If not, the losses that need one are off.
     pub paired: bool,
-    /// The weight of the distance between an image and its translation there and back.
-    pub cycle_weight: f64,
-    /// The weight of the distance between a translation and the other side of its pair. Unused if unpaired.
-    pub paired_weight: f64,
-    /// Whether that distance is squared. L1 pushes as hard on a background that is nearly right as on a missed
-    /// pupil, which can saturate a small network's tanh on "no pupil" for good.
-    pub squared_pairs: bool,
+    /// The losses. The rate is taken from the plan.
+    pub step: StepConfig,
+    /// The fakes that each critic's [`ImagePool`](super::ImagePool) holds, or 0 for no pools.
+    pub pool: usize,
 }
 
-impl Default for SegmentationRecipe {
-    fn default() -> Self {
-        let StepConfig { learning_rate, cycle_weight, paired_weight, squared_pairs } = StepConfig::default();
-        Self {
-            plan: Plan::new(Length::Steps(4000), 1, learning_rate),
-            segmenter: SegmenterConfig::default(),
-            augmentation: Augmentation::ALL,
-            paired: true,
-            cycle_weight,
-            paired_weight,
-            squared_pairs,
+impl CycleGanRecipe {
+    /// For a [`SegmentationTask`](super::SegmentationTask).
+    pub fn segmentation(preset: Preset) -> Self {
+        let own = Self {
+            augmentation: Augmentation::of([Scale, Contrast]),
+            step: StepConfig { mask_weight: 100.0, cycled: Some(1), ..StepConfig::default() },
+            ..Self::paper(Augment::PAPER)
+        };
+        match preset {
+            Preset::Standard => own.tuned(preset, 1000, 4, 0.0005),
+            Preset::Paper => Self::paper(Augment::PAPER),
+            Preset::Small => own.tuned(preset, 800, 4, 0.003),
         }
     }
-}
 
-impl SegmentationRecipe {
-    /// The paper's length and threshold: 200 epochs, and 0.9.
-    pub fn paper() -> Self {
-        let mut recipe = Self::default();
-        recipe.plan.length = Length::Epochs(200);
-        recipe.segmenter.threshold = 0.9;
-        recipe
+    /// For a [`GenerationTask`](super::GenerationTask).
+    pub fn generation(preset: Preset) -> Self {
+        let paper = Self { paired: false, ..Self::paper([Flip]) };
+        match preset {
+            Preset::Standard => paper.tuned(preset, 2000, 1, 0.0002).residual(),
+            Preset::Paper => paper,
+            Preset::Small => paper.tuned(preset, 1000, 1, 0.0005).residual(),
+        }
     }
 
-    /// Small networks that learn the synthetic eye in a minute or two.
-    pub fn small() -> Self {
-        let network = CycleGanConfig { width: 16, blocks: 2 };
-        Self {
-            plan: Plan { schedule: Schedule::Cosine, ..Plan::new(Length::Steps(1400), 1, 0.0007) },
-            segmenter: SegmenterConfig { network, ..SegmenterConfig::default() },
-            paired_weight: 300.0,
-            squared_pairs: true,
-            ..Self::default()
+    /// For a [`RefinementTask`](super::RefinementTask).
+    pub fn refinement(preset: Preset) -> Self {
+        let mut paper = Self::paper([Flip, Contrast, Reflections, Shapes, Blur, Noise]);
+        paper.model.size = if preset == Preset::Small { 64 } else { 256 };
+        paper.augmentation.chance = 0.75;
+        let own = Self {
+            step: StepConfig { paired_weight: 300.0, cycled: Some(1), ..paper.step },
+            ..paper.clone()
+        };
+        match preset {
+            Preset::Standard => own.tuned(preset, 2000, 4, 0.001).residual(),
+            Preset::Paper => paper,
+            Preset::Small => own.tuned(preset, 800, 4, 0.002).residual(),
         }
+    }
+
+    /// The same recipe for going on from a trained model, at a quarter of the rate and of the length.
+    /// [`CycleGanTask::start_from`](super::CycleGanTask::start_from) takes its weights.
+    pub fn fine_tuning(self, trained: TranslatorConfig) -> Self {
+        Self { plan: self.plan.for_fine_tuning(), model: trained, ..self }
+    }
+
+    fn paper(augments: impl IntoIterator<Item = Augment>) -> Self {
+        let (step, model) = (StepConfig::default(), TranslatorConfig::default());
+        let plan = Plan::new(Length::Epochs(200), 1, step.learning_rate);
+        Self { plan, model, augmentation: Augmentation::of(augments), paired: true, step, pool: 100 }
+    }
+
+    fn tuned(mut self, preset: Preset, steps: u64, batch: usize, rate: f64) -> Self {
+        self.plan = Plan { schedule: Schedule::Cosine, ..Plan::new(Length::Steps(steps), batch, rate) };
+        (self.model.threshold, self.model.largest_only) = (0.5, true);
+        if preset == Preset::Small {
+            self.model.network = CycleGanConfig { width: 16, blocks: 2, ..self.model.network };
+        }
+        self
+    }
+
+    fn residual(mut self) -> Self {
+        self.model.network.residual = true;
+        self
     }
 }

@@ -12,8 +12,8 @@ const DETECTION_PIXELS: f64 = 5.0;
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct ImageScore {
-    /// The pupil's intersection over union, and 1 if both masks are empty.
-    pub pupil_jaccard: f64,
+    /// The pupil's intersection over union, and 1 if both masks are empty, unless the label is a centre.
+    pub pupil_jaccard: Option<f64>,
     /// The same for the eye between the lids, if both sides mark it.
     pub eyelid_jaccard: Option<f64>,
     /// Whether the label has a pupil.
@@ -25,17 +25,19 @@ pub struct ImageScore {
 impl ImageScore {
     /// Fails if the sizes differ.
     pub fn of(predicted: &EyeMasks, label: &EyeMasks) -> Result<Self> {
-        let (eyes, centre) = (predicted.eye.as_ref().zip(label.eye.as_ref()), label.pupil.centroid());
+        let eyes = predicted.eye.as_ref().zip(label.eye.as_ref());
         Ok(Self {
-            pupil_jaccard: predicted.pupil.jaccard(&label.pupil)?,
+            pupil_jaccard: Some(predicted.pupil.jaccard(&label.pupil)?),
             eyelid_jaccard: eyes.map(|(predicted, label)| predicted.jaccard(label)).transpose()?,
-            has_pupil: centre.is_some(),
-            centre_error: predicted
-                .pupil
-                .centroid()
-                .zip(centre)
-                .map(|(a, b)| (a[0] - b[0]).hypot(a[1] - b[1])),
+            ..Self::of_centre(predicted, label.pupil.centroid())
         })
+    }
+
+    /// Against a label that gives only the pupil's centre, if there is a pupil.
+    pub fn of_centre(predicted: &EyeMasks, centre: Option<[f64; 2]>) -> Self {
+        let centre_error =
+            predicted.pupil.centroid().zip(centre).map(|(a, b)| (a[0] - b[0]).hypot(a[1] - b[1]));
+        Self { pupil_jaccard: None, eyelid_jaccard: None, has_pupil: centre.is_some(), centre_error }
     }
 }
 
@@ -58,7 +60,7 @@ impl MaskScores {
     pub fn of(images: &[ImageScore]) -> Self {
         let detected = |image: &ImageScore| image.centre_error.is_some_and(|error| error <= DETECTION_PIXELS);
         Self {
-            pupil_jaccard: mean(images.iter().map(|image| image.pupil_jaccard)),
+            pupil_jaccard: mean(images.iter().filter_map(|image| image.pupil_jaccard)),
             eyelid_jaccard: mean(images.iter().filter_map(|image| image.eyelid_jaccard)),
             centre_error: mean(images.iter().filter_map(|image| image.centre_error)),
             detection_5px: mean(

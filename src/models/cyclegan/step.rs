@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{CycleGanConfig, Discriminator, Generator};
+use crate::error::ensure;
 use crate::nn::{Mode, Module};
 use crate::optim::{Adam, AdamConfig};
 use crate::{Result, Rng, Tensor, module};
@@ -37,13 +38,17 @@ pub struct StepConfig {
     pub cycle_weight: f64,
     /// The weight of the L1 distance between a translation and the other image of its pair; 0 if unpaired.
     pub paired_weight: f64,
-    /// Whether that distance is squared instead, as in a mean squared error.
-    pub squared_pairs: bool,
+    /// The weight of the cross-entropy and the Dice loss of the masks in a translation from A to B. L1 pushes as
+    /// hard on a background that is nearly right as on a missed pupil, and not at all once tanh has saturated.
+    pub mask_weight: f64,
+    /// How many images of a batch go round the cycle and before the critics; by default all. The others only go
+    /// from A to B to be compared with their pairs, which costs a sixth as much.
+    pub cycled: Option<usize>,
 }
 
 impl Default for StepConfig {
     fn default() -> Self {
-        Self { learning_rate: 1e-4, cycle_weight: 10.0, paired_weight: 10.0, squared_pairs: false }
+        Self { learning_rate: 1e-4, cycle_weight: 10.0, paired_weight: 10.0, mask_weight: 0.0, cycled: None }
     }
 }
 
@@ -71,6 +76,14 @@ module!(CycleGanTrainer { model, generator_optimizer, critic_optimizer });
 impl CycleGanTrainer {
     /// Starts training `model`, which should have its final dtype and device by now.
     pub fn new(model: CycleGan, config: StepConfig) -> Result<Self> {
+        for weight in [config.cycle_weight, config.paired_weight, config.mask_weight] {
+            ensure!(
+                weight.is_finite() && weight >= 0.0,
+                "CycleGAN",
+                "{weight} cannot be the weight of a loss"
+            );
+        }
+        ensure!(config.cycled != Some(0), "CycleGAN", "at least one image must go round the cycle");
         let adam =
             AdamConfig { learning_rate: config.learning_rate, betas: [0.5, 0.999], ..AdamConfig::default() };
         let generator_optimizer = Adam::new(model.generators.parameters(), adam)?;
@@ -86,6 +99,17 @@ impl CycleGanTrainer {
 
     /// Steps the generators on images of A and B, then the critics on the fakes made before that.
     pub fn step(&mut self, a: &Tensor, b: &Tensor) -> Result<CycleGanLosses> {
+        self.step_with_fakes(a, b, &mut |_, fakes| Ok(fakes.clone()))
+    }
+
+    /// The same, in which the critic of a direction sees `choose(direction, fakes)`, such as an
+    /// [`ImagePool`](super::ImagePool)'s answer.
+    pub fn step_with_fakes(
+        &mut self,
+        a: &Tensor,
+        b: &Tensor,
+        choose: &mut dyn FnMut(usize, &Tensor) -> Result<Tensor>,
+    ) -> Result<CycleGanLosses> {
         let (real, mode) = ([a.channels_last()?, b.channels_last()?], Mode::Train(Rng::new(0)));
 
         self.model.critics.set_requires_grad(false);
@@ -94,10 +118,10 @@ impl CycleGanTrainer {
         let (generators, fakes) = judged?;
         self.generator_optimizer.step(&generators.backward()?)?;
 
-        let critic_loss = |direction: usize| {
-            let scores = self.model.critics[direction]
-                .forward(&Tensor::cat(&[&real[1 - direction], &fakes[direction]], 0)?, &mode)?;
-            let scores = scores.split(&[real[1 - direction].size(0)?, fakes[direction].size(0)?], 0)?;
+        let mut critic_loss = |direction: usize| {
+            let (real, fakes) = (self.cycled(&real[1 - direction])?, choose(direction, &fakes[direction])?);
+            let scores = self.model.critics[direction].forward(&Tensor::cat(&[&real, &fakes], 0)?, &mode)?;
+            let scores = scores.split(&[real.size(0)?, fakes.size(0)?], 0)?;
             scores[0].lsgan_loss(1.0)?.add(scores[1].lsgan_loss(0.0)?)?.mul(0.5)
         };
         let critics = critic_loss(0)?.add(critic_loss(1)?)?;
@@ -105,22 +129,43 @@ impl CycleGanTrainer {
         Ok(CycleGanLosses { generators: generators.detach(), critics: critics.detach() })
     }
 
-    /// The generators' loss, and the fake that each made.
-    fn generator_loss(&self, real: &[Tensor; 2], mode: &Mode) -> Result<(Tensor, [Tensor; 2])> {
-        let (CycleGan { generators, critics }, StepConfig { cycle_weight, paired_weight, .. }) =
+    /// The generators' loss, and the fakes that each made.
+    fn generator_loss(&self, [a, b]: &[Tensor; 2], mode: &Mode) -> Result<(Tensor, [Tensor; 2])> {
+        let (CycleGan { generators, critics }, StepConfig { cycle_weight, paired_weight, mask_weight, .. }) =
             (&self.model, self.config);
-        let direction = |there: usize, back: usize| -> Result<(Tensor, Tensor)> {
-            let fake = generators[there].forward(&real[there], mode)?;
-            let cycle = generators[back].forward(&fake, mode)?.l1_loss(&real[there])?;
+        let direction = |there: usize, source: &Tensor, pair: &Tensor, mask_weight: f64| -> Result<_> {
+            let [translation, logits] = generators[there].forward_with_logits(source, mode)?;
+            let fakes = self.cycled(&translation)?;
+            let cycle = generators[1 - there].forward(&fakes, mode)?.l1_loss(&self.cycled(source)?)?;
             let mut loss =
-                critics[there].forward(&fake, mode)?.lsgan_loss(1.0)?.add(cycle.mul(cycle_weight)?)?;
+                critics[there].forward(&fakes, mode)?.lsgan_loss(1.0)?.add(cycle.mul(cycle_weight)?)?;
             if paired_weight != 0.0 {
-                let distance = if self.config.squared_pairs { Tensor::mse_loss } else { Tensor::l1_loss };
-                loss = loss.add(distance(&fake, &real[back])?.mul(paired_weight)?)?;
+                loss = loss.add(translation.l1_loss(pair)?.mul(paired_weight)?)?;
             }
-            Ok((loss, fake.detach()))
+            if mask_weight != 0.0 {
+                loss = loss.add(mask_loss(&logits, pair)?.mul(mask_weight)?)?;
+            }
+            Ok((loss, fakes.detach()))
         };
-        let ((to_b, fake_b), (to_a, fake_a)) = (direction(0, 1)?, direction(1, 0)?);
+        let (to_b, fake_b) = direction(0, a, b, mask_weight)?;
+        let (to_a, fake_a) = direction(1, &self.cycled(b)?, &self.cycled(a)?, 0.0)?;
         Ok((to_b.add(to_a)?, [fake_b, fake_a]))
     }
+
+    fn cycled(&self, images: &Tensor) -> Result<Tensor> {
+        match self.config.cycled {
+            Some(count) if count < images.size(0)? => images.narrow(0, 0, count),
+            _ => Ok(images.clone()),
+        }
+    }
+}
+
+/// Over the green and the blue channel. Dice's loss counts a small pupil as much as a large eye.
+fn mask_loss(logits: &Tensor, target: &Tensor) -> Result<Tensor> {
+    // (tanh(x) + 1) / 2 is sigmoid(2x).
+    let (logits, wanted) = (logits.narrow(1, 1, 2)?.mul(2.0)?, target.narrow(1, 1, 2)?.add(1.0)?.mul(0.5)?);
+    let cross_entropy = logits.softplus()?.sub(logits.mul(&wanted)?)?.mean()?;
+    let (found, over_pixels) = (logits.sigmoid()?, |x: Tensor| x.sum_over(&[2, 3], false));
+    let sizes = over_pixels(found.square()?.add(wanted.square()?)?)?.add(1.0)?;
+    cross_entropy.add(over_pixels(found.sub(&wanted)?.square()?)?.div(sizes)?.mean()?)
 }

@@ -1,80 +1,102 @@
-//! The segmenter as something to train.
+//! A CycleGAN as something to train, whatever it is for.
 
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 use super::pairs::TrainingPairs;
-use super::segmenter::model_file;
-use super::{CycleGan, CycleGanLosses, CycleGanTrainer, ImageScore, MaskScores, SegmentationRecipe};
-use super::{Segmenter, SegmenterConfig, StepConfig};
-use crate::data::eyes::{EyeDataset, LabelledImage};
+use super::translator::{ModelFormat, Translator};
+use super::{
+    CycleGan, CycleGanLosses, CycleGanRecipe, CycleGanTrainer, ImagePool, StepConfig, TranslatorConfig,
+};
+use crate::data::eyes::{Augmentation, GreyImage, LabelledImage};
 use crate::error::ensure;
-use crate::models::fingerprint::fingerprint;
-use crate::models::scoring::by_name;
-use crate::nn::{Module, Weights};
+use crate::models::fingerprint::{fingerprint, weights_fingerprint};
+use crate::nn::{Module, Visitor, Weights};
 use crate::train::{Dataset, Goal, Metrics, Task};
-use crate::{Device, Error, Result, Rng, Tensor, module};
+use crate::{Device, Error, Result, Rng, Tensor};
 
-/// A [`CycleGanTrainer`] with its data, for a [`Run`](crate::train::Run).
-pub struct SegmentationTask {
+/// A [`CycleGanTrainer`] with its pools and its data, for a [`Run`](crate::train::Run). `P` is what it is for.
+pub struct CycleGanTask<P> {
     trainer: CycleGanTrainer,
-    config: SegmenterConfig,
+    pools: Vec<ImagePool>,
+    config: TranslatorConfig,
     device: Device,
     train: Arc<TrainingPairs>,
-    val: Vec<LabelledImage>,
     settings: Value,
+    pub(super) purpose: P,
 }
 
-module!(SegmentationTask { trainer as "" });
+/// What one of the three CycleGANs keeps and how it is scored. It holds the validation data.
+pub(super) trait Purpose {
+    const FORMAT: ModelFormat;
+    const GOAL: Goal;
 
-impl SegmentationTask {
-    /// Makes networks with random weights.
-    pub fn new(data: EyeDataset, recipe: &SegmentationRecipe, device: Device) -> Result<Self> {
-        let EyeDataset { train, val, kind } = data;
-        let SegmentationRecipe {
-            plan, augmentation, paired, cycle_weight, paired_weight, squared_pairs, ..
-        } = *recipe;
-        ensure!(
-            !train.is_empty() && !val.is_empty(),
-            "CycleGAN",
-            "training and validation each need an image"
-        );
-        for weight in [cycle_weight, paired_weight] {
-            ensure!(
-                weight.is_finite() && weight >= 0.0,
-                "CycleGAN",
-                "{weight} cannot be the weight of a loss"
-            );
+    fn score(&self, translator: Translator) -> Result<Metrics>;
+}
+
+#[allow(private_bounds)]
+impl<P: Purpose> CycleGanTask<P> {
+    /// Makes networks with random weights. `data` is the fingerprints of the training and the validation images.
+    pub(super) fn with(
+        recipe: &CycleGanRecipe,
+        config: TranslatorConfig,
+        (train, purpose): (TrainingPairs, P),
+        [train_data, val_data]: [String; 2],
+        device: Device,
+    ) -> Result<Self> {
+        let CycleGanRecipe { plan, paired, pool, .. } = *recipe;
+        let mut step = StepConfig { learning_rate: plan.learning_rate, ..recipe.step };
+        if !paired {
+            step = StepConfig { paired_weight: 0.0, mask_weight: 0.0, cycled: None, ..step };
         }
-        let config = SegmenterConfig { labels: kind, ..recipe.segmenter }.checked()?;
-        let mut settings = json!(SegmentationRecipe { segmenter: config, ..*recipe });
-        settings["data"] = json!({ "train": describe(&train), "val": describe(&val) });
-
+        let Augmentation { augments, chance, scenes } = &recipe.augmentation;
+        ensure!(
+            (0.0..=1.0).contains(chance),
+            "CycleGAN",
+            "an augmentation's chance must be 0 to 1, not {chance}"
+        );
         let model = CycleGan::new(config.network, &mut Rng::new(plan.seed))?;
         model.to_device(device)?;
-        let paired_weight = if paired { paired_weight } else { 0.0 };
-        let trainer = CycleGanTrainer::new(
-            model,
-            StepConfig { learning_rate: plan.learning_rate, cycle_weight, paired_weight, squared_pairs },
-        )?;
-        let train =
-            Arc::new(TrainingPairs { images: train, encoding: config.encoding()?, augmentation, paired });
-        Ok(Self { trainer, config, device, train, val, settings })
+        let pools =
+            (0..2).filter(|_| pool > 0).map(|_| ImagePool::new(pool, config.encoding()?.shape(), device));
+        let settings = json!({
+            "model": config, "step": step, "paired": paired, "pool": pool,
+            "augmentation": { "augments": augments, "chance": chance, "scenes": describe_images(scenes) },
+            "data": { "train": train_data, "val": val_data },
+        });
+        let (trainer, pools) = (CycleGanTrainer::new(model, step)?, pools.collect::<Result<_>>()?);
+        Ok(Self { trainer, pools, config, device, train: Arc::new(train), settings, purpose })
     }
 
-    /// A segmenter with the weights of the moment.
-    pub fn segmenter(&self) -> Result<Segmenter> {
-        Segmenter::new(self.config, &self.model()?, self.device)
+    /// The settings in a model file of this kind.
+    pub fn config_in(file: &Weights) -> Result<TranslatorConfig> {
+        P::FORMAT.file.content(file)
     }
 
-    /// The images that it is scored on.
-    pub fn validation(&self) -> &[LabelledImage] {
-        &self.val
+    /// Starts from the generators in a model file of this kind, to fine-tune them. The other networks start anew.
+    pub fn start_from(&mut self, file: &Weights) -> Result<()> {
+        let (own, given) = (self.config.network, Self::config_in(file)?.network);
+        ensure!(own == given, "fine-tuning", "the trained network is {}, not {}", json!(given), json!(own));
+        P::FORMAT.stored(&self.trainer.model.generators).load(file)?;
+        self.settings["init"] = json!(weights_fingerprint(file)?);
+        Ok(())
+    }
+
+    /// With the weights of the moment.
+    pub(super) fn translator(&self) -> Result<Translator> {
+        Translator::new(P::FORMAT, &self.model()?, self.device)
     }
 }
 
-impl Task for SegmentationTask {
+impl<P> Module for CycleGanTask<P> {
+    fn visit(&self, visitor: &mut Visitor) {
+        self.trainer.visit(visitor);
+        visitor.part("pools", &self.pools);
+    }
+}
+
+impl<P: Purpose> Task for CycleGanTask<P> {
     fn dataset(&self) -> Arc<dyn Dataset> {
         self.train.clone()
     }
@@ -95,37 +117,48 @@ impl Task for SegmentationTask {
         self.trainer.set_learning_rate(rate)
     }
 
-    fn step(&mut self, batch: &[Tensor], _: Rng) -> Result<Vec<Tensor>> {
-        let [images, masks] = batch else {
-            return Err(Error::invalid(
-                "CycleGAN",
-                "a batch is two tensors: images, and their encoded masks",
-            ));
+    fn step(&mut self, batch: &[Tensor], mut rng: Rng) -> Result<Vec<Tensor>> {
+        let [a, b] = batch else {
+            return Err(Error::invalid("CycleGAN", "a batch is two tensors, one for each domain"));
         };
-        let CycleGanLosses { generators, critics } = self.trainer.step(images, masks)?;
+        let mut through_pool = |direction: usize, fakes: &Tensor| match self.pools.get(direction) {
+            Some(pool) => pool.exchange(fakes, &mut rng),
+            None => Ok(fakes.clone()),
+        };
+        let CycleGanLosses { generators, critics } = self.trainer.step_with_fakes(a, b, &mut through_pool)?;
         Ok(vec![generators, critics])
     }
 
     fn evaluate(&self) -> Result<Metrics> {
-        let segmenter = self.segmenter()?;
-        let score =
-            |sample: &LabelledImage| ImageScore::of(&segmenter.segment(sample.image())?, &sample.masks());
-        by_name(&MaskScores::of(&self.val.iter().map(score).collect::<Result<Vec<_>>>()?))
+        self.purpose.score(self.translator()?)
     }
 
     fn goal(&self) -> Goal {
-        Goal::Highest("pupil_jaccard")
+        P::GOAL
     }
 
     fn model(&self) -> Result<Weights> {
-        model_file(&self.trainer.model.generators[0], &self.config)
+        P::FORMAT.stamp(&self.trainer.model.generators, &self.config)
     }
 }
 
-fn describe(images: &[LabelledImage]) -> String {
-    fingerprint(images, "images", |sample, checksum| {
-        checksum.update(sample.image().size().to_string().as_bytes());
-        checksum.update(sample.image().pixels());
-        checksum.update(sample.classes().map(|class| class as u8).pixels());
+pub(super) fn expect_images(counts: &[usize]) -> Result<()> {
+    ensure!(!counts.contains(&0), "CycleGAN", "training and validation each need an image");
+    Ok(())
+}
+
+pub(super) fn describe_images(images: &[GreyImage]) -> String {
+    fingerprint(images, "images", feed)
+}
+
+pub(super) fn describe_samples(samples: &[LabelledImage]) -> String {
+    fingerprint(samples, "images", |sample, checksum| {
+        feed(sample.image(), checksum);
+        feed(&sample.kind().stored(sample.classes()), checksum);
     })
+}
+
+fn feed(image: &GreyImage, checksum: &mut crc32fast::Hasher) {
+    checksum.update(image.size().to_string().as_bytes());
+    checksum.update(image.pixels());
 }

@@ -82,12 +82,7 @@ impl TrackingRecipe {
     /// The same recipe for going on from `trained`: with its network and frames, at a quarter of the rate and of
     /// the length. [`TrackingTask::start_from`](super::TrackingTask::start_from) takes its weights.
     pub fn fine_tuning(self, trained: &Tracker) -> Self {
-        let length = match self.plan.length {
-            Length::Steps(steps) => Length::Steps(steps.div_ceil(4)),
-            Length::Epochs(epochs) => Length::Epochs(epochs.div_ceil(4)),
-        };
-        let plan = Plan { length, learning_rate: self.plan.learning_rate / 4.0, ..self.plan };
-        Self { plan, tracker: *trained.config(), ..self }
+        Self { plan: self.plan.for_fine_tuning(), tracker: *trained.config(), ..self }
     }
 }
 

@@ -11,12 +11,12 @@ use super::{TrackScores, Tracker, TrackerConfig, TrackingLoss, TrackingRecipe};
 use crate::data::events::{EventDataset, LabelledRecording, Sequence};
 use crate::data::synthetic;
 use crate::error::ensure;
-use crate::models::fingerprint::fingerprint;
+use crate::models::fingerprint::{fingerprint, weights_fingerprint};
 use crate::models::scoring::by_name;
 use crate::nn::{Mode, Module, Visitor, Weights};
 use crate::optim::{Adam, AdamConfig};
 use crate::train::{Dataset, Goal, Metrics, Task};
-use crate::{DType, Device, Result, Rng, Tensor};
+use crate::{Device, Result, Rng, Tensor};
 
 /// The synthetic subjects that a recipe mixes in, and how long each is filmed.
 const SYNTHETIC_SUBJECTS: usize = 128;
@@ -85,11 +85,7 @@ impl TrackingTask {
         let (own, given) = (self.tracker.config().network, trained.config().network);
         ensure!(own == given, "fine-tuning", "the trained network is {}, not {}", json!(given), json!(own));
         self.tracker.network.load(&weights)?;
-        let values = weights.tensors.values().map(|tensor| tensor.to_dtype(DType::F32)?.to_vec::<f32>());
-        let values = values.collect::<Result<Vec<_>>>()?;
-        self.settings["init"] =
-            json!(fingerprint(&values, "tensors", |tensor, checksum| checksum
-                .update(bytemuck::cast_slice(tensor))));
+        self.settings["init"] = json!(weights_fingerprint(&weights)?);
         Ok(())
     }
 

@@ -69,7 +69,7 @@ fn in_dataset(dataset: Dataset, file_bytes: u64, options: &ReadOptions) -> Resul
     let columns = match (&datatype, &shape[..]) {
         (Datatype::Compound { members, .. }, [_]) => Vec::from_iter(members.iter().map(|member| Column {
             name: member.name.clone(),
-            array: 0,
+            in_array: 0,
             offset: member.byte_offset as usize,
             number_type: number_type(&member.datatype),
         })),
@@ -106,7 +106,7 @@ fn in_group(group: &Group, file_bytes: u64) -> Result<Option<Found>, Problem> {
             );
         }
         arrays.push(hdf5_array::open(dataset, file_bytes)?);
-        Ok(Column { name, array: arrays.len() - 1, offset: 0, number_type })
+        Ok(Column { name, in_array: arrays.len() - 1, offset: 0, number_type })
     });
     Ok(Some(Found { table: Table { columns: [t?, x?, y?, p?], arrays, rows }, stated_unit, attributes }))
 }

@@ -1,8 +1,8 @@
 //! The lines of a text, as they arrive.
 
 use super::Source;
-use crate::data::events::text;
 use crate::data::files::Problem;
+use crate::data::text;
 
 /// Lines that end in LF, CRLF or CR. A line is complete at its CR, so that a live stream need not send more.
 pub(super) struct Lines {

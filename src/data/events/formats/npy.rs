@@ -116,7 +116,7 @@ fn record_columns(fields: &[Field]) -> Vec<Column> {
     let mut offset = 0;
     let column = |field: &Field| {
         let column =
-            Column { name: field.name.clone(), array: 0, offset, number_type: number_type(&field.dtype) };
+            Column { name: field.name.clone(), in_array: 0, offset, number_type: number_type(&field.dtype) };
         offset += field.dtype.num_bytes().unwrap_or(0);
         column
     };
@@ -159,7 +159,7 @@ fn by_column(
     for column in &mut columns {
         let mut file = File::open(origin.path)?;
         file.seek(SeekFrom::Start(start + column.offset as u64 * rows))?;
-        (column.array, column.offset) = (arrays.len(), 0);
+        (column.in_array, column.offset) = (arrays.len(), 0);
         arrays.push(Array { source: Source::new(file.take(rows * bytes)), row_bytes: bytes as usize });
     }
     Ok(Table { arrays, columns, rows })

@@ -49,7 +49,7 @@ impl NumberType {
 pub(super) struct Column {
     pub(super) name: String,
     /// Which of the table's arrays it is in.
-    pub(super) array: usize,
+    pub(super) in_array: usize,
     /// Where it starts in a row of that array.
     pub(super) offset: usize,
     /// `None` if it is something else, which only a column that is passed over may be.
@@ -66,7 +66,7 @@ impl Column {
         if count.saturating_mul(bytes.max(1) as u64) > MAX_ROW_BYTES as u64 {
             return Err(format!("its rows have {count} values; expected one event a row"));
         }
-        let column = |index| Self { name: String::new(), array: 0, offset: index * bytes, number_type };
+        let column = |index| Self { name: String::new(), in_array: 0, offset: index * bytes, number_type };
         Ok((0..count as usize).map(column).collect())
     }
 }
@@ -108,7 +108,7 @@ impl Table {
     ) -> Result<Opened, Problem> {
         let number_type = |index: usize| {
             let (column, name) = (&self.columns[index], ["t", "x", "y", "p"][index]);
-            let row_bytes = self.arrays[column.array].row_bytes;
+            let row_bytes = self.arrays[column.in_array].row_bytes;
             let number_type = column
                 .number_type
                 .ok_or(format!("`{name}` is not an integer or a float of 32 or 64 bits"))?;
@@ -169,7 +169,7 @@ impl Decoder for TableDecoder {
             .collect();
         for row in 0..rows as usize {
             let values = std::array::from_fn(|index| {
-                let (block, row_bytes) = blocks[columns[index].array];
+                let (block, row_bytes) = blocks[columns[index].in_array];
                 self.types[index].read(&block[row * row_bytes + columns[index].offset..])
             });
             self.conversion.push(values, packet)?;

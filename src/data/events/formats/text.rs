@@ -6,8 +6,9 @@ use super::conversion::{Conversion, Number};
 use super::lines::Lines;
 use super::{Decoder, Opened, Packet, Source};
 use crate::Error;
-use crate::data::events::{ColumnOrder, ReadOptions, Sensor, TimeUnit, text};
+use crate::data::events::{ColumnOrder, ReadOptions, Sensor, TimeUnit};
 use crate::data::files::Problem;
+use crate::data::text;
 
 const MAX_PREAMBLE_LINES: usize = 1000;
 

@@ -1,0 +1,109 @@
+//! The data and the flags of the programs that train a CycleGAN.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use oculograd::data::eyes::{Augment, EyeDataset, LabelKind};
+use oculograd::data::synthetic;
+use oculograd::models::cyclegan::{CycleGanRecipe, Preset, TranslatorConfig};
+use oculograd::nn::Weights;
+
+use super::names::named_set;
+use super::training::{Recipe, TrainingFlags, synthetic_rng};
+
+/// The flags that have no meaning without training.
+pub const TRAINING_ONLY: [&str; 9] = [
+    "recipe",
+    "steps",
+    "epochs",
+    "batch",
+    "learning_rate",
+    "evaluate_every",
+    "checkpoint_every",
+    "resume",
+    "CycleGanFlags",
+];
+
+#[derive(Args)]
+#[command(next_help_heading = "Training")]
+pub struct CycleGanFlags {
+    /// The side of the square that images are scaled to: a multiple of 32, up to 256
+    #[arg(long, value_name = "PIXELS")]
+    size: Option<usize>,
+    /// The channels after the first convolution
+    #[arg(long, value_name = "L")]
+    width: Option<usize>,
+    /// The residual blocks of each generator
+    #[arg(long, value_name = "N")]
+    blocks: Option<usize>,
+    /// The paper's flip, shift, reflections, shapes, blur and noise; scale and contrast; or none
+    #[arg(long, value_name = "LIST", value_parser = named_set::<Augment>)]
+    augment: Option<BTreeSet<Augment>>,
+    /// Turn reflections on, and take them from these images instead of made-up rooms
+    #[arg(long, value_name = "DIR")]
+    reflections: Option<PathBuf>,
+    /// The earlier fakes that each critic may see again; 0 for none [default: 100]
+    #[arg(long, value_name = "N")]
+    pool: Option<usize>,
+    /// The weight of the L1 distance from an image's own pair
+    #[arg(long, value_name = "WEIGHT")]
+    pub paired_weight: Option<f64>,
+    /// Fine-tune this model: take its sizes and weights, and a quarter of the recipe's rate and length
+    #[arg(long, value_name = "FILE")]
+    pub init: Option<PathBuf>,
+}
+
+impl CycleGanFlags {
+    /// The recipe with the changes that were asked for, and the model file to start from.
+    pub fn recipe(
+        &self,
+        training: &TrainingFlags,
+        preset: fn(Preset) -> CycleGanRecipe,
+        config_in: fn(&Weights) -> oculograd::Result<TranslatorConfig>,
+    ) -> Result<(CycleGanRecipe, Option<Weights>)> {
+        let mut recipe = preset(match training.recipe() {
+            Recipe::Standard => Preset::Standard,
+            Recipe::Paper => Preset::Paper,
+            Recipe::Small => Preset::Small,
+        });
+        let init = self.init.as_ref().map(Weights::read).transpose()?;
+        if let Some(file) = &init {
+            recipe = recipe.fine_tuning(config_in(file)?);
+        }
+        let CycleGanRecipe { plan, model, augmentation, step, pool, .. } = &mut recipe;
+        *plan = training.adjust(*plan);
+        *pool = self.pool.unwrap_or(*pool);
+        model.size = self.size.unwrap_or(model.size);
+        model.network.width = self.width.unwrap_or(model.network.width);
+        model.network.blocks = self.blocks.unwrap_or(model.network.blocks);
+        step.paired_weight = self.paired_weight.unwrap_or(step.paired_weight);
+        if let Some(augments) = &self.augment {
+            augmentation.augments.clone_from(augments);
+        }
+        if let Some(folder) = &self.reflections {
+            augmentation.augments.insert(Augment::Reflections);
+            augmentation.scenes = EyeDataset::read_images(folder)?;
+        }
+        Ok((recipe, init))
+    }
+}
+
+/// The labelled images in `--data`, or else the synthetic eye's.
+pub fn open(training: &TrainingFlags) -> Result<EyeDataset> {
+    Ok(match &training.data {
+        Some(folder) => EyeDataset::open(folder)?,
+        None => synthetic::eye_dataset(600, 60, &mut synthetic_rng()),
+    })
+}
+
+/// A line about them, for people.
+pub fn describe(data: &EyeDataset, training: &TrainingFlags) -> String {
+    let marked = match data.kind {
+        LabelKind::FourClasses => "the pupil and the lids",
+        LabelKind::PupilOnly => "the pupil alone",
+    };
+    let (source, train, val) = (training.source(), data.train.len(), data.val.len());
+    format!("Data: {source}; {train} images to train on and {val} to validate; labels mark {marked}")
+}

@@ -1,0 +1,113 @@
+//! Makes tables 1 and 2 of Fuhl et al. on any data set: real, generated and both, paired and unpaired.
+
+mod common;
+
+use std::collections::BTreeMap;
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use clap::Parser;
+use oculograd::Device;
+use oculograd::data::eyes::{EyeDataset, LabelledImage};
+use oculograd::models::cyclegan::{CycleGanRecipe, GenerationTask, SegmentationTask};
+use regex::Regex;
+use serde_json::json;
+
+use common::comparison::{Comparison, budget, cell};
+use common::console::exit_status;
+use common::cyclegan::{self, CycleGanFlags};
+use common::generated;
+use common::hardware::HardwareFlags;
+use common::subjects::first_half;
+use common::training::{OutputFlags, TrainingFlags};
+
+const EXAMPLES: &str = "Examples:
+  cyclegan_compare --steps 100                     a quick pass on the synthetic eye
+  cyclegan_compare --data eyes --steps 1000        a data generator and six segmenters, at 1,000 steps each
+  cyclegan_compare --data eyes --recipe paper      the published 200 epochs each";
+
+const GENERATOR: &str = "generator";
+const COLUMNS: [&str; 3] = ["eyelid_jaccard", "pupil_jaccard", "detection_5px"];
+/// The data, whether it is paired, and the published figures. The detection rates are those on LPW.
+const ROWS: [(&str, bool, [&str; 3]); 6] = [
+    ("real", false, ["0.70", "0.62", "-"]),
+    ("real", true, ["0.79", "0.72", "0.85"]),
+    ("generated", false, ["0.71", "0.63", "-"]),
+    ("generated", true, ["0.78", "0.72", "-"]),
+    ("both", false, ["-", "-", "-"]),
+    ("both", true, ["0.84", "0.78", "0.89"]),
+];
+
+/// Train a data generator and six segmenters, and print their scores beside those of the paper's tables 1 and 2.
+#[derive(Parser)]
+#[command(name = "cyclegan_compare", after_help = EXAMPLES)]
+struct Flags {
+    /// Halve the generator's data by subject: a regular expression whose first group is the subject in a file's stem
+    #[arg(long, value_name = "PATTERN")]
+    subjects: Option<Regex>,
+    #[command(flatten)]
+    training: TrainingFlags,
+    #[command(flatten)]
+    cyclegan: CycleGanFlags,
+    #[command(flatten)]
+    output: OutputFlags,
+    #[command(flatten)]
+    hardware: HardwareFlags,
+}
+
+fn main() -> ExitCode {
+    let flags = Flags::parse();
+    exit_status(flags.hardware.run(|device| compare(&flags, device)))
+}
+
+fn compare(flags: &Flags, device: Device) -> Result<()> {
+    let Flags { training, cyclegan: changes, .. } = flags;
+    ensure!(changes.init.is_none(), "--init is for one model, and this program trains seven from the start");
+    let (recipe, _) = changes.recipe(training, CycleGanRecipe::segmentation, SegmentationTask::config_in)?;
+    let (generation, _) = changes.recipe(training, CycleGanRecipe::generation, GenerationTask::config_in)?;
+    let data = cyclegan::open(training)?;
+    let about = format!(
+        "{}\nThe generator: {}. Each segmenter: {}.\nIn brackets: the published figure, from 16,200 other images after 200 epochs.",
+        cyclegan::describe(&data, training),
+        budget(&generation.plan),
+        budget(&recipe.plan)
+    );
+    let names =
+        ROWS.map(|(source, paired, _)| format!("{source}-{}", if paired { "paired" } else { "unpaired" }));
+    let mut comparison =
+        Comparison::start(training, &flags.output, about, &[&names[..], &[GENERATOR.into()]].concat())?;
+
+    let mut task = GenerationTask::new(
+        data.clone(),
+        first_half(&data.train, flags.subjects.as_ref())?,
+        &generation,
+        device,
+    )?;
+    training.train(&mut task, &generation.plan, &comparison.output(GENERATOR))?;
+    let generated =
+        generated::pairs(&task.generator()?, &data.train).collect::<Result<Vec<_>>>()?.into_flattened();
+    drop(task);
+
+    let (mut results, mut rows) = (BTreeMap::new(), Vec::new());
+    for ((source, paired, published), name) in ROWS.into_iter().zip(names) {
+        let part =
+            |images: &[LabelledImage], unless| if source == unless { Vec::new() } else { images.to_vec() };
+        let train = [part(&data.train, "generated"), part(&generated, "real")].concat();
+        let (data, recipe) = (
+            EyeDataset { train, val: data.val.clone(), ..data },
+            CycleGanRecipe { paired, ..recipe.clone() },
+        );
+        let scores = training
+            .train(
+                &mut SegmentationTask::new(data, &recipe, device)?,
+                &recipe.plan,
+                &comparison.output(&name),
+            )?
+            .summary;
+        let cells = COLUMNS.iter().zip(published).map(|(column, figure)| cell(&scores[column], figure));
+        rows.push([name.clone()].into_iter().chain(cells).collect());
+        results.insert(name, scores);
+    }
+    comparison.add_table("Tables 1 and 2. Final weights, on the real validation images", &COLUMNS, rows);
+    comparison.publish(&json!(results))
+}

@@ -1,0 +1,144 @@
+//! Trains the CycleGAN that generates labelled eye images, and writes them as a data set.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use clap::Parser;
+use oculograd::Device;
+use oculograd::data::eyes::{EyeDataset, LabelledImage};
+use oculograd::models::cyclegan::{CycleGanRecipe, DataGenerator, GenerationTask};
+use regex::Regex;
+
+use common::console::{exit_status, quoted, say};
+use common::cyclegan::{self, CycleGanFlags, TRAINING_ONLY};
+use common::eye_pictures::{few, picture};
+use common::generated;
+use common::hardware::HardwareFlags;
+use common::report::{Content, Figure};
+use common::results::ResultsFolder;
+use common::subjects::first_half;
+use common::training::{OutputFlags, TrainingFlags};
+
+const EXAMPLES: &str = "Examples:
+  cyclegan_generate                                                 small networks on the synthetic eye
+  cyclegan_generate --data eyes --subjects '^(\\d+)_' --out runs/g   train, and write runs/g/data
+  cyclegan_generate --weights runs/g/model.safetensors --data other --out generated
+
+The new data set has two generated images for each training image, and the real validation images.";
+
+/// Train the data generator, and write new labelled images in the layout of --data.
+#[derive(Parser)]
+#[command(name = "cyclegan_generate", after_help = EXAMPLES)]
+struct Flags {
+    /// Do not train: generate from --data with this model, into --out
+    #[arg(long, value_name = "FILE", requires = "out", conflicts_with_all = TRAINING_ONLY, conflicts_with = "subjects")]
+    weights: Option<PathBuf>,
+    /// Halve the data by subject: a regular expression whose first group is the subject in a file's stem
+    /// [default: halve it in the order of the names]
+    #[arg(long, value_name = "PATTERN")]
+    subjects: Option<Regex>,
+    #[command(flatten)]
+    training: TrainingFlags,
+    #[command(flatten)]
+    cyclegan: CycleGanFlags,
+    #[command(flatten)]
+    output: OutputFlags,
+    #[command(flatten)]
+    hardware: HardwareFlags,
+}
+
+fn main() -> ExitCode {
+    let flags = Flags::parse();
+    exit_status(flags.hardware.run(|device| run(&flags, device)))
+}
+
+fn run(flags: &Flags, device: Device) -> Result<()> {
+    ensure!(
+        flags.cyclegan.paired_weight.is_none(),
+        "--paired-weight has no use here: generation has no pairs"
+    );
+    flags.output.spare([&flags.cyclegan.init])?;
+    let data = cyclegan::open(&flags.training)?;
+    let about_data = cyclegan::describe(&data, &flags.training);
+    say(&about_data);
+    if let Some((weights, out)) = flags.weights.as_ref().zip(flags.output.out.as_ref()) {
+        return write_data_set(&DataGenerator::load(weights, device)?, &data, out, flags);
+    }
+    let (recipe, init) =
+        flags.cyclegan.recipe(&flags.training, CycleGanRecipe::generation, GenerationTask::config_in)?;
+    let mut task = GenerationTask::new(
+        data.clone(),
+        first_half(&data.train, flags.subjects.as_ref())?,
+        &recipe,
+        device,
+    )?;
+    init.iter().try_for_each(|file| task.start_from(file))?;
+
+    let report = flags.training.train(&mut task, &recipe.plan, &flags.output)?;
+    let (generator, folder) = (task.generator()?, report.model_path.with_file_name("data"));
+    write_data_set(&generator, &data, &folder, flags)?;
+    let content = Content {
+        title: "CycleGAN data generator training",
+        data: &about_data,
+        metric_charts: &[
+            ("Validation distances from the source, in grey levels", &["change", "cycle_error"]),
+            ("Validation overlap with the source's masks", &["pupil_kept", "eyelid_kept"]),
+        ],
+        guide: "Evenly spaced training images. From left to right: the source, and what each generator makes of it, \
+                each with its masks. The pupil is orange, and the eye between the lids is blue.",
+        predictions: few(&data.train).map(|source| figure(&generator, source)).collect::<Result<_>>()?,
+    };
+    let real =
+        flags.training.data.as_deref().map(|data| format!(" --data {}", quoted(data))).unwrap_or_default();
+    let next = format!(
+        "Next, train a segmenter on both:\n  cargo run --example cyclegan_segment --{real} --extra {}",
+        quoted(&folder)
+    );
+    report.publish(content, &next)
+}
+
+fn write_data_set(generator: &DataGenerator, data: &EyeDataset, out: &Path, flags: &Flags) -> Result<()> {
+    let files = |side: &str, sample: &LabelledImage| {
+        ["images", "labels"].map(|kind| format!("{side}/{kind}/{}.png", sample.name()))
+    };
+    let planned: Vec<String> = data.val.iter().flat_map(|sample| files("val", sample)).collect();
+    if flags.training.resume && planned.last().is_some_and(|last| out.join(last).exists()) {
+        say(format_args!("{} is complete, and stays as it is", out.display()));
+        return Ok(());
+    }
+    let inputs: Vec<PathBuf> = flags
+        .training
+        .data
+        .iter()
+        .flat_map(|data| ["train", "val"].map(|side| data.join(side).join("images")))
+        .collect();
+    let inputs: Vec<&Path> = inputs.iter().map(AsRef::as_ref).collect();
+    let mut results =
+        ResultsFolder::claim(out, &planned, &inputs, flags.output.overwrite || flags.training.resume)?;
+    let mut write = |side: &str, sample: &LabelledImage| -> Result<()> {
+        let [image, label] = files(side, sample);
+        sample.image().write_png(results.file(&image)?)?;
+        Ok(data.kind.stored(sample.classes()).write_png(results.file(&label)?)?)
+    };
+    for pair in generated::pairs(generator, &data.train) {
+        pair?.iter().try_for_each(|sample| write("train", sample))?;
+    }
+    // Last, so that a set that was cut short does not open.
+    data.val.iter().try_for_each(|sample| write("val", sample))?;
+    say(format_args!("Wrote {} generated images to {}", 2 * data.train.len(), out.display()));
+    Ok(())
+}
+
+fn figure(generator: &DataGenerator, source: &LabelledImage) -> Result<Figure> {
+    let ([there, back], shown) = (generator.generate(source)?, |sample: &LabelledImage| {
+        picture(sample.image(), Some(&sample.masks()))
+    });
+    Figure::images(
+        source.name(),
+        [("source", shown(source)?), ("A to B", shown(&there)?), ("B to A", shown(&back)?)],
+    )
+}

@@ -1,0 +1,115 @@
+//! Trains the CycleGAN that cleans eye images, or cleans images with it.
+
+mod clean;
+#[path = "../common/mod.rs"]
+mod common;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+use oculograd::Device;
+use oculograd::data::eyes::{EyeDataset, GreyImage};
+use oculograd::models::cyclegan::{CycleGanRecipe, RefinementTask, Refiner, Segmenter};
+use serde_json::json;
+
+use clean::CleanFlags;
+use common::console::{exit_status, quoted, say};
+use common::cyclegan::{self, CycleGanFlags};
+use common::eye_pictures::{few, picture};
+use common::hardware::HardwareFlags;
+use common::report::{Content, Figure};
+use common::training::{OutputFlags, TrainingFlags};
+
+const EXAMPLES: &str = "Examples:
+  cyclegan_refine                                         small networks on the synthetic eye
+  cyclegan_refine --data eyes --size 128 --out runs/r     the paper's networks, at half its size
+  cyclegan_refine --weights runs/r/model.safetensors --images new --out cleaned
+
+--data holds clean images in train/images and val/images. Only --segmenter needs labels.";
+
+/// Train a refiner that takes noise, blur and reflections out of eye images, or clean images with one.
+#[derive(Parser)]
+#[command(name = "cyclegan_refine", after_help = EXAMPLES)]
+struct Flags {
+    /// At the end, score this model of cyclegan_segment on corrupted, rescaled and refined validation images
+    #[arg(long, value_name = "FILE")]
+    segmenter: Option<PathBuf>,
+    #[command(flatten)]
+    training: TrainingFlags,
+    #[command(flatten)]
+    cyclegan: CycleGanFlags,
+    #[command(flatten)]
+    clean: CleanFlags,
+    #[command(flatten)]
+    output: OutputFlags,
+    #[command(flatten)]
+    hardware: HardwareFlags,
+}
+
+fn main() -> ExitCode {
+    let flags = Flags::parse();
+    exit_status(flags.hardware.run(|device| {
+        match (&flags.clean.weights, &flags.clean.images, &flags.output.out) {
+            (Some(weights), Some(images), Some(out)) => {
+                clean::clean(&Refiner::load(weights, device)?, images, out, &flags)
+            }
+            _ => train(&flags, device),
+        }
+    }))
+}
+
+fn train(flags: &Flags, device: Device) -> Result<()> {
+    flags.output.spare([&flags.cyclegan.init, &flags.segmenter])?;
+    let (recipe, init) =
+        flags.cyclegan.recipe(&flags.training, CycleGanRecipe::refinement, RefinementTask::config_in)?;
+    let segmenter = flags.segmenter.as_ref().map(|path| Segmenter::load(path, device)).transpose()?;
+    let (images, labelled) = match &flags.training.data {
+        Some(folder) if segmenter.is_none() => {
+            let [train, val] =
+                ["train", "val"].map(|side| EyeDataset::read_images(folder.join(side).join("images")));
+            ([train?, val?], Vec::new())
+        }
+        _ => {
+            let EyeDataset { train, val, .. } = cyclegan::open(&flags.training)?;
+            ([&train, &val].map(|side| side.iter().map(|sample| sample.image().clone()).collect()), val)
+        }
+    };
+    let (source, [train, val]) = (flags.training.source(), images.each_ref().map(Vec::len));
+    let about_data = format!("Data: {source}; {train} images to train on and {val} to validate");
+    say(&about_data);
+    let mut task = RefinementTask::new(images, &recipe, device)?;
+    init.iter().try_for_each(|file| task.start_from(file))?;
+
+    let mut report = flags.training.train(&mut task, &recipe.plan, &flags.output)?;
+    let refiner = task.refiner()?;
+    if let Some(segmenter) = segmenter {
+        report.summary["segmenter"] =
+            json!(refiner.effect_on(&segmenter, &labelled, &recipe.augmentation)?);
+    }
+    let content = Content {
+        title: "CycleGAN refiner training",
+        data: &about_data,
+        metric_charts: &[("Validation PSNR, in decibels", &["psnr", "rescaled_psnr", "clean_psnr"])],
+        guide: "Evenly spaced validation images. From left to right: corrupted, refined, and the clean original.",
+        predictions: few(task.validation()).map(|pair| figure(&refiner, pair)).collect::<Result<_>>()?,
+    };
+    let next = format!(
+        "Next, clean new images:\n  cargo run --example cyclegan_refine -- --weights {} --images DIR --out cleaned",
+        quoted(&report.model_path)
+    );
+    report.publish(content, &next)
+}
+
+fn figure(refiner: &Refiner, [corrupted, clean]: &[GreyImage; 2]) -> Result<Figure> {
+    let refined = refiner.refine(corrupted)?;
+    Figure::images(
+        &format!("{:.1} dB, refined {:.1} dB", corrupted.psnr(clean)?, refined.psnr(clean)?),
+        [
+            ("corrupted", picture(corrupted, None)?),
+            ("refined", picture(&refined, None)?),
+            ("clean", picture(clean, None)?),
+        ],
+    )
+}

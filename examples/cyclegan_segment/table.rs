@@ -1,0 +1,104 @@
+//! `eyes.csv`, and its plot over time.
+
+use std::ops::Range;
+
+use anyhow::Result;
+use oculograd::data::eyes::EyeMasks;
+use oculograd::models::cyclegan::EyeMeasurements;
+use serde::Serialize;
+
+use crate::common::chart::{Line, Panel, stacked_charts};
+use crate::frames::Frame;
+
+/// The plot keeps between half this many rows and this many, however long the video.
+const MOST_PLOTTED: usize = 4000;
+
+/// What is not there is an empty cell.
+#[derive(Clone, Serialize)]
+pub struct Row {
+    file: Option<String>,
+    pupil_x: Option<f32>,
+    pupil_y: Option<f32>,
+    semi_major: Option<f32>,
+    semi_minor: Option<f32>,
+    angle_degrees: Option<f32>,
+    pupil_area: Option<usize>,
+    eye_opening: Option<usize>,
+    blink: u8,
+    frame: usize,
+    seconds: Option<f32>,
+}
+
+impl Row {
+    pub fn new(position: usize, frame: &Frame, masks: &EyeMasks) -> Self {
+        let EyeMeasurements { pupil, pupil_area, eye_opening, blink, .. } = EyeMeasurements::of(masks);
+        Self {
+            file: frame.file.as_deref().map(as_text),
+            pupil_x: pupil.map(|ellipse| ellipse.centre[0] as f32),
+            pupil_y: pupil.map(|ellipse| ellipse.centre[1] as f32),
+            semi_major: pupil.map(|ellipse| ellipse.semi_major as f32),
+            semi_minor: pupil.map(|ellipse| ellipse.semi_minor as f32),
+            angle_degrees: pupil.map(|ellipse| ellipse.angle.to_degrees() as f32),
+            pupil_area,
+            eye_opening,
+            blink: blink.into(),
+            frame: position,
+            seconds: frame.seconds.map(|seconds| seconds as f32),
+        }
+    }
+
+    fn time(&self) -> f64 {
+        self.seconds.map_or(self.frame as f64, f64::from)
+    }
+}
+
+/// A cell that no spreadsheet takes for a formula.
+fn as_text(cell: &str) -> String {
+    let is_formula = cell.trim_start().starts_with(['=', '+', '-', '@']);
+    format!("{}{cell}", if is_formula { "'" } else { "" })
+}
+
+/// Evenly spaced rows, each marked as a blink if any that it stands for is one.
+#[derive(Default)]
+pub struct Plot {
+    rows: Vec<Row>,
+    halvings: u32,
+}
+
+impl Plot {
+    pub fn add(&mut self, row: Row) {
+        match self.rows.last_mut() {
+            Some(last) if !row.frame.is_multiple_of(1 << self.halvings) => last.blink |= row.blink,
+            _ => self.rows.push(row),
+        }
+        if self.rows.len() > MOST_PLOTTED {
+            let merged =
+                |pair: &[Row]| Row { blink: pair[0].blink | pair[pair.len() - 1].blink, ..pair[0].clone() };
+            (self.rows, self.halvings) = (self.rows.chunks(2).map(merged).collect(), self.halvings + 1);
+        }
+    }
+
+    pub fn svg(&self) -> Result<String> {
+        type Column = (&'static str, fn(&Row) -> Option<f32>);
+        const COLUMNS: [Column; 4] = [
+            ("x", |row| row.pupil_x),
+            ("y", |row| row.pupil_y),
+            ("pupil diameter", |row| row.semi_major.map(|radius| 2.0 * radius)),
+            ("eye opening", |row| row.eye_opening.map(|pixels| pixels as f32)),
+        ];
+        let line = |&(name, value): &Column| Line {
+            name,
+            points: self.rows.iter().filter_map(|row| Some((row.time(), value(row)?.into()))).collect(),
+        };
+        let panel = |y_name: &str, columns: Range<usize>| {
+            let blinks = self.rows.iter().filter(|row| row.blink == 1).map(|row| (row.time(), 0.0));
+            Panel {
+                y_name: y_name.into(),
+                lines: COLUMNS[columns].iter().map(line).collect(),
+                dots: vec![Line { name: "blink", points: blinks.collect() }],
+            }
+        };
+        let x_name = if self.rows.iter().any(|row| row.seconds.is_some()) { "seconds" } else { "image" };
+        stacked_charts(x_name, &[panel("centre, in pixels", 0..2), panel("size, in pixels", 2..4)])
+    }
+}

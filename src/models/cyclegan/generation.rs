@@ -1,0 +1,126 @@
+//! Data generation: from the labelled images of some people to images that look like those of others.
+
+use std::path::Path;
+
+use super::pairs::{TrainingPairs, any};
+use super::task::{Purpose, describe_samples, expect_images};
+use super::translator::{ModelFormat, Translator};
+use super::{CycleGanRecipe, CycleGanTask, ImageScore, MaskScores, TranslatorConfig};
+use crate::data::eyes::{EyeDataset, LabelledImage};
+use crate::error::ensure;
+use crate::models::scoring::mean;
+use crate::nn::Weights;
+use crate::train::{FileFormat, Goal, Metrics};
+use crate::{Device, Result, Rng};
+
+/// Makes new labelled images from old ones.
+#[derive(Debug)]
+pub struct DataGenerator(Translator);
+
+impl DataGenerator {
+    /// Reads a model file.
+    pub fn load(path: impl AsRef<Path>, device: Device) -> Result<Self> {
+        Translator::new(Generation::FORMAT, &Weights::read(path)?, device).map(Self)
+    }
+
+    /// What each of the two generators makes of `sample`, at its size. Their names end in `_ab` and `_ba`.
+    pub fn generate(&self, sample: &LabelledImage) -> Result<[LabelledImage; 2]> {
+        let (config, size, encoded) = (&self.0.config, sample.image().size(), self.encode(sample)?);
+        let translated = |direction: usize, suffix: &str| {
+            let output = self.0.translate(direction, &encoded)?;
+            let (image, masks) =
+                (config.encoding()?.decode_image(&output, size)?, config.masks(&output, size)?);
+            LabelledImage::new(format!("{}_{suffix}", sample.name()), image, masks.classes()?, config.labels)
+        };
+        Ok([translated(0, "ab")?, translated(1, "ba")?])
+    }
+
+    fn encode(&self, sample: &LabelledImage) -> Result<Vec<f32>> {
+        let (trained, given) = (self.0.config.labels, sample.kind());
+        ensure!(trained == given, "DataGenerator", "it was trained on {trained:?} labels, not {given:?}");
+        Ok(self.0.config.encoding()?.target(sample.image(), &sample.masks()))
+    }
+}
+
+/// The purpose of a [`GenerationTask`].
+pub struct Generation {
+    val: Vec<LabelledImage>,
+}
+
+/// Trains a [`DataGenerator`], without pairs.
+pub type GenerationTask = CycleGanTask<Generation>;
+
+impl Purpose for Generation {
+    const FORMAT: ModelFormat =
+        ModelFormat { file: FileFormat { kind: "CycleGAN data generator", version: 1 }, directions: 2 };
+    const GOAL: Goal = Goal::Lowest("cycle_error");
+
+    fn score(&self, translator: Translator) -> Result<Metrics> {
+        let (generator, mut masks) = (DataGenerator(translator), Vec::new());
+        let (mut cycle_errors, mut changes) = (Vec::new(), Vec::new());
+        for sample in &self.val {
+            let encoded = generator.encode(sample)?;
+            for direction in 0..2 {
+                let there = generator.0.translate(direction, &encoded)?;
+                let greys = ..encoded.len() / 3;
+                changes.extend(mean_distance(&there[greys], &encoded[greys]));
+                cycle_errors.extend(mean_distance(&generator.0.translate(1 - direction, &there)?, &encoded));
+                masks.push(ImageScore::of(
+                    &generator.0.config.masks(&there, sample.image().size())?,
+                    &sample.masks(),
+                )?);
+            }
+        }
+        let MaskScores { pupil_jaccard, eyelid_jaccard, .. } = MaskScores::of(&masks);
+        let scores = [
+            ("cycle_error", mean(cycle_errors)),
+            ("change", mean(changes)),
+            ("pupil_kept", pupil_jaccard),
+            ("eyelid_kept", eyelid_jaccard),
+        ];
+        Ok(scores.into_iter().map(|(name, score)| (name.into(), score)).collect())
+    }
+}
+
+/// Between encoded images, in grey levels from 0 to 255.
+fn mean_distance(a: &[f32], b: &[f32]) -> Option<f64> {
+    mean(a.iter().zip(b).map(|(a, b)| 127.5 * f64::from((a - b).abs())))
+}
+
+impl GenerationTask {
+    /// Makes networks with random weights. The training images for which `is_in_a` holds are domain A, and the
+    /// others B. Divide them by subject: between two random halves the best translation is none.
+    pub fn new(
+        data: EyeDataset,
+        is_in_a: impl FnMut(&LabelledImage) -> bool,
+        recipe: &CycleGanRecipe,
+        device: Device,
+    ) -> Result<Self> {
+        let EyeDataset { train, val, kind } = data;
+        let (a, b): (Vec<_>, Vec<_>) = train.into_iter().partition(is_in_a);
+        expect_images(&[a.len() + b.len(), val.len()])?;
+        ensure!(
+            !a.is_empty() && !b.is_empty(),
+            "CycleGAN",
+            "generation needs two halves of the training images"
+        );
+        let config = TranslatorConfig { labels: kind, ..recipe.model }.checked()?;
+        let (augmentation, encoding) = (recipe.augmentation.clone(), config.encoding()?);
+        let (samples, halves) = (a.len(), format!("{} and {}", describe_samples(&a), describe_samples(&b)));
+        let make = Box::new(move |index: usize, rng: &mut Rng| {
+            [&a[index], any(&b, rng)].map(|sample| {
+                let sample = augmentation.apply(sample, rng);
+                encoding.target(sample.image(), &sample.masks())
+            })
+        });
+        let (fingerprints, unpaired) =
+            ([halves, describe_samples(&val)], CycleGanRecipe { paired: false, ..recipe.clone() });
+        let data = (TrainingPairs { samples, side: config.size, make }, Generation { val });
+        Self::with(&unpaired, config, data, fingerprints, device)
+    }
+
+    /// A generator with the weights of the moment.
+    pub fn generator(&self) -> Result<DataGenerator> {
+        self.translator().map(DataGenerator)
+    }
+}

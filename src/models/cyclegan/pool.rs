@@ -1,0 +1,76 @@
+//! The pool of earlier fakes, which keeps a critic from forgetting them.
+
+use crate::error::ensure;
+use crate::nn::Param;
+use crate::{DType, Device, Result, Rng, Tensor, module};
+
+const MOST_IMAGES: usize = 1000;
+
+/// Until it is full, it stores each new image and gives it back. Then, with probability 0.5, it swaps the new image
+/// for a stored one.
+///
+/// Its choices are arithmetic on the device, so a [captured step](crate::nn::CapturedStep) makes new ones each time.
+#[derive(Debug)]
+pub struct ImagePool {
+    /// `[capacity, values of an image]`
+    images: Param,
+    /// The images that it has taken.
+    count: Param,
+    /// `[capacity, 1]`: 0, 1, 2, ...
+    slots: Tensor,
+}
+
+module!(ImagePool { images, count });
+
+impl ImagePool {
+    /// An empty pool for 1 to 1,000 images of `shape`.
+    pub fn new(capacity: usize, shape: [usize; 3], device: Device) -> Result<Self> {
+        ensure!(
+            (1..=MOST_IMAGES).contains(&capacity),
+            "ImagePool",
+            "it holds 1 to {MOST_IMAGES} images, not {capacity}"
+        );
+        Ok(Self {
+            images: Param::buffer(
+                Tensor::zeros(&[&[capacity], &shape[..]].concat(), device)?.flatten(1, -1)?,
+            ),
+            count: Param::buffer(Tensor::zeros(&[], device)?),
+            slots: Tensor::arange(capacity, device)?.unsqueeze(1)?,
+        })
+    }
+
+    /// The images for a critic to see in place of `fakes`, which is `[batch, ..shape]`.
+    pub fn exchange(&self, fakes: &Tensor, rng: &mut Rng) -> Result<Tensor> {
+        let each = fakes.detach().flatten(1, -1)?.split(&vec![1; fakes.size(0)?], 0)?;
+        let shown = each.iter().map(|fake| self.exchange_one(fake, rng)).collect::<Result<Vec<_>>>()?;
+        Tensor::cat(&shown, 0)?.reshape(fakes.shape())
+    }
+
+    fn exchange_one(&self, fake: &Tensor, rng: &mut Rng) -> Result<Tensor> {
+        let (capacity, count) = (self.slots.size(0)? as f64, self.count.tensor());
+        let mut draw = || Tensor::rand(&[], count.options(), rng);
+        let filling = is_positive(&count.neg()?.add(capacity)?)?;
+        let swapping = is_positive(&draw()?.sub(0.5)?.sub(&filling)?)?;
+        let any_slot = draw()?.mul(capacity)?.to_dtype(DType::I64)?.to_dtype(count.dtype())?;
+        let chosen =
+            is_positive(&self.slots.sub(choose(&filling, &count, &any_slot)?)?.abs()?.neg()?.add(1.0)?)?;
+
+        let stored = self.images.tensor().mul(&chosen)?.sum_over(&[0], true)?;
+        let images = choose(&chosen.mul(filling.add(&swapping)?)?, fake, &self.images.tensor())?;
+        let next_count = count.add(&filling)?;
+        // With no other handle left, both are updated in place.
+        drop(count);
+        self.images.set(&images)?;
+        self.count.set(&next_count)?;
+        choose(&swapping, &stored, fake)
+    }
+}
+
+/// 1 or 0.
+fn is_positive(x: &Tensor) -> Result<Tensor> {
+    x.relu()?.sign()
+}
+
+fn choose(condition: &Tensor, if_one: &Tensor, if_zero: &Tensor) -> Result<Tensor> {
+    condition.mul(if_one)?.add(condition.neg()?.add(1.0)?.mul(if_zero)?)
+}

@@ -1,0 +1,95 @@
+//! Segmentation: from an image to the same image with its masks.
+
+use std::path::Path;
+
+use super::pairs::{TrainingPairs, any};
+use super::task::{Purpose, describe_samples, expect_images};
+use super::translator::{ModelFormat, Translator};
+use super::{CycleGanRecipe, CycleGanTask, ImageScore, MaskScores, TranslatorConfig};
+use crate::data::eyes::{EyeDataset, EyeMasks, GreyImage, LabelledImage};
+use crate::models::scoring::by_name;
+use crate::nn::Weights;
+use crate::train::{FileFormat, Goal, Metrics};
+use crate::{Device, Result, Rng};
+
+/// Finds the pupil and the eye in images of any size.
+#[derive(Debug)]
+pub struct Segmenter(Translator);
+
+impl Segmenter {
+    /// Reads a model file.
+    pub fn load(path: impl AsRef<Path>, device: Device) -> Result<Self> {
+        Translator::new(Segmentation::FORMAT, &Weights::read(path)?, device).map(Self)
+    }
+
+    /// What the segmenter was built from.
+    pub fn config(&self) -> &TranslatorConfig {
+        &self.0.config
+    }
+
+    /// The segmenter with another threshold, from 0 to 1.
+    pub fn with_threshold(mut self, threshold: f64) -> Result<Self> {
+        self.0.config = TranslatorConfig { threshold, ..self.0.config }.checked()?;
+        Ok(self)
+    }
+
+    /// The masks of `image`, at its own size.
+    pub fn segment(&self, image: &GreyImage) -> Result<EyeMasks> {
+        let config = self.config();
+        config.masks(&self.0.translate(0, &config.encoding()?.input(image))?, image.size())
+    }
+}
+
+/// The purpose of a [`SegmentationTask`].
+pub struct Segmentation {
+    val: Vec<LabelledImage>,
+}
+
+/// Trains a [`Segmenter`].
+pub type SegmentationTask = CycleGanTask<Segmentation>;
+
+impl Purpose for Segmentation {
+    const FORMAT: ModelFormat =
+        ModelFormat { file: FileFormat { kind: "CycleGAN segmenter", version: 1 }, directions: 1 };
+    const GOAL: Goal = Goal::Highest("pupil_jaccard");
+
+    fn score(&self, translator: Translator) -> Result<Metrics> {
+        let segmenter = Segmenter(translator);
+        let score =
+            |sample: &LabelledImage| ImageScore::of(&segmenter.segment(sample.image())?, &sample.masks());
+        by_name(&MaskScores::of(&self.val.iter().map(score).collect::<Result<Vec<_>>>()?))
+    }
+}
+
+impl SegmentationTask {
+    /// Makes networks with random weights.
+    pub fn new(data: EyeDataset, recipe: &CycleGanRecipe, device: Device) -> Result<Self> {
+        let EyeDataset { train, val, kind } = data;
+        expect_images(&[train.len(), val.len()])?;
+        let config = TranslatorConfig { labels: kind, ..recipe.model }.checked()?;
+        let (augmentation, paired, mut encoding) =
+            (recipe.augmentation.clone(), recipe.paired, config.encoding()?);
+        if paired && recipe.step.mask_weight > 0.0 {
+            encoding = encoding.with_soft_edges();
+        }
+        let (samples, fingerprints) = (train.len(), [&train, &val].map(|side| describe_samples(side)));
+        let make = Box::new(move |index: usize, rng: &mut Rng| {
+            let sample = augmentation.apply(&train[index], rng);
+            let other = (!paired).then(|| augmentation.apply(any(&train, rng), rng));
+            let labelled = other.as_ref().unwrap_or(&sample);
+            [encoding.input(sample.image()), encoding.target(labelled.image(), &labelled.masks())]
+        });
+        let data = (TrainingPairs { samples, side: config.size, make }, Segmentation { val });
+        Self::with(recipe, config, data, fingerprints, device)
+    }
+
+    /// A segmenter with the weights of the moment.
+    pub fn segmenter(&self) -> Result<Segmenter> {
+        self.translator().map(Segmenter)
+    }
+
+    /// The images that it is scored on.
+    pub fn validation(&self) -> &[LabelledImage] {
+        &self.purpose.val
+    }
+}
