@@ -16,9 +16,15 @@ const SMALLEST_POOLED: usize = 16 << 10;
 /// Large blocks ask for pages of this size. Kernels that stride through megabytes would otherwise spend much
 /// of their time translating addresses.
 const HUGE_PAGE: usize = 2 << 20;
+const LARGE_PEAK: usize = 1 << 30;
 const MOST_KEPT: usize = 4 << 30;
 
-static POOL: Mutex<Pool<Box<[u8]>>> = Mutex::new(Pool::new());
+static POOL: Mutex<Pool<Box<[u8]>>> = Mutex::new(Pool::new(spare));
+
+/// A small program may keep half as much again. A large one is short of memory, and its blocks fault in huge pages.
+fn spare(peak: usize) -> usize {
+    if peak < LARGE_PEAK { peak / 2 } else { peak / 64 }
+}
 
 pub(super) fn empty_cache() {
     lock(&POOL).trim(0);

@@ -14,11 +14,13 @@ pub(super) struct Pool<Block> {
     kept: usize,
     in_use: usize,
     most_in_use: usize,
+    /// What idle blocks may add to the most that the program has needed at once, given that.
+    spare: fn(usize) -> usize,
 }
 
 impl<Block> Pool<Block> {
-    pub(super) const fn new() -> Self {
-        Self { idle: VecDeque::new(), kept: 0, in_use: 0, most_in_use: 0 }
+    pub(super) const fn new(spare: fn(usize) -> usize) -> Self {
+        Self { idle: VecDeque::new(), kept: 0, in_use: 0, most_in_use: 0, spare }
     }
 
     /// An idle block of this size, or else a new one. Idle ones are freed to make room if `may_free` is set.
@@ -36,10 +38,9 @@ impl<Block> Pool<Block> {
                 block
             }
             None if may_free => {
-                // Idle blocks of other sizes may add a half to what the program has ever needed at once.
                 let needed = self.in_use + size;
                 let allowed = self.most_in_use.max(needed);
-                self.trim(allowed - needed + allowed / 2);
+                self.trim(allowed - needed + (self.spare)(allowed));
                 allocate().or_else(|_| {
                     self.trim(0);
                     allocate()
@@ -74,7 +75,7 @@ mod tests {
 
     #[test]
     fn a_returned_block_is_used_again() {
-        let mut pool = Pool::new();
+        let mut pool = Pool::new(|peak| peak / 2);
         let block = pool.take(100, true, || Ok::<_, ()>("first")).unwrap();
         pool.give_back(100, block);
         assert_eq!(pool.take(100, true, || Ok::<_, ()>("second")), Ok("first"));
@@ -82,7 +83,7 @@ mod tests {
 
     #[test]
     fn ever_changing_sizes_do_not_pile_up() {
-        let mut pool = Pool::new();
+        let mut pool = Pool::new(|peak| peak / 2);
         for size in 1000..1200 {
             pool.take(size, true, || Ok::<_, ()>(())).unwrap();
             pool.give_back(size, ());

@@ -37,18 +37,21 @@ def measure(command: list[str]) -> Usage:
     return Usage(time.perf_counter() - start, ended[2].ru_maxrss * 1024 / 1e6, resident)
 
 
-def train(program: str, steps: int, batch: int | None = None) -> Usage:
+def train(program: str, steps: int, batch: int | None = None, *flags: str) -> Usage:
     executable = build(ROOT / "Cargo.toml", "--example", program)
     with tempfile.TemporaryDirectory() as out:
         length = ["--steps", str(steps), "--evaluate-every", str(steps), "--batch", str(batch or BATCHES[program])]
-        return measure([executable, "--device", "cpu", "--recipe", "paper", "--out", out, *length])
+        return measure([executable, "--device", "cpu", "--recipe", "paper", "--out", out, *length, *flags])
 
 
 def peak() -> None:
     python = [sys.executable, "-B", "-c"]
     with_imports = min(measure([*python, TORCH_STEPS.format(layout)]).peak_mb for layout in (0, 1))
-    theirs, own = with_imports - measure([*python, TORCH_IMPORTS]).peak_mb, train("mambapupil_train", 4, 32).peak_mb
-    print(f"Batch 32: {own:.0f} MB for the whole program, {theirs:.0f} MB for PyTorch above its imports: {own / theirs:.0%}.")
+    theirs, whole = with_imports - measure([*python, TORCH_IMPORTS]).peak_mb, train("mambapupil_train", 4, 32).peak_mb
+    # PyTorch's side holds no data set, so ours is taken off: it is nearly all that the smallest run needs.
+    own = whole - train("mambapupil_train", 1, 1, "--window", "1", "--channels", "1", "1", "1", "--hidden", "1").peak_mb
+    print(f"Batch 32: {own:.0f} MB above the data set, {whole:.0f} MB in all.")
+    print(f"PyTorch: {theirs:.0f} MB above its imports. Ours is {own / theirs:.0%} of that.")
 
 
 def growth() -> None:

@@ -23,7 +23,7 @@ pub(super) struct Memory {
 impl Memory {
     pub(super) fn new() -> Self {
         let pooled = std::env::var_os(POOL_SWITCH).is_none_or(|switch| switch != "off");
-        Self { pool: Pool::new(), pooled, captures: 0 }
+        Self { pool: Pool::new(|peak| peak / 2), pooled, captures: 0 }
     }
 
     pub(super) fn empty_cache(&mut self) {

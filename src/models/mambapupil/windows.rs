@@ -61,22 +61,20 @@ impl Dataset for TrainingWindows {
     /// Frames and targets for each length of window in turn. Padding short windows instead would feed made-up
     /// steps to the norms and to the GRU's backward direction.
     fn batch(&self, indices: &[usize], rng: &mut Rng) -> Result<Vec<Tensor>> {
-        let mut windows = indices.iter().map(|&index| self.window(index, rng)).collect::<Result<Vec<_>>>()?;
-        windows.sort_by_key(|window| window.shape);
-        let groups = windows.chunk_by(|a, b| a.shape == b.shape);
-        groups.flat_map(|group| [stack_frames(group), stack_targets(group)]).collect()
+        let mut windows =
+            indices.iter().map(|&index| tensors(self.window(index, rng)?)).collect::<Result<Vec<_>>>()?;
+        windows.sort_by_key(|[frames, _]| frames.numel());
+        let groups = windows.chunk_by(|[a, _], [b, _]| a.numel() == b.numel());
+        let stacked = |group: &[[Tensor; 2]]| {
+            [0, 1].map(|part| Tensor::stack(&group.iter().map(|window| &window[part]).collect::<Vec<_>>(), 0))
+        };
+        groups.flat_map(stacked).collect()
     }
 }
 
-/// `[windows, steps, channels, height, width]` of one or more windows of one shape.
-fn stack_frames(windows: &[Window]) -> Result<Tensor> {
-    let frames = windows.iter().map(|window| Tensor::from_slice(&window.frames, &window.shape));
-    Tensor::stack(&frames.collect::<Result<Vec<_>>>()?, 0)
-}
-
-/// `[windows, steps, 3]`: x, y and the closed flag.
-fn stack_targets(windows: &[Window]) -> Result<Tensor> {
-    let targets = windows.iter().flat_map(|window| &window.targets);
-    let values: Vec<f32> = targets.flat_map(|target| [target.x, target.y, target.closed.into()]).collect();
-    Tensor::from_slice(&values, &[windows.len(), windows[0].targets.len(), 3])
+/// The frames, and the targets as `[steps, 3]`: x, y and the closed flag.
+fn tensors(Window { shape, frames, targets }: Window) -> Result<[Tensor; 2]> {
+    let values: Vec<f32> =
+        targets.iter().flat_map(|target| [target.x, target.y, target.closed.into()]).collect();
+    Ok([Tensor::from_slice(&frames, &shape)?, Tensor::from_slice(&values, &[targets.len(), 3])?])
 }
