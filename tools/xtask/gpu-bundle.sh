@@ -18,7 +18,7 @@ sanitized=(tiles:: precisions::fragments captured:: networks::mambapupil_trains_
 if $rehearse; then
     gpu=(env "LD_PRELOAD=$bundle/liboculograd_simulator.so")
     patience=4 all_tests=() cases=lsgan bf16_cases=lsgan
-    tracker=(--steps 3 --batch 1 --window 10 --channels 2 2 2 --hidden 2)
+    tracker=(--steps 3 --evaluate-every 3 --leave-out synthetic_0 --batch 1 --window 10 --channels 2 2 2 --hidden 2)
     segmenter=(--steps 3 --size 32 --width 2 --blocks 1)
 else
     gpu=(env)
