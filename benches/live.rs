@@ -3,6 +3,9 @@
 //! `cargo bench --bench live` runs the model of `mambapupil_train --data DIR --causal`. After `--`, a number sets
 //! the minutes, and `wide` takes the paper's channels.
 
+#[path = "common/memory.rs"]
+mod memory;
+
 use std::time::Instant;
 
 use oculograd::data::events::Event;
@@ -48,6 +51,5 @@ fn main() -> Result<()> {
 }
 
 fn resident_memory() -> Option<String> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    Some(status.lines().find_map(|line| line.strip_prefix("VmRSS:"))?.trim().into())
+    memory::megabytes("VmRSS").map(|resident| format!("{resident:.1} MB"))
 }

@@ -2,6 +2,9 @@
 //!
 //! Each figure is taken in a process of its own, so that its peak memory is its own.
 
+#[path = "common/memory.rs"]
+mod memory;
+
 use std::error::Error;
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -63,10 +66,7 @@ fn measure(training: bool, side: usize) -> Result<(), Box<dyn Error>> {
         times.push(before.elapsed());
     }
     times.sort();
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let peak_kb =
-        status.split("VmHWM:").nth(1).and_then(|rest| rest.split_whitespace().next()?.parse::<u64>().ok());
-    let memory = peak_kb.map(|kb| format!(", {} MB", kb * 1024 / 1_000_000)).unwrap_or_default();
+    let memory = memory::megabytes("VmHWM").map(|peak| format!(", {peak:.0} MB")).unwrap_or_default();
     println!("{:.1} ms{memory}", times[times.len() / 2].as_secs_f64() * 1e3);
     Ok(())
 }

@@ -28,6 +28,16 @@ pub enum Error {
         /// The cause.
         problem: String,
     },
+    /// [`detect_nan`](crate::detect_nan) found one.
+    #[error("{}{op} {problem}", if *backward { "the gradient of " } else { "" })]
+    NotANumber {
+        /// The first op whose result held a NaN.
+        op: &'static str,
+        /// Whether that was in the backward pass.
+        backward: bool,
+        /// What the op was given.
+        problem: String,
+    },
     /// A GPU cannot be used, or its driver reported a failure.
     #[error("CUDA: {0}")]
     Cuda(String),

@@ -19,6 +19,8 @@ mod autograd;
 mod device;
 mod error;
 mod kernels;
+#[cfg(feature = "npy")]
+mod npy_header;
 mod tensor;
 
 #[cfg(feature = "eye")]
@@ -29,7 +31,7 @@ pub mod nn;
 pub mod optim;
 pub mod train;
 
-pub use autograd::{GradientCheck, Gradients, check_gradients};
+pub use autograd::{CustomOp, GradientCheck, Gradients, check_gradients};
 pub use device::{DType, Device, Element, Precision, Rng, TensorOptions};
 pub use error::{Error, Result};
 pub use half::{bf16, f16};

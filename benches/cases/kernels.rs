@@ -1,6 +1,6 @@
 //! Single ops: forward and backward, but for `matmul`.
 
-use oculograd::nn::{BatchNorm, BatchNormConfig, Conv2d, ConvConfig, ConvTranspose2d, Gru, GruConfig, Mode};
+use oculograd::nn::{BatchNorm, BatchNormConfig, Conv2d, ConvConfig, ConvTranspose2d, Gru, Mode, RnnConfig};
 use oculograd::{Activation, Precision, Result, ScanParameters};
 
 use crate::setup::{Case, Setup, Work, case, repeat};
@@ -91,7 +91,7 @@ fn batch_norm(setup: &mut Setup) -> Result<Work> {
 fn gru(setup: &mut Setup, time: usize) -> Result<Work> {
     let x = setup.variable(&[2 * setup.scale, time, 8192])?;
     let layer = setup
-        .layer(|rng| Gru::new(8192, 128, GruConfig { bidirectional: true, ..Default::default() }, rng))?;
+        .layer(|rng| Gru::new(8192, 128, RnnConfig { bidirectional: true, ..Default::default() }, rng))?;
     setup.forward_backward(move || Ok(layer.forward(&x, None)?.0))
 }
 

@@ -1,7 +1,8 @@
-//! The cases of `tools/peers/torch_bench.py` and `tools/compare/torch_cases.py`, through the public API.
+//! The cases of `tools/peers/torch_bench.py` and `tools/compare/`, through the public API.
 //!
 //! Their ids are `cpu/<case>`, `cpu-bf16/<case>` and, where there is a GPU, `cuda/<case>` and `cuda-bf16/<case>`.
 
+mod general;
 mod kernels;
 mod models;
 mod peaks;
@@ -33,7 +34,7 @@ fn main() {
 fn run(criterion: &mut Criterion, name: &str, device: Device, precision: Precision) {
     let mut group = criterion.benchmark_group(name);
     group.sampling_mode(SamplingMode::Flat);
-    for (name, case) in kernels::cases().into_iter().chain(models::cases()) {
+    for (name, case) in kernels::cases().into_iter().chain(models::cases()).chain(general::cases()) {
         // Set up on first use, so that a filtered run pays for its own cases only.
         let mut work = None;
         group.bench_function(name, |bencher| {

@@ -2,11 +2,11 @@
 
 use oculograd::models::cyclegan::{CycleGan, CycleGanConfig, CycleGanTrainer, Generator, StepConfig};
 use oculograd::models::mambapupil::{MambaPupil, MambaPupilConfig};
-use oculograd::nn::{CapturedStep, Mode, Module};
+use oculograd::nn::{Mode, Module};
 use oculograd::optim::{Adam, AdamConfig};
-use oculograd::{Result, Rng, Tensor, no_grad};
+use oculograd::{Result, Tensor, no_grad};
 
-use crate::setup::{Case, Setup, Work, case, repeat};
+use crate::setup::{Case, Setup, Work, captured, case};
 
 pub fn cases() -> Vec<Case> {
     vec![
@@ -15,17 +15,6 @@ pub fn cases() -> Vec<Case> {
         case("cyclegan_step", cyclegan_step),
         case("cyclegan_infer", cyclegan_infer),
     ]
-}
-
-fn captured(
-    inputs: Vec<Tensor>,
-    mut work: impl FnMut(&[Tensor], Rng) -> Result<Tensor> + 'static,
-) -> Result<Work> {
-    let (mut captured, mut step) = (CapturedStep::new(), 0);
-    repeat(move || {
-        step += 1;
-        captured.run(&inputs, Rng::new(step), |inputs, rng| Ok(vec![work(inputs, rng)?]))
-    })
 }
 
 /// 5% of the cells are not zero.

@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use oculograd::nn::Module;
+use oculograd::nn::{CapturedStep, Module};
 use oculograd::{Device, Result, Rng, Tensor};
 
 /// One iteration.
@@ -15,6 +15,18 @@ pub fn case(name: impl Into<String>, set_up: impl Fn(&mut Setup) -> Result<Work>
 
 pub fn repeat<T>(mut work: impl FnMut() -> Result<T> + 'static) -> Result<Work> {
     Ok(Box::new(move || work().map(|result| drop(black_box(result)))))
+}
+
+/// On a GPU, `work` is replayed as a graph.
+pub fn captured(
+    inputs: Vec<Tensor>,
+    mut work: impl FnMut(&[Tensor], Rng) -> Result<Tensor> + 'static,
+) -> Result<Work> {
+    let (mut captured, mut step) = (CapturedStep::new(), 0);
+    repeat(move || {
+        step += 1;
+        captured.run(&inputs, Rng::new(step), |inputs, rng| Ok(vec![work(inputs, rng)?]))
+    })
 }
 
 pub struct Setup {

@@ -47,3 +47,12 @@ pub fn quoted(path: &Path) -> String {
     let plain = text.chars().all(|letter| letter.is_alphanumeric() || "/._-".contains(letter));
     if plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
+
+/// How one of the programs is started, up to its arguments: through Cargo if this one was, and else by its name.
+pub fn invocation(program: &str) -> String {
+    if std::env::var_os("CARGO").is_some() {
+        format!("cargo run --example {program} --")
+    } else {
+        program.into()
+    }
+}

@@ -38,7 +38,7 @@ pub struct CycleGanFlags {
     /// The residual blocks of each generator
     #[arg(long, value_name = "N")]
     blocks: Option<usize>,
-    /// The paper's flip, shift, reflections, shapes, blur and noise; scale and contrast; or none
+    /// The paper's flip, shift, reflections, shapes, blur and noise; scale, dilation, blink, contrast and lighting; or none
     #[arg(long, value_name = "LIST", value_parser = named_set::<Augment>)]
     augment: Option<BTreeSet<Augment>>,
     /// Turn reflections on, and take them from these images instead of made-up rooms

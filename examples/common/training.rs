@@ -16,6 +16,8 @@ use super::console::{STOPPED_STATUS, Stopped, say};
 use super::progress::Progress;
 use super::report::Report;
 
+pub const SYNTHETIC_SCORES: &str = "These scores are on synthetic data, and say nothing of real eyes.";
+
 const RUNS: &str = "runs";
 /// The synthetic eye is one data set, whatever `--seed` is, so that scores on it can be compared.
 const SYNTHETIC_SEED: u64 = 0xE7E;

@@ -13,7 +13,7 @@ use oculograd::data::eyes::{EyeDataset, LabelledImage};
 use oculograd::models::cyclegan::{CycleGanRecipe, DataGenerator, GenerationTask};
 use regex::Regex;
 
-use common::console::{exit_status, quoted, say};
+use common::console::{exit_status, invocation, quoted, say};
 use common::cyclegan::{self, CycleGanFlags, TRAINING_ONLY};
 use common::eye_pictures::{few, picture};
 use common::generated;
@@ -95,7 +95,8 @@ fn run(flags: &Flags, device: Device) -> Result<()> {
     let real =
         flags.training.data.as_deref().map(|data| format!(" --data {}", quoted(data))).unwrap_or_default();
     let next = format!(
-        "Next, train a segmenter on both:\n  cargo run --example cyclegan_segment --{real} --extra {}",
+        "Next, train a segmenter on both:\n  {}{real} --extra {}",
+        invocation("cyclegan_segment"),
         quoted(&folder)
     );
     report.publish(content, &next)

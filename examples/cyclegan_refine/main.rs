@@ -15,7 +15,7 @@ use oculograd::models::cyclegan::{CycleGanRecipe, RefinementTask, Refiner, Segme
 use serde_json::json;
 
 use clean::CleanFlags;
-use common::console::{exit_status, quoted, say};
+use common::console::{exit_status, invocation, quoted, say};
 use common::cyclegan::{self, CycleGanFlags};
 use common::eye_pictures::{few, picture};
 use common::hardware::HardwareFlags;
@@ -96,7 +96,8 @@ fn train(flags: &Flags, device: Device) -> Result<()> {
         predictions: few(task.validation()).map(|pair| figure(&refiner, pair)).collect::<Result<_>>()?,
     };
     let next = format!(
-        "Next, clean new images:\n  cargo run --example cyclegan_refine -- --weights {} --images DIR --out cleaned",
+        "Next, clean new images:\n  {} --weights {} --images DIR --out cleaned",
+        invocation("cyclegan_refine"),
         quoted(&report.model_path)
     );
     report.publish(content, &next)

@@ -7,17 +7,17 @@ use anyhow::{Result, bail, ensure};
 use clap::Args;
 use oculograd::Device;
 use oculograd::data::eyes::{EyeDataset, LabelledImage};
-use oculograd::models::cyclegan::{CycleGanRecipe, Refiner, SegmentationTask};
+use oculograd::models::cyclegan::{CycleGanRecipe, DataGenerator, Refiner, SegmentationTask};
 use oculograd::nn::Weights;
 use regex::Regex;
 use serde_json::{Value, json};
 
 use crate::common::comparison::{Comparison, budget, cell};
-use crate::common::console::{quoted, say};
+use crate::common::console::{invocation, quoted, say};
 use crate::common::cyclegan;
 use crate::common::report::Report;
 use crate::common::subjects::{subject_of, subjects};
-use crate::common::training::OutputFlags;
+use crate::common::training::{OutputFlags, SYNTHETIC_SCORES};
 use crate::{Flags, figures};
 
 const SCORES: [&str; 4] = ["pupil_jaccard", "eyelid_jaccard", "centre_error", "detection_5px"];
@@ -59,15 +59,13 @@ pub fn train(flags: &Flags, device: Device) -> Result<()> {
     }
 
     let (report, task, about_data) = run(flags, data, &start, &flags.output, device)?;
+    let program = invocation("cyclegan_segment");
     let next = match flags.training.data {
         Some(_) => format!(
-            "Next, segment new images or a video:\n  \
-             cargo run --example cyclegan_segment -- --weights {} --images DIR --out segmented",
+            "Next, segment new images or a video:\n  {program} --weights {} --images DIR --out segmented",
             quoted(&report.model_path)
         ),
-        None => "These scores are on synthetic data, and say nothing of real eyes. Next, train on real images:\n  \
-                 cargo run --example cyclegan_segment -- --data DIR"
-            .into(),
+        None => format!("{SYNTHETIC_SCORES} Next, train on real images:\n  {program} --data DIR"),
     };
     report.publish(figures::content(&task, &about_data)?, &next)
 }
@@ -111,7 +109,7 @@ fn leaked<'a>(extra: &'a [LabelledImage], data: &EyeDataset) -> Option<&'a str> 
         [&data.train, &data.val].map(|side| side.iter().map(LabelledImage::name).collect::<HashSet<_>>());
     let val_pixels: HashSet<&[u8]> = data.val.iter().map(|sample| sample.image().pixels()).collect();
     let is_leak = |sample: &&LabelledImage| {
-        let source = ["_ab", "_ba"].into_iter().find_map(|suffix| sample.name().strip_suffix(suffix));
+        let source = DataGenerator::source_name(sample.name());
         source.is_some_and(|source| val.contains(source) && !train.contains(source))
             || val_pixels.contains(sample.image().pixels())
     };

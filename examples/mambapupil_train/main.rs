@@ -14,12 +14,12 @@ use oculograd::Device;
 use oculograd::models::mambapupil::{Challenge, TestSet, Tracker, TrackingRecipe, TrackingTask};
 use oculograd::train::replace_file;
 
-use common::console::{exit_status, quoted, say};
+use common::console::{exit_status, invocation, quoted, say};
 use common::event_files::EventFileFlags;
 use common::hardware::HardwareFlags;
 use common::names::named;
 use common::recordings;
-use common::training::{OutputFlags, Recipe, TrainingFlags};
+use common::training::{OutputFlags, Recipe, SYNTHETIC_SCORES, TrainingFlags};
 use recipe_flags::RecipeFlags;
 
 const EXAMPLES: &str = "Examples:
@@ -109,16 +109,15 @@ fn train(flags: &Flags, device: Device) -> Result<()> {
     }
     let next = match flags.training.data {
         Some(_) => format!(
-            "Next, track a recording:\n  \
-             cargo run --example mambapupil_track -- --weights {} --events FILE{} --out track.csv",
+            "Next, track a recording:\n  {} --weights {} --events FILE{} --out track.csv",
+            invocation("mambapupil_track"),
             quoted(&report.model_path),
             recipe.region.map(|region| format!(" --roi {region}")).unwrap_or_default()
         ),
-        None => {
-            "These scores are on synthetic data, and say nothing of real eyes. Next, train on recordings:\n  \
-                 cargo run --example mambapupil_train -- --data DIR"
-                .into()
-        }
+        None => format!(
+            "{SYNTHETIC_SCORES} Next, train on recordings:\n  {} --data DIR",
+            invocation("mambapupil_train")
+        ),
     };
     report.publish(figures::content(&task, &about_data)?, &next)
 }

@@ -113,11 +113,15 @@ impl RecipeFlags {
     }
 
     fn cells(&self, usual: Representation) -> Result<Representation> {
-        let kind = self.representation.map_or(usual, |cells| match cells {
-            Cells::BinaRep => Representation::PAPER,
-            Cells::Voxel => Representation::CHALLENGE,
-            Cells::Frame => Representation::Frame,
-        });
+        let kind = match (self.representation, usual) {
+            // Naming the kind that a fine-tuned model has already keeps its bits.
+            (None, _)
+            | (Some(Cells::BinaRep), Representation::BinaRep { .. })
+            | (Some(Cells::Voxel), Representation::Voxel { .. }) => usual,
+            (Some(Cells::BinaRep), _) => Representation::PAPER,
+            (Some(Cells::Voxel), _) => Representation::CHALLENGE,
+            (Some(Cells::Frame), _) => Representation::Frame,
+        };
         Ok(match (kind, self.bits) {
             (_, None) => kind,
             (Representation::BinaRep { .. }, Some(bits)) => Representation::BinaRep { bits },

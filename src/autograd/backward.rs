@@ -1,121 +1,94 @@
-//! The backward pass. Its order follows from the graph's shape alone, so sums of gradients are repeatable.
+//! Asking a tensor for its gradients.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
-
+use super::Gradients;
+use super::pass::{gradients_at, walk};
 use crate::error::{Error, Result, ensure};
-use crate::kernels::elementwise::accumulate;
-use crate::tensor::graph::{Edge, GradientList, Node};
+use crate::tensor::graph::Edge;
+use crate::tensor::modes::with_recording;
 use crate::tensor::{Tensor, no_grad};
 
-/// The gradient of each variable that a result depends on.
-#[derive(Clone, Debug, Default)]
-pub struct Gradients {
-    by_variable: HashMap<u64, Tensor>,
-}
-
-impl Gradients {
-    /// The gradient of a variable, or `None` if the result did not depend on it. Only variables have one:
-    /// tensors from [`Tensor::with_grad`], and parameters that are not frozen.
-    pub fn get(&self, variable: &Tensor) -> Option<&Tensor> {
-        self.by_variable.get(&variable.edge.as_ref()?.node.id)
-    }
-}
-
+/// # Gradients
 impl Tensor {
     /// The gradients of this tensor, which has one element. What the graph saved is freed on the way, so each
     /// graph serves once.
+    ///
+    /// ```
+    /// # use oculograd::Tensor;
+    /// let x = Tensor::from_slice(&[1f32, 2.0], &[2])?.with_grad()?;
+    /// let gradients = x.square()?.sum()?.backward()?;
+    /// assert_eq!(gradients.get(&x).unwrap().to_vec::<f32>()?, [2.0, 4.0]);
+    /// # Ok::<(), oculograd::Error>(())
+    /// ```
     pub fn backward(&self) -> Result<Gradients> {
-        ensure!(
-            self.numel() == 1,
-            "backward",
-            "shape {:?} is not one element; see backward_with",
-            self.shape()
-        );
-        self.backward_with(&Self::ones(self.shape(), self.options())?)
+        self.backward_with(&self.seed("backward", "see backward_with")?)
     }
 
     /// The gradients of `(self * upstream).sum()`, for an `upstream` of this tensor's shape.
+    ///
+    /// ```
+    /// # use oculograd::Tensor;
+    /// let x = Tensor::from_slice(&[1f32, 2.0], &[2])?.with_grad()?;
+    /// let gradients = x.square()?.backward_with(&Tensor::from_slice(&[0f32, 10.0], &[2])?)?;
+    /// assert_eq!(gradients.get(&x).unwrap().to_vec::<f32>()?, [0.0, 40.0]);
+    /// # Ok::<(), oculograd::Error>(())
+    /// ```
     pub fn backward_with(&self, upstream: &Self) -> Result<Gradients> {
         let fits = upstream.shape() == self.shape() && upstream.options() == self.options();
         ensure!(fits, "backward", "the upstream gradient {upstream:?} does not fit {self:?}");
-        let constant =
-            || Error::invalid("backward", "the tensor depends on no variable, or was made under no_grad");
-        let root = self.edge.as_ref().ok_or_else(constant)?;
-        no_grad(|| Pass::new(&root.node).run(root, upstream.detach()))
-    }
-}
-
-/// A node that waits for the gradients of its results.
-struct Waiting {
-    /// The edges to it that have not delivered yet.
-    missing: usize,
-    gradients: GradientList,
-}
-
-struct Pass<'a> {
-    waiting: HashMap<u64, Waiting>,
-    ready: Vec<(&'a Node, GradientList)>,
-}
-
-impl<'a> Pass<'a> {
-    fn new(root: &'a Node) -> Self {
-        let (mut waiting, mut unseen) = (HashMap::<u64, Waiting>::new(), vec![root]);
-        while let Some(node) = unseen.pop() {
-            match waiting.entry(node.id) {
-                Entry::Occupied(seen) => seen.into_mut().missing += 1,
-                Entry::Vacant(new) => {
-                    new.insert(Waiting { missing: 1, gradients: Vec::new() });
-                    unseen.extend(node.operands.iter().flatten().map(|edge| &*edge.node));
+        let (root, mut found) = (self.in_graph("backward", "the tensor")?, Gradients::default());
+        no_grad(|| {
+            walk(root, upstream.detach(), &|_, _| true, &mut |node, gradients| {
+                if let Some(gradient) = gradients[0].as_ref().filter(|_| node.is_variable()) {
+                    found.by_variable.insert(node.id, gradient.detach());
                 }
-            }
-        }
-        Self { waiting, ready: Vec::new() }
-    }
-
-    fn run(mut self, root: &'a Edge, upstream: Tensor) -> Result<Gradients> {
-        let mut found = Gradients::default();
-        self.deliver(root, upstream)?;
-        while let Some((node, mut upstream)) = self.ready.pop() {
-            if node.is_variable() {
-                found.by_variable.extend(upstream.remove(0).map(|gradient| (node.id, gradient)));
-                continue;
-            }
-            let spent = || {
-                Error::invalid(
-                    "backward",
-                    format_args!("an earlier backward pass freed what {} saved", node.op),
-                )
-            };
-            let wanted: Vec<bool> = node.operands.iter().map(Option::is_some).collect();
-            let rule = node.take_rule().ok_or_else(spent)?;
-            let gradients = node.precision.scope(|| rule(upstream, &wanted))?;
-            for (edge, gradient) in node.operands.iter().zip(gradients) {
-                if let Some(edge) = edge {
-                    let cut = || {
-                        Error::invalid("backward", format_args!("{} has no gradient for an operand", node.op))
-                    };
-                    self.deliver(edge, gradient.ok_or_else(cut)?)?;
-                }
-            }
-        }
+            })
+        })?;
         Ok(found)
     }
 
-    fn deliver(&mut self, edge: &'a Edge, gradient: Tensor) -> Result<()> {
-        let Entry::Occupied(mut entry) = self.waiting.entry(edge.node.id) else {
-            unreachable!("every edge is counted")
-        };
-        let waiting = entry.get_mut();
-        waiting.gradients.resize(edge.node.results, None);
-        match &mut waiting.gradients[edge.result] {
-            Some(total) => accumulate(&mut total.array, &gradient.array)?,
-            empty => *empty = Some(gradient),
+    /// The gradients of this tensor, which has one element, with respect to `inputs`: variables, or anything
+    /// computed from them on the way here. The results are part of the graph, and the graph is not used up, so
+    /// they can be differentiated again. This is PyTorch's `autograd.grad(.., create_graph=True)`.
+    ///
+    /// Every op has second derivatives but [`gru`](Self::gru) and [`selective_scan`](Self::selective_scan), which
+    /// give an error here. So does an input that this tensor does not depend on.
+    ///
+    /// ```
+    /// use oculograd::nn::{Linear, Module};
+    /// use oculograd::{DType, Rng, Tensor};
+    ///
+    /// // A gradient penalty, which pulls the length of a critic's slope towards 1.
+    /// let rng = &mut Rng::new(0);
+    /// let (critic, x) = (Linear::new(4, 1, rng)?, Tensor::randn(&[8, 4], DType::F32, rng)?.with_grad()?);
+    /// let [slope] = critic.forward(&x)?.tanh()?.sum()?.grad([&x])?;
+    /// let penalty = slope.square()?.sum_over(&[1], false)?.sqrt()?.sub(1.0)?.square()?.mean()?;
+    /// assert!(penalty.backward()?.get(&critic.weight.tensor()).is_some());
+    /// # Ok::<(), oculograd::Error>(())
+    /// ```
+    pub fn grad<const N: usize>(&self, inputs: [&Self; N]) -> Result<[Self; N]> {
+        let (root, upstream) = (self.in_graph("grad", "the tensor")?, self.seed("grad", "sum it first")?);
+        let targets =
+            inputs.iter().map(|input| input.in_graph("grad", "an input")).collect::<Result<Vec<_>>>()?;
+        // Nothing that is older than all the inputs depends on one.
+        let first = targets.iter().map(|target| target.node.id).min().unwrap_or(u64::MAX);
+        let mut found = with_recording(true, || gradients_at(&targets, root, upstream, first))?;
+        if let Some(number) = found.iter().position(Option::is_none) {
+            return Err(Error::invalid(
+                "grad",
+                format_args!("the tensor does not depend on input {number}, {:?}", inputs[number]),
+            ));
         }
-        waiting.missing -= 1;
-        if waiting.missing == 0 {
-            self.ready.push((&edge.node, entry.remove().gradients));
-        }
-        Ok(())
+        Ok(std::array::from_fn(|input| found[input].take().expect("checked above")))
+    }
+
+    fn seed(&self, op: &'static str, advice: &str) -> Result<Self> {
+        ensure!(self.numel() == 1, op, "shape {:?} is not one element; {advice}", self.shape());
+        Self::ones(self.shape(), self.options())
+    }
+
+    fn in_graph(&self, op: &'static str, name: &str) -> Result<&Edge> {
+        let constant =
+            || Error::invalid(op, format_args!("{name} depends on no variable, or was made under no_grad"));
+        self.edge.as_ref().ok_or_else(constant)
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::device::{DType, Rng};
 use crate::error::{Result, ensure};
-use crate::tensor::{Tensor, no_grad};
+use crate::tensor::Tensor;
 
 const OP: &str = "check_gradients";
 
@@ -24,7 +24,8 @@ pub fn check_gradients(function: impl Fn(&[Tensor]) -> Result<Tensor>, inputs: &
 /// A comparison of the backward pass with central differences.
 ///
 /// The result is weighted with fixed random numbers and summed, and each element of each input is moved in
-/// turn, so a check takes two calls of the function for each element.
+/// turn, so a check takes two calls of the function for each element. A function that calls
+/// [`Tensor::grad`] gets its second derivatives checked.
 #[derive(Clone, Copy, Debug)]
 pub struct GradientCheck {
     /// How far an element is moved each way; 1e-6 by default.
@@ -67,8 +68,9 @@ impl GradientCheck {
                 let moved = |by: f64| {
                     let (mut inputs, mut values) = (variables.clone(), values.clone());
                     values[element] += by;
-                    inputs[number] = Tensor::from_slice(&values, variable.shape())?;
-                    no_grad(|| function(&inputs))
+                    inputs[number] = Tensor::from_slice(&values, variable.shape())?.with_grad()?;
+                    // Not under `no_grad`: the function may take gradients itself.
+                    function(&inputs).map(|result| result.detach())
                 };
                 let measured = moved(self.step)?.sub(moved(-self.step)?)?.mul(&weights)?.sum()?.item()?
                     / (2.0 * self.step);

@@ -1,7 +1,13 @@
-//! Reverse-mode differentiation: the backward pass, its result, and a checker for it.
+//! Reverse-mode differentiation: the backward pass, its result, custom ops, and a checker for them.
 
 mod backward;
 mod check;
+mod custom;
+mod gradients;
+mod pass;
+mod rerun;
 
-pub use backward::Gradients;
 pub use check::{GradientCheck, check_gradients};
+pub use custom::CustomOp;
+pub use gradients::Gradients;
+pub(crate) use rerun::forget_since;

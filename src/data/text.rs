@@ -14,7 +14,7 @@ const MAX_LINE_BYTES: usize = 1 << 16;
 pub(super) const SEPARATORS: [char; 4] = [';', '\t', '|', ','];
 const SPREADSHEET_ERRORS: [&str; 7] = ["N/A", "DIV/0", "NAME?", "NULL!", "NUM!", "REF!", "VALUE!"];
 
-/// The text of a file, without a byte-order mark.
+/// The text of a file, without a byte-order mark, if it and its lines are within the limits.
 pub(super) fn read(path: &Path) -> Result<String> {
     let file = File::open(path).in_file(path)?;
     if file.metadata().in_file(path)?.len() > MAX_BYTES {
@@ -25,7 +25,11 @@ pub(super) fn read(path: &Path) -> Result<String> {
     }
     let mut text = String::new();
     file.take(MAX_BYTES).read_to_string(&mut text).in_file(path)?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    lines(&text).try_for_each(|(number, line)| {
+        check_line_length(line.len()).map_err(|problem| Error::line(path, number, problem))
+    })?;
+    Ok(text)
 }
 
 /// The cells of a line take many times its size in memory.

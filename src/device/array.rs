@@ -1,5 +1,6 @@
 //! What kernels work on: a typed, strided view of a shared buffer. It knows nothing of gradients.
 
+use std::io::{self, Read};
 use std::sync::Arc;
 
 use bytemuck::Pod;
@@ -52,9 +53,22 @@ impl Array {
         Ok(array)
     }
 
+    /// Reads the elements of a new array in main memory. Any byte but 0 is a true `bool`.
+    pub(crate) fn fill_from(&mut self, reader: &mut dyn Read) -> io::Result<()> {
+        reader.read_exact(self.host_mut())?;
+        if self.dtype == DType::Bool {
+            self.host_mut().iter_mut().for_each(|byte: &mut u8| *byte = u8::from(*byte != 0));
+        }
+        Ok(())
+    }
+
     /// Another view of the same buffer.
     pub(crate) fn view(&self, layout: Layout) -> Self {
         Self { layout, ..self.clone() }
+    }
+
+    pub(crate) fn shares_buffer(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.buffer, &other.buffer)
     }
 
     pub(crate) fn layout(&self) -> &Layout {
@@ -88,6 +102,15 @@ impl Array {
 
     pub(crate) fn options(&self) -> TensorOptions {
         (self.dtype, self.device()).into()
+    }
+
+    /// Whether the host may look at the elements, which it cannot while their GPU's work is being captured.
+    pub(crate) fn can_be_read(&self) -> bool {
+        match *self.buffer {
+            Buffer::Host(_) => true,
+            #[cfg(feature = "cuda")]
+            Buffer::Cuda(_) => !super::cuda::is_capturing(),
+        }
     }
 
     /// Whether the elements fill the buffer from its start in `order`, and nothing else holds that buffer.

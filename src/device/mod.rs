@@ -16,9 +16,11 @@ pub(crate) mod simd;
 pub(crate) mod threads;
 mod walk;
 
+use std::cell::Cell;
 use std::fmt;
 use std::str::FromStr;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread::LocalKey;
 
 pub(crate) use array::Array;
 pub(crate) use dims::{Dims, MAX_RANK, Order};
@@ -160,6 +162,22 @@ impl From<(DType, Device)> for TensorOptions {
     fn from((dtype, device): (DType, Device)) -> Self {
         Self { dtype, device }
     }
+}
+
+/// Runs `work` with one of this thread's settings changed, and changes it back even in a panic.
+pub(crate) fn with_setting<S: Copy, T>(
+    setting: &'static LocalKey<Cell<S>>,
+    value: S,
+    work: impl FnOnce() -> T,
+) -> T {
+    struct Restore<S: Copy + 'static>(&'static LocalKey<Cell<S>>, S);
+    impl<S: Copy> Drop for Restore<S> {
+        fn drop(&mut self) {
+            self.0.set(self.1);
+        }
+    }
+    let _restore = Restore(setting, setting.replace(value));
+    work()
 }
 
 /// A panic on one thread does not make the library unusable for the others.

@@ -3,6 +3,8 @@
 use std::cell::Cell;
 use std::fmt;
 
+use super::with_setting;
+
 thread_local! {
     static CURRENT: Cell<Precision> = const { Cell::new(Precision::F32) };
 }
@@ -26,14 +28,7 @@ impl Precision {
     /// Runs `work` at this precision. The backward pass of its ops runs at the same, wherever it is called.
     /// Like [`no_grad`](crate::no_grad), this belongs to the calling thread.
     pub fn scope<T>(self, work: impl FnOnce() -> T) -> T {
-        struct Restore(Precision);
-        impl Drop for Restore {
-            fn drop(&mut self) {
-                CURRENT.set(self.0);
-            }
-        }
-        let _restore = Restore(CURRENT.replace(self));
-        work()
+        with_setting(&CURRENT, self, work)
     }
 
     /// The precision of the innermost [`scope`](Self::scope) on this thread.

@@ -94,6 +94,11 @@ impl Rng {
         range.start() + ((u128::from(join(low, high)) * choices) >> 64) as usize
     }
 
+    /// One of `items`, each as likely as any other, unless there is none.
+    pub fn choose<'a, T>(&mut self, items: &'a [T]) -> Option<&'a T> {
+        items.get(self.integer(0..=items.len().checked_sub(1)?))
+    }
+
     /// Puts `items` in a random order.
     pub fn shuffle<T>(&mut self, items: &mut [T]) {
         for last in (1..items.len()).rev() {

@@ -44,6 +44,9 @@ struct alignas(4 * N) Floats {
 
 #define UNROLLED(index, count) _Pragma("unroll") for (int index = 0; index < (count); ++index)
 
+// The elements of a line that are this thread's, when a warp shares the line.
+#define FOR_LANE(index, count) for (int index = threadIdx.x % WARP; index < (count); index += WARP)
+
 // Defines `name_1` and `name_4`, which call `name<1>` and `name<4>`: one for any array, one for aligned ones.
 #define KERNELS_1_AND_4(name, parameters, arguments)  \
     KERNEL name##_1 parameters { name<1> arguments; } \

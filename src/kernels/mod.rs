@@ -11,18 +11,24 @@ pub(crate) mod conv;
 pub(crate) mod copy;
 #[cfg(feature = "cuda")]
 mod cuda_gemm;
+pub(crate) mod cumsum;
 pub(crate) mod elementwise;
+pub(crate) mod extremum;
 mod floats;
 mod gemm;
 mod grid;
 pub(crate) mod gru;
+pub(crate) mod index;
+mod lines;
 pub(crate) mod loss;
 pub(crate) mod matmul;
 pub(crate) mod pool;
 pub(crate) mod random;
 pub(crate) mod reduce;
-pub(crate) mod rms_norm;
+pub(crate) mod row_norm;
 pub(crate) mod scan;
+pub(crate) mod sgd;
+pub(crate) mod softmax;
 #[cfg(feature = "cuda")]
 mod strided;
 

@@ -1,4 +1,4 @@
-use super::{Mode, Param};
+use super::{Mode, Param, snapshot};
 use crate::device::DType;
 use crate::error::{Result, ensure};
 use crate::kernels::batch_norm::{self, Blend};
@@ -25,23 +25,23 @@ impl Default for BatchNormConfig {
     }
 }
 
-/// Batch normalisation of `[batch, channels, ..]`: PyTorch's `BatchNorm1d`, `2d` and `3d` in one.
-#[derive(Debug)]
-pub struct BatchNorm {
-    /// The scale.
-    pub weight: Param,
-    /// The shift.
-    pub bias: Param,
-    /// A buffer: the moving average of the mean.
-    pub running_mean: Param,
-    /// A buffer: the moving average of the unbiased variance.
-    pub running_var: Param,
-    /// A buffer: the batches seen in training.
-    pub num_batches_tracked: Param,
-    config: BatchNormConfig,
+crate::module! {
+    /// Batch normalisation of `[batch, channels, ..]`: PyTorch's `BatchNorm1d`, `2d` and `3d` in one.
+    #[derive(Debug)]
+    pub struct BatchNorm {
+        /// The scale.
+        pub weight: Param,
+        /// The shift.
+        pub bias: Param,
+        /// A buffer: the moving average of the mean.
+        pub running_mean: Param,
+        /// A buffer: the moving average of the unbiased variance.
+        pub running_var: Param,
+        /// A buffer: the batches seen in training.
+        pub num_batches_tracked: Param,
+        config as _: BatchNormConfig,
+    }
 }
-
-crate::module!(BatchNorm { weight, bias, running_mean, running_var, num_batches_tracked });
 
 impl BatchNorm {
     /// A layer with scale 1 and shift 0.
@@ -60,7 +60,7 @@ impl BatchNorm {
     /// Normalises `x`, and in training updates the running statistics.
     pub fn forward(&self, x: &Tensor, mode: &Mode) -> Result<Tensor> {
         let normalized = self.normalize(x, mode)?;
-        if mode.is_training() {
+        if mode.is_training() && !snapshot::is_repeat() {
             self.track(x, &normalized)?;
         }
         Ok(normalized.output)

@@ -1,4 +1,4 @@
-use super::{Init, Param};
+use super::{Init, Module, Param, Visitor};
 use crate::device::Rng;
 use crate::error::{Result, ensure};
 use crate::tensor::{ConvOptions, PaddingMode, Tensor};
@@ -80,10 +80,15 @@ impl<const N: usize, const TRANSPOSED: bool> Conv<N, TRANSPOSED> {
     }
 }
 
+impl<const N: usize, const TRANSPOSED: bool> Module for Conv<N, TRANSPOSED> {
+    fn visit(&self, visitor: &mut Visitor) {
+        visitor.part("weight", &self.weight);
+        visitor.part("bias", &self.bias);
+    }
+}
+
 macro_rules! layers {
     ($($Layer:ident $axes:literal $op:ident),+) => {$(
-        crate::module!($Layer { weight, bias });
-
         impl $Layer {
             /// A layer from `inputs` channels to `outputs`.
             pub fn new(inputs: usize, outputs: usize, config: ConvConfig<$axes>, rng: &mut Rng) -> Result<Self> {

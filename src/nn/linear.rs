@@ -3,16 +3,16 @@ use crate::device::Rng;
 use crate::error::Result;
 use crate::tensor::Tensor;
 
-/// `x · weightᵀ + bias`.
-#[derive(Debug)]
-pub struct Linear {
-    /// `[outputs, inputs]`
-    pub weight: Param,
-    /// `[outputs]`
-    pub bias: Option<Param>,
+crate::module! {
+    /// `x · weightᵀ + bias`.
+    #[derive(Debug)]
+    pub struct Linear {
+        /// `[outputs, inputs]`
+        pub weight: Param,
+        /// `[outputs]`
+        pub bias: Option<Param>,
+    }
 }
-
-crate::module!(Linear { weight, bias });
 
 impl Linear {
     /// A layer with a bias.

@@ -29,17 +29,31 @@ pub struct MambaState {
     pub scan: Tensor,
 }
 
-/// Mamba's mixer: a gated selective state-space model that runs forward in time.
-#[derive(Debug)]
-pub struct Mamba {
-    in_proj: Linear,
-    conv1d: Conv1d,
-    ssm: SelectiveSsm,
-    out_proj: Linear,
-    config: MambaConfig,
+crate::module! {
+    /// Mamba's mixer: a gated selective state-space model that runs forward in time.
+    ///
+    /// ```
+    /// use oculograd::nn::{Mamba, MambaConfig};
+    /// use oculograd::{DType, Rng, Tensor};
+    ///
+    /// let rng = &mut Rng::new(0);
+    /// let (mamba, x) = (Mamba::new(8, MambaConfig::default(), rng)?, Tensor::randn(&[2, 5, 8], DType::F32, rng)?);
+    /// let (whole, mut state) = (mamba.forward(&x)?, None);
+    /// for time in 0..5 {
+    ///     let y = mamba.step(&x.select(1, time)?, &mut state)?;
+    ///     assert!(y.l1_loss(&whole.select(1, time)?)?.item()? < 1e-6);
+    /// }
+    /// # Ok::<(), oculograd::Error>(())
+    /// ```
+    #[derive(Debug)]
+    pub struct Mamba {
+        ssm as "": SelectiveSsm,
+        in_proj: Linear,
+        conv1d: Conv1d,
+        out_proj: Linear,
+        config as _: MambaConfig,
+    }
 }
-
-crate::module!(Mamba { ssm as "", in_proj, conv1d, out_proj });
 
 impl Mamba {
     /// A mixer for `width` features. The step sizes pass through `ceil(width / 16)` of them.
@@ -60,7 +74,16 @@ impl Mamba {
         Ok(self.forward_from(x, None)?.0)
     }
 
-    /// The same from `state`, with the state after it. A sequence gives one result however it is cut into calls.
+    /// One step, from `[batch, width]` to the same, at a cost that does not grow with the steps before it. `state`
+    /// is `None` at the start, and is brought up to date.
+    pub fn step(&self, x: &Tensor, state: &mut Option<MambaState>) -> Result<Tensor> {
+        x.dims_for::<2>("mamba", "the input of a step")?;
+        let (y, next) = self.forward_from(&x.unsqueeze(1)?, state.as_ref())?;
+        *state = Some(next);
+        y.squeeze(1)
+    }
+
+    /// `[batch, time, width]` from `state`, with the state after it. A sequence gives one result however it is cut into calls.
     pub fn forward_from(&self, x: &Tensor, state: Option<&MambaState>) -> Result<(Tensor, MambaState)> {
         let ([_, time, _], kept) = (x.dims_for("mamba", "the input")?, self.config.conv_width - 1);
         let projected = self.in_proj.forward(x)?;

@@ -1,15 +1,32 @@
 //! Naming the parameters of a model.
 
 use std::collections::HashSet;
+use std::path::Path;
+use std::sync::Arc;
 
-use super::{Param, Weights};
+use super::{KeyReport, Param, Weights, loading, summary};
 use crate::device::{DType, Device};
 use crate::error::{Result, ensure};
 use crate::tensor::Tensor;
 
-/// Anything that holds parameters. [`module!`](crate::module) implements it for a struct.
+/// Anything that holds parameters. [`module!`](crate::module) declares a struct that is one.
 ///
 /// `forward` is not part of it: each layer takes and gives what suits it.
+///
+/// ```
+/// use oculograd::nn::{Linear, Module};
+/// use oculograd::{DType, Device, Rng};
+///
+/// let rng = &mut Rng::new(0);
+/// let model = [Linear::new(8, 4, rng)?, Linear::new(4, 2, rng)?];
+/// model.to_dtype(DType::BF16)?;
+/// model.to_device(Device::best())?;
+/// assert_eq!((model.parameters().len(), model.parameter_count()), (4, 46));
+/// # Ok::<(), oculograd::Error>(())
+/// ```
+#[diagnostic::on_unimplemented(
+    note = "in `module!`, mark a field that holds no parameters as `name as _: Type`, and hold a tensor in a `Param`"
+)]
 pub trait Module {
     /// Shows each part to the visitor.
     fn visit(&self, visitor: &mut Visitor);
@@ -25,6 +42,42 @@ pub trait Module {
     fn parameters(&self) -> Vec<Param> {
         let (params, mut seen) = (self.state().into_iter().map(|(_, param)| param), HashSet::new());
         params.filter(|param| !param.is_buffer() && seen.insert(param.identity())).collect()
+    }
+
+    /// The [`parameters`](Self::parameters) whose key is chosen, for freezing them or for a
+    /// [`ParamGroup`](crate::optim::ParamGroup).
+    ///
+    /// ```
+    /// # use oculograd::{Rng, nn::{Linear, Module}};
+    /// let model = Linear::new(3, 2, &mut Rng::new(0))?;
+    /// model.parameters_where(|key| !key.ends_with("bias")).set_requires_grad(false);
+    /// assert!(!model.weight.tensor().requires_grad());
+    /// # Ok::<(), oculograd::Error>(())
+    /// ```
+    fn parameters_where(&self, mut is_chosen: impl FnMut(&str) -> bool) -> Vec<Param>
+    where
+        Self: Sized,
+    {
+        let chosen = self.state().into_iter().filter(|(key, _)| is_chosen(key));
+        Vec::from_iter(chosen.map(|(_, param)| param)).parameters()
+    }
+
+    /// A table of the layers with their parameter counts, to print.
+    ///
+    /// ```
+    /// # use oculograd::{Rng, nn::{Linear, Module}};
+    /// let rng = &mut Rng::new(0);
+    /// let model = [Linear::new(100, 10, rng)?, Linear::without_bias(10, 2, rng)?];
+    /// model[1].set_requires_grad(false);
+    /// assert_eq!(model.summary(), "\
+    /// Layer  Parameters  Shapes
+    /// 0           1,010  weight [10, 100], bias [10]
+    /// 1              20  weight [2, 10] frozen
+    /// Total       1,030  1,010 trainable, 20 frozen; and 0 in buffers");
+    /// # Ok::<(), oculograd::Error>(())
+    /// ```
+    fn summary(&self) -> String {
+        summary::summary(&self.state())
     }
 
     /// The elements of all [`parameters`](Self::parameters).
@@ -53,10 +106,43 @@ pub trait Module {
         self.state().into_iter().map(|(key, param)| (key, param.tensor().detach())).collect()
     }
 
-    /// Takes over `weights`, which must have exactly this model's keys and shapes. An error names what does not
-    /// fit, and leaves the model unchanged.
+    /// Takes over `weights`, which must have exactly this model's keys and shapes. They are converted to its dtype
+    /// and device. An error names what does not fit, and leaves the model unchanged.
     fn load(&self, weights: &Weights) -> Result<()> {
-        weights.load_into(&self.state())
+        loading::load(&self.state(), weights, true).map(drop)
+    }
+
+    /// [`load`](Self::load) for the keys that both sides have: PyTorch's `strict=False`. Their shapes must still fit.
+    ///
+    /// ```
+    /// # use oculograd::{Rng, nn::{Linear, Module}};
+    /// let rng = &mut Rng::new(0);
+    /// let (model, trained) = (Linear::new(3, 2, rng)?, Linear::without_bias(3, 2, rng)?.weights());
+    /// assert!(model.load(&trained).is_err());
+    /// assert_eq!(model.load_partial(&trained)?.missing, ["bias"]);
+    /// # Ok::<(), oculograd::Error>(())
+    /// ```
+    fn load_partial(&self, weights: &Weights) -> Result<KeyReport> {
+        loading::load(&self.state(), weights, false)
+    }
+
+    /// [`load`](Self::load) from a safetensors file, one tensor at a time, so it takes little memory beside the
+    /// model's own. The whole file is checked first: only a disk that fails midway leaves the model partly loaded.
+    ///
+    /// ```
+    /// # use oculograd::{Rng, nn::{Linear, Module}};
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let path = folder.path().join("model.safetensors");
+    /// let model = Linear::new(3, 2, &mut Rng::new(0))?;
+    /// model.weights().write(&path)?;
+    /// model.load_file(&path)?;
+    /// # Ok::<(), oculograd::Error>(())
+    /// ```
+    fn load_file(&self, path: impl AsRef<Path>) -> Result<()>
+    where
+        Self: Sized,
+    {
+        loading::load_file(&self.state(), path.as_ref())
     }
 }
 
@@ -67,7 +153,18 @@ fn convert(state: Vec<(String, Param)>, conversion: &dyn Fn(Tensor) -> Result<Te
     Ok(())
 }
 
-/// Collects parameters under their keys.
+/// Collects parameters under their keys, for a module that [`module!`](crate::module) cannot declare.
+///
+/// ```
+/// # use oculograd::nn::{Linear, Module, Visitor};
+/// struct Heads(std::collections::BTreeMap<String, Linear>);
+///
+/// impl Module for Heads {
+///     fn visit(&self, visitor: &mut Visitor) {
+///         self.0.iter().for_each(|(name, head)| visitor.part(name, head));
+///     }
+/// }
+/// ```
 pub struct Visitor {
     key: String,
     found: Vec<(String, Param)>,
@@ -117,31 +214,22 @@ impl<T: Module, const N: usize> Module for [T; N] {
     }
 }
 
-/// Implements [`Module`] for a struct from the fields that hold parameters. A field's key is its name, unless
-/// `as` gives another.
-///
-/// ```
-/// use oculograd::nn::{Linear, Module};
-///
-/// struct Head {
-///     hidden: Linear,
-///     out: Linear,
-/// }
-/// oculograd::module!(Head { hidden, out as "fc.2" });
-///
-/// let rng = &mut oculograd::Rng::new(0);
-/// let head = Head { hidden: Linear::new(8, 4, rng)?, out: Linear::without_bias(4, 2, rng)? };
-/// let keys: Vec<_> = head.state().into_iter().map(|(key, _)| key).collect();
-/// assert_eq!(keys, ["hidden.weight", "hidden.bias", "fc.2.weight"]);
-/// # Ok::<(), oculograd::Error>(())
-/// ```
-#[macro_export]
-macro_rules! module {
-    ($Type:ty { $($field:ident $(as $key:literal)?),* $(,)? }) => {
-        impl $crate::nn::Module for $Type {
-            fn visit(&self, visitor: &mut $crate::nn::Visitor) {
-                $(visitor.part([$($key,)? stringify!($field)][0], &self.$field);)*
+macro_rules! pointers {
+    ($($Pointer:ty),+) => {$(
+        impl<T: Module + ?Sized> Module for $Pointer {
+            fn visit(&self, visitor: &mut Visitor) {
+                (**self).visit(visitor);
             }
         }
-    };
+    )+};
 }
+pointers!(&T, Box<T>, Arc<T>);
+
+macro_rules! without_parameters {
+    ($($Type:ty),+) => {$(
+        impl Module for $Type {
+            fn visit(&self, _: &mut Visitor) {}
+        }
+    )+};
+}
+without_parameters!(bool, usize, isize, u32, u64, i32, i64, f32, f64, super::Dropout);

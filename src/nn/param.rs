@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 #[cfg(feature = "cuda")]
 use super::journal;
+use super::snapshot;
 use crate::device::{Array, lock};
 use crate::error::{Result, ensure};
 use crate::kernels::copy;
@@ -15,6 +16,15 @@ use crate::tensor::graph::Edge;
 ///
 /// [`tensor`](Self::tensor) gives the value of the moment. An update never changes a tensor that was given out
 /// before, and is done in place if there is none.
+///
+/// ```
+/// # use oculograd::{DType, Tensor, nn::Param};
+/// let scale = Param::new(Tensor::ones(&[], DType::F32)?)?;
+/// let before = scale.tensor();
+/// scale.set(&before.mul(2.0)?)?;
+/// assert_eq!((before.item()?, scale.tensor().item()?), (1.0, 2.0));
+/// # Ok::<(), oculograd::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Param(Arc<Shared>);
 
@@ -53,7 +63,10 @@ impl Param {
     /// The current value: a variable, unless this is a buffer or frozen.
     pub fn tensor(&self) -> Tensor {
         let state = self.lock();
-        Tensor { array: state.value.clone(), edge: self.0.variable.clone().filter(|_| !state.frozen) }
+        let current =
+            Tensor { array: state.value.clone(), edge: self.0.variable.clone().filter(|_| !state.frozen) };
+        drop(state);
+        snapshot::read(self, current)
     }
 
     /// Whether this is a [`buffer`](Self::buffer).
@@ -68,7 +81,12 @@ impl Param {
 
     /// Takes the values of a tensor of the same shape, converted to this one's dtype and device.
     pub fn set(&self, value: &Tensor) -> Result<()> {
-        let (value, mut state) = (self.conform(value)?, self.lock());
+        let value = self.conform(value)?;
+        if snapshot::is_repeat() {
+            snapshot::pretend(self, Tensor { array: value, ..self.tensor() });
+            return Ok(());
+        }
+        let mut state = self.lock();
         // In place if possible, so that a captured step finds the new values at the old address.
         if state.is_writable() {
             return copy::assign(&mut state.value, &value);

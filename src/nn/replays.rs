@@ -5,7 +5,8 @@ use super::replay::Replay;
 use crate::device::{Device, Precision, Rng, TensorOptions};
 use crate::error::{Error, Result, ensure};
 use crate::tensor::Tensor;
-use crate::tensor::graph::is_recording;
+use crate::tensor::modes::is_recording;
+use crate::tensor::nan::is_detecting;
 
 /// Each graph keeps the memory of a whole step, so further shapes of input run eagerly.
 const MOST_GRAPHS: usize = 4;
@@ -29,7 +30,7 @@ impl Replays {
     /// The step's results, or `None` if it is to run eagerly.
     pub(super) fn run(&mut self, inputs: &[Tensor], rng: &Rng, step: Step) -> Result<Option<Vec<Tensor>>> {
         let gpu = inputs.iter().map(Tensor::device).find(|&device| device != Device::Cpu);
-        let Some(device) = gpu.filter(|_| !self.out_of_memory) else { return Ok(None) };
+        let Some(device) = gpu.filter(|_| !self.out_of_memory && !is_detecting()) else { return Ok(None) };
         ensure!(inputs.iter().all(|x| x.device() == device), "capture", "all inputs must be on {device}");
         let signature = Signature {
             precision: Precision::current(),

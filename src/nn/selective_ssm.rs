@@ -6,17 +6,17 @@ use crate::tensor::{ScanParameters, Tensor};
 /// The range that the first step sizes are drawn from, evenly in their logarithm.
 const FIRST_STEPS: [f64; 2] = [1e-3, 1e-1];
 
-/// The selective state-space model at the heart of [`Mamba`](super::Mamba): the input itself chooses each step's
-/// size, and how it enters and leaves the states.
-#[derive(Debug)]
-pub struct SelectiveSsm {
-    x_proj: Linear,
-    dt_proj: Linear,
-    a_log: Param,
-    d: Param,
+crate::module! {
+    /// The selective state-space model at the heart of [`Mamba`](super::Mamba): the input itself chooses each step's
+    /// size, and how it enters and leaves the states.
+    #[derive(Debug)]
+    pub struct SelectiveSsm {
+        a_log as "A_log": Param,
+        d as "D": Param,
+        x_proj: Linear,
+        dt_proj: Linear,
+    }
 }
-
-crate::module!(SelectiveSsm { a_log as "A_log", d as "D", x_proj, dt_proj });
 
 impl SelectiveSsm {
     /// A model with `states` for each of `channels`. The step sizes pass through `rank` features.

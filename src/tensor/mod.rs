@@ -1,11 +1,21 @@
 //! [`Tensor`], its views and ops, and the graph that they record.
 
 mod create;
+#[cfg(feature = "cuda")]
+mod cuda_kernel;
 mod display;
 pub(crate) mod graph;
+pub(crate) mod modes;
+pub(crate) mod nan;
+#[cfg(feature = "npy")]
+mod npy;
 mod ops;
+pub(crate) mod record;
 
-pub use graph::no_grad;
+#[cfg(feature = "cuda")]
+pub use cuda_kernel::{CudaKernel, KernelArgument};
+pub use modes::no_grad;
+pub use nan::detect_nan;
 pub use ops::*;
 
 use crate::device::{Array, DType, Device, Element, Order, TensorOptions};

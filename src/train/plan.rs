@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::error::{Result, ensure};
-use crate::optim::CosineWarmRestarts;
+use crate::optim::{CosineWarmRestarts, RateSchedule};
 
 const MOST_STEPS: u64 = 1 << 40;
 /// The log has about this many rows, however long the run.

@@ -2,11 +2,11 @@
 
 use oculograd::{DType, Result, Tensor, check_gradients};
 
-use crate::suite::harness::Row;
+use crate::suite::harness::{Row, assert_close};
 use crate::suite::{layers, tables};
 
-fn check(rows: &[Row]) {
-    let failure = |row: &Row| row.check_reference().err().map(|error| format!("{row}\n    {error}"));
+fn check(rows: &[Row], check: fn(&Row) -> Result<()>) {
+    let failure = |row: &Row| check(row).err().map(|error| format!("{row}\n    {error}"));
     let failures: Vec<String> = rows.iter().filter_map(failure).collect();
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
@@ -15,11 +15,44 @@ macro_rules! table_test {
     (() $family:ident) => {
         #[test]
         fn $family() {
-            check(&tables::$family::small());
+            check(&tables::$family::small(), Row::check_reference);
         }
     };
 }
 for_each_table!(table_test!());
+
+mod second_derivatives {
+    use super::*;
+
+    /// First that `grad` gives the gradients of `backward`, and then that those have the right gradients.
+    fn check_twice(rows: Vec<Row>) -> Result<()> {
+        for row in &rows {
+            let inputs = row.sample()?.iter().map(Tensor::with_grad).collect::<Result<Vec<_>>>()?;
+            let loss = row.second_order_loss(&inputs)?;
+            let recorded = inputs.iter().map(|x| loss.grad([x])).collect::<Result<Vec<_>>>()?;
+            let plain = loss.backward()?;
+            inputs
+                .iter()
+                .zip(recorded)
+                .for_each(|(x, [got])| assert_close(row, &got, plain.get(x).unwrap(), 1e-10));
+        }
+        let rows = Vec::from_iter(rows.into_iter().map(Row::differentiated));
+        check(&rows, Row::check_along_directions);
+        Ok(())
+    }
+
+    macro_rules! table_test {
+        (() gru) => {};
+        (() scan) => {};
+        (() $family:ident) => {
+            #[test]
+            fn $family() -> Result<()> {
+                check_twice(tables::$family::small())
+            }
+        };
+    }
+    for_each_table!(table_test!());
+}
 
 /// A layer's parameters are not arguments of a function, so they are moved where they are.
 #[test]

@@ -4,9 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each may use only those before it.
-const LAYERS: [&str; 11] = [
+const LAYERS: [&str; 12] = [
     "error",
     "atomic_file",
+    "npy_header",
     "device",
     "kernels",
     "tensor",
@@ -72,7 +73,7 @@ fn layer_of(name: &str) -> &str {
         _ if LAYERS.contains(&name) => name,
         "Error" | "Result" => "error",
         "DType" | "Device" | "Element" | "Precision" | "Rng" | "TensorOptions" => "device",
-        "GradientCheck" | "Gradients" | "check_gradients" => "autograd",
+        "CustomOp" | "GradientCheck" | "Gradients" | "check_gradients" => "autograd",
         "module" => "nn",
         "" => "error",
         _ => "tensor",
@@ -99,7 +100,9 @@ fn imports_go_down_only() {
 fn unsafe_code_stays_in_kernels_and_device() {
     for Source { path, layer, code } in sources() {
         let is_unsafe = words(&code).any(|word| word == "unsafe" || word == "unsafe_code");
-        assert!(!is_unsafe || layer == "kernels" || layer == "device", "{} is unsafe", path.display());
+        // The one public unsafe call takes tensors, which those two layers do not know.
+        let may_be = layer == "kernels" || layer == "device" || path.ends_with("tensor/cuda_kernel.rs");
+        assert!(!is_unsafe || may_be, "{} is unsafe", path.display());
     }
 }
 

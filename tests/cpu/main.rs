@@ -14,8 +14,16 @@ mod image_pool;
 mod layering;
 #[cfg(feature = "eye")]
 mod networks;
+#[cfg(feature = "npy")]
+mod npy;
+#[cfg(feature = "npy")]
+#[path = "../event_files/writers/npy_file.rs"]
+mod npy_writer;
 #[cfg(feature = "eye")]
 mod parity;
+#[cfg(target_os = "linux")]
+mod peak_memory;
+mod resnet18;
 mod simd_levels;
 mod threads;
 mod vector_math;

@@ -1,6 +1,6 @@
 //! The error of the fast elementary functions, over all of `f32`.
 
-use oculograd::{Result, Tensor};
+use oculograd::{DType, Result, Tensor};
 
 const MOST_ULPS: f64 = 4.0;
 
@@ -59,4 +59,16 @@ fn sigmoid() -> Result<()> {
 #[test]
 fn softplus() -> Result<()> {
     check(Tensor::softplus, |x| if x > 50.0 { x } else { x.exp().ln_1p() })
+}
+
+/// Far to the left its relative error grows, but there it is nearly 0.
+#[test]
+fn gelu() -> Result<()> {
+    let x =
+        Tensor::from_slice(&Vec::from_iter((-150_000..=150_000).map(|step| step as f32 / 1e4)), &[300_001])?;
+    let exact = x.to_dtype(DType::F64)?.gelu()?;
+    let errors = x.gelu()?.to_dtype(DType::F64)?.sub(&exact)?.abs()?;
+    let worst = errors.div(exact.abs()?.clamp(1e-3, f64::INFINITY)?)?.max()?.item()?;
+    assert!(worst < 1e-6, "{worst:e}");
+    Ok(())
 }

@@ -7,15 +7,17 @@ use oculograd_simulator::{dry_run, launched_kernels};
 
 use crate::driver::in_own_simulator;
 use crate::suite::harness::{Row, Target};
-use crate::suite::{Case, dtypes, edge_cases, optimizer, random, tables};
+use crate::suite::{Case, choosing, dtypes, edge_cases, optimizer, random, tables};
 use crate::{captured, shipped, tiles};
 
 /// The cases that reach what the tables do not.
-const CASES: [Case; 6] = [
+const CASES: [Case; 8] = [
+    choosing::integers_compare_and_sum_exactly,
     dtypes::casts_between_all_dtypes_keep_values_and_layouts,
     dtypes::integer_arithmetic_is_exact_and_wraps,
     edge_cases::running_variance_is_unbiased,
     optimizer::adam_agrees_with_its_reference,
+    optimizer::sgd_agrees_with_its_reference,
     random::all_dtypes_and_devices_draw_the_same_stream,
     captured::dropout_masks_are_those_of_each_steps_generator,
 ];

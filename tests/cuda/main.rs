@@ -11,6 +11,7 @@ mod suite;
 mod captured;
 mod coverage;
 mod driver;
+mod extensions;
 mod failures;
 mod full_size;
 #[path = "../suite/image_pool.rs"]
@@ -19,6 +20,8 @@ mod networks;
 mod precisions;
 mod runtime;
 mod shipped;
+#[path = "../../examples/custom_op/snake.rs"]
+mod snake;
 mod tiles;
 mod tracker;
 mod traffic;

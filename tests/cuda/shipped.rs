@@ -24,7 +24,9 @@ pub fn kernels() -> BTreeSet<String> {
 
 #[test]
 fn the_ptx_is_as_new_as_its_sources() {
-    assert_eq!(xtask::stale_ptx(&source_folder()).unwrap(), Vec::<PathBuf>::new(), "run `cargo xtask ptx`");
+    for folder in [source_folder(), source_folder().with_file_name("examples")] {
+        assert_eq!(xtask::stale_ptx(&folder).unwrap(), Vec::<PathBuf>::new(), "run `cargo xtask ptx`");
+    }
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! What each augmentation does to an eye image, and what it leaves alone.
 
 use oculograd::Rng;
-use oculograd::data::eyes::{Augment, Augmentation, GreyImage, Plane};
+use oculograd::data::eyes::{Augment, Augmentation, GreyImage, LabelKind, LabelledImage, Plane};
 use oculograd::data::synthetic;
 
 use crate::support::size;
@@ -36,7 +36,7 @@ fn a_zoomed_and_turned_pupil_stays_under_its_label() {
         areas.push(moved.masks().pupil.area() as f64 / pupil.area() as f64);
     }
     let [least, most] = [f64::min, f64::max].map(|pick| areas.iter().copied().reduce(pick).unwrap());
-    assert!((0.55..0.7).contains(&least) && (1.4..1.75).contains(&most), "{least} {most}");
+    assert!((0.4..0.55).contains(&least) && (1.8..2.35).contains(&most), "{least} {most}");
 }
 
 #[test]
@@ -65,5 +65,58 @@ fn reflections_add_light_from_the_given_scenes() {
     let scenes = vec![Plane::from_fn(size(300, 200), |x, _| if x < 150 { 0 } else { 255 })];
     for change in changes(&Augmentation { scenes, ..always(Augment::Reflections) }) {
         assert!(change[10] == 0 && (25..=128).contains(&change[50]), "{change:?}");
+    }
+}
+
+#[test]
+fn a_dilation_resizes_the_pupil_in_its_place_and_with_its_label() {
+    let eye = &synthetic::eye_dataset(1, 0, &mut Rng::new(0)).train[0];
+    let (before, mut widths) = (eye.masks().pupil.ellipse().unwrap(), Vec::new());
+    // An image that is its own label shows where each of its pixels went.
+    let painted = LabelledImage::new(
+        "",
+        eye.masks().pupil.map(|inside| 200 * u8::from(inside)),
+        eye.classes().clone(),
+        eye.kind(),
+    );
+    for seed in 0..40 {
+        let changed = always(Augment::Dilation).apply(painted.as_ref().unwrap(), &mut Rng::new(seed));
+        let pupil = changed.masks().pupil;
+        assert!(changed.image().map(|grey| grey >= 100).jaccard(&pupil).unwrap() > 0.9, "{seed}");
+        let after = pupil.ellipse().unwrap();
+        assert!((0..2).all(|axis| (after.centre[axis] - before.centre[axis]).abs() < 0.5), "{seed}");
+        widths.push(after.semi_major / before.semi_major);
+    }
+    let [least, most] = [f64::min, f64::max].map(|pick| widths.iter().copied().reduce(pick).unwrap());
+    assert!((0.4..0.6).contains(&least) && (1.3..1.55).contains(&most), "{least} {most}");
+}
+
+#[test]
+fn a_blink_now_and_then_hides_the_whole_eye_if_its_lids_are_marked() {
+    let eye = &synthetic::eye_dataset(1, 0, &mut Rng::new(0)).train[0];
+    let blinks = |eye: &LabelledImage| {
+        let results = (0..200).map(|seed| always(Augment::Blink).apply(eye, &mut Rng::new(seed)));
+        Vec::from_iter(results.filter(|result| result != eye))
+    };
+    let (closed, open) = (blinks(eye), eye.masks().eye.unwrap().area());
+    assert!((4..20).contains(&closed.len()), "{}", closed.len());
+    assert!(
+        closed
+            .iter()
+            .map(LabelledImage::masks)
+            .all(|masks| masks.pupil.area() == 0 && masks.eye.unwrap().area() < open / 50)
+    );
+    let pupil_only = LabelledImage::new("", eye.image().clone(), eye.classes().clone(), LabelKind::PupilOnly);
+    assert_eq!(blinks(&pupil_only.unwrap()).len(), 0);
+}
+
+#[test]
+fn other_lighting_keeps_a_faint_difference_in_a_dark_image() {
+    let [darker, lighter] = [8, 16].map(|grey| Plane::from_fn(size(60, 40), |_, _| grey));
+    for seed in 0..50 {
+        let relit = |image| always(Augment::Lighting).corrupt(image, &mut Rng::new(seed));
+        let (darker, lighter) = (relit(&darker), relit(&lighter));
+        let apart = darker.pixels().iter().zip(lighter.pixels()).filter(|(a, b)| a < b).count();
+        assert!(apart > 60 * 40 / 2 && darker.pixels().iter().any(|&grey| grey != 8), "{seed}: {apart}");
     }
 }

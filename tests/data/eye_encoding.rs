@@ -76,3 +76,19 @@ fn image_and_label_move_together() {
     assert_eq!(rows, (3..=7).chain(12..=16).collect());
     assert_eq!(margin_greys.len(), 256);
 }
+
+#[test]
+fn contrast_views_show_a_faint_disc_alike_at_any_exposure() {
+    let encoding = Encoding::new(64, LabelKind::PupilOnly).unwrap().with_contrast_views();
+    let views = |iris: u8, pupil: u8| {
+        let disc = |x: usize, y: usize| {
+            if x.abs_diff(32).pow(2) + y.abs_diff(32).pow(2) < 36 { pupil } else { iris }
+        };
+        encoding.input(&Plane::from_fn(size(64, 64), disc)).split_off(64 * 64)
+    };
+    // The same ratio, once the black level of 5 is added.
+    let (dark, bright) = (views(20, 15), views(195, 155));
+    assert!(dark.iter().zip(&bright).all(|(a, b)| (a - b).abs() < 0.02));
+    assert!(dark.chunks(64 * 64).all(|view| view[32 * 64 + 32] < -0.3 && view[0].abs() < 0.2));
+    assert!(views(0, 0).iter().all(|value| value.abs() < 1e-3));
+}

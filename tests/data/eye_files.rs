@@ -121,7 +121,7 @@ fn a_bad_npy_label_is_named() {
         ("(6,)", &CLASSES, "expected (height, width)"),
         ("(2, 3)", &CLASSES[..4], "cut short"),
         ("(2, 3)", &[255; 6], "unknown label value -1"),
-        ("(1000000, 1000000)", &CLASSES, "the size is 1000000x1000000"),
+        ("(1000000, 1000000)", &CLASSES, "shape [1000000, 1000000] needs"),
     ] {
         write_npy(&path, "|i1", "False", shape, data);
         assert_refused(folder.open(), &["b.npy", cause]);

@@ -30,16 +30,16 @@ pub enum Fault {
     Weights(u32),
 }
 
-pub struct Toy {
-    layer: Linear,
-    adam: Adam,
-    goal: Goal,
-    pub fault: Option<Fault>,
-    /// The losses that this process has seen.
-    pub losses: Vec<f64>,
+module! {
+    pub struct Toy {
+        layer: Linear,
+        adam: Adam,
+        goal as _: Goal,
+        pub fault as _: Option<Fault>,
+        /// The losses that this process has seen.
+        pub losses as _: Vec<f64>,
+    }
 }
-
-module!(Toy { layer, adam });
 
 impl Toy {
     pub fn new() -> Self {

@@ -1,6 +1,6 @@
 //! A refusal names the op and shows what it was given.
 
-use oculograd::nn::{Conv2d, ConvConfig, Gru, GruConfig, Mamba, MambaConfig};
+use oculograd::nn::{Conv2d, ConvConfig, Gru, Mamba, MambaConfig, RnnConfig};
 use oculograd::{ConvOptions, Device, Pad, PaddingMode, PoolOptions, Result, Rng, ScanParameters, Tensor};
 
 use super::harness::assert_refused;
@@ -90,7 +90,7 @@ pub fn bad_layers_and_sequences_are_explained(device: Device) -> Result<()> {
     let parameters = ScanParameters { delta: x, a: &Tensor::ones(&[1, 4], device)?, b: x, c: x, d: x };
     assert_refused(x.selective_scan(parameters, None), &["selective_scan", "b needs shape [1, 3, 4]"]);
     assert_refused(Conv2d::new(3, 4, ConvConfig::kernel(1).groups(2), rng), &["2 groups"]);
-    assert_refused(Gru::new(1, 1, GruConfig { layers: 0, bidirectional: false }, rng), &["one layer"]);
+    assert_refused(Gru::new(1, 1, RnnConfig { layers: 0, bidirectional: false }, rng), &["one layer"]);
     assert_refused(Mamba::new(4, MambaConfig::default(), rng)?.forward(per_channel), &["mamba", "[3]"]);
     assert_refused(
         Mamba::new(4, MambaConfig { conv_width: 0, ..Default::default() }, rng),

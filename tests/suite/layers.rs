@@ -2,11 +2,13 @@
 
 use std::rc::Rc;
 
+use oculograd::nn::{AttentionMasks, Embedding, GroupNorm, InstanceNorm, LayerNorm, Lstm, LstmState};
 use oculograd::nn::{BatchNorm, BatchNormConfig, Conv1d, Conv2d, ConvConfig, ConvTranspose2d, Dropout, Gru};
-use oculograd::nn::{GruConfig, Linear, Mamba, MambaConfig, Mode, Module, Param, RmsNorm, SelectiveSsm};
+use oculograd::nn::{Linear, Mamba, MambaConfig, Mode, Module, Param, RmsNorm, RnnConfig, SelectiveSsm};
+use oculograd::nn::{MultiheadAttention, Sequential};
 use oculograd::{Activation, DType, Device, PaddingMode, Result, Rng, Tensor, TensorOptions};
 
-use super::harness::{assert_close, bits, joined, values};
+use super::harness::{assert_close, assert_refused, bits, joined, values};
 
 type Forward = dyn Fn(&Tensor) -> Result<Tensor>;
 
@@ -68,7 +70,7 @@ pub fn all() -> Result<Vec<Layer>> {
     let norm = |activation, per_sample| {
         BatchNorm::new(4, BatchNormConfig { activation, per_sample, ..Default::default() })
     };
-    let stacked = GruConfig { layers: 2, bidirectional: true };
+    let stacked = RnnConfig { layers: 2, bidirectional: true };
     Ok(vec![
         Layer::new("linear", sequence, Linear::new(4, 3, rng)?, Linear::forward),
         Layer::new(
@@ -94,7 +96,7 @@ pub fn all() -> Result<Vec<Layer>> {
             norm.forward(x, &training())
         }),
         Layer::new("rms_norm", sequence, RmsNorm::new(4, 1e-2)?, RmsNorm::forward),
-        Layer::new("gru", sequence, Gru::new(4, 3, GruConfig::default(), rng)?, |gru, x| {
+        Layer::new("gru", sequence, Gru::new(4, 3, RnnConfig::default(), rng)?, |gru, x| {
             Ok(gru.forward(x, None)?.0)
         }),
         // The input serves as the first state too, which puts that under the same checks.
@@ -113,6 +115,42 @@ pub fn all() -> Result<Vec<Layer>> {
             let (y, state) = ssm.forward(x, None)?;
             joined(&[y, state])
         }),
+        Layer::new("layer_norm", sequence, LayerNorm::new(4)?, LayerNorm::forward),
+        Layer::new("group_norm", image, GroupNorm::new(2, 4)?, GroupNorm::forward),
+        Layer::new("instance_norm", image, InstanceNorm::new(), InstanceNorm::forward),
+        Layer::new("instance_norm_affine", &[2, 4, 7], InstanceNorm::affine(4)?, InstanceNorm::forward),
+        Layer::new("embedding", &[2, 3, 4], Embedding::new(5, 4, rng)?, |table, x| {
+            table
+                .forward(&Tensor::from_slice(&[4i64, 0, 4, 1, 1, 4], &[2, 3])?.to_device(x.device())?)?
+                .mul(x)
+        }),
+        Layer::new("lstm", sequence, Lstm::new(4, 3, RnnConfig::default(), rng)?, |lstm, x| {
+            Ok(lstm.forward(x, None)?.0)
+        }),
+        Layer::new("lstm_stacked", sequence, Lstm::new(4, 3, stacked, rng)?, |lstm, x| {
+            let part = |first| x.transpose(0, 1)?.narrow(0, first, 4)?.narrow(2, 0, 3);
+            let (outputs, last) = lstm.forward(x, Some(&LstmState { hidden: part(0)?, cell: part(1)? }))?;
+            joined(&[outputs, last.hidden, last.cell])
+        }),
+        Layer::new("self_attention", sequence, MultiheadAttention::new(4, 2, rng)?, |attention, x| {
+            attention.forward(x, AttentionMasks::CAUSAL, &mut Mode::Eval)
+        }),
+        Layer::new("cross_attention", sequence, MultiheadAttention::new(4, 2, rng)?, |attention, x| {
+            let mask = |hidden: &[bool], shape| Tensor::from_slice(hidden, shape)?.to_device(x.device());
+            let padding = mask(&[false, false, true, false, false, false], &[2, 3])?;
+            let hidden = mask(&[false, true, false], &[3])?.expand(&[5, 3])?;
+            let masks = AttentionMasks { causal: false, padding: Some(&padding), hidden: Some(&hidden) };
+            attention.attend([x, &x.narrow(1, 0, 3)?, &x.narrow(1, 2, 3)?], masks, &mut Mode::Eval)
+        }),
+        Layer::new(
+            "sequential",
+            &[5, 4],
+            Sequential::new()
+                .then(Linear::new(4, 3, rng)?)
+                .then_fn(Tensor::gelu)
+                .then(BatchNorm::new(3, Default::default())?),
+            |layers, x| layers.forward(x, &mut training()),
+        ),
         Layer::new("dropout", sequence, None::<Param>, |_, x| Dropout(0.4).forward(x, &mut training())),
     ])
 }
@@ -156,8 +194,35 @@ pub fn a_shared_parameter_counts_once_and_gets_both_gradients(device: Device) ->
     let tied = [Linear { weight: first.weight.clone(), bias: None }, first];
     tied.to_device(device)?;
     assert_eq!((tied.state().len(), tied.parameter_count()), (2, 1));
+    assert!(
+        tied.summary().contains("weight [1, 1] shared\nTotal           1  1 trainable"),
+        "{}",
+        tied.summary()
+    );
     let (weight, y) =
         (tied[0].weight.tensor(), tied[1].forward(&tied[0].forward(&Tensor::ones(&[1], device)?)?)?);
     assert_eq!(bits(y.backward()?.get(&weight).unwrap()), bits(&weight.mul(2.0)?));
+    Ok(())
+}
+
+pub fn recurrent_layers_go_on_from_their_state(device: Device) -> Result<()> {
+    let rng = &mut Rng::new(0);
+    let (mamba, lstm) = (
+        Mamba::new(4, MambaConfig::default(), rng)?,
+        Lstm::new(4, 3, RnnConfig { layers: 2, bidirectional: false }, rng)?,
+    );
+    [&mamba as &dyn Module, &lstm].to_device(device)?;
+    let (x, mut state) = (Tensor::randn(&[2, 7, 4], device, rng)?, None);
+    let steps = x.unbind(1)?.iter().map(|x| mamba.step(x, &mut state)).collect::<Result<Vec<_>>>()?;
+    assert_close("mamba", &Tensor::stack(&steps, 1)?, &mamba.forward(&x)?, 1e-5);
+
+    let (mut state, mut outputs) = (None, Vec::new());
+    for part in x.split(&[3, 0, 4], 1)? {
+        let (y, next) = lstm.forward(&part, state.as_ref())?;
+        outputs.push(y);
+        state = Some(next);
+    }
+    assert_close("lstm", &Tensor::cat(&outputs, 1)?, &lstm.forward(&x, None)?.0, 1e-5);
+    assert_refused(lstm.forward(&x.narrow(0, 0, 1)?, state.as_ref()), &["lstm", "[2, 1, 3]", "[2, 2, 3]"]);
     Ok(())
 }

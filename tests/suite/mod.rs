@@ -5,15 +5,19 @@
 //! each case the device.
 
 pub mod autograd;
+pub mod choosing;
 pub mod conventions;
+pub mod custom_ops;
 pub mod dtypes;
 pub mod edge_cases;
 pub mod errors;
 pub mod harness;
+pub mod higher_order;
 pub mod layers;
 pub mod optimizer;
 pub mod printing;
 pub mod random;
+pub mod recomputing;
 pub mod recorded;
 pub mod tables;
 pub mod weight_files;
@@ -24,7 +28,7 @@ pub type Case = fn(oculograd::Device) -> oculograd::Result<()>;
 /// Calls `$tests!($arguments family)` for each op table.
 macro_rules! for_each_table {
     ($tests:ident!$arguments:tt) => {
-        for_each_table!(@each $tests $arguments conv elementwise gru loss matmul norm pool reduce scan shape);
+        for_each_table!(@each $tests $arguments compare conv elementwise gru index loss matmul norm pool reduce scan shape softmax);
     };
     (@each $tests:ident $arguments:tt $($family:ident)+) => {$(
         $tests!($arguments $family);
@@ -68,12 +72,23 @@ macro_rules! small_tests {
                 no_grad_nests_and_ends_even_in_a_panic,
                 summing_gradients_changes_no_other_tensor,
                 gradients_follow_a_tensor_between_devices;
+            choosing:
+                integers_compare_and_sum_exactly,
+                every_dtype_can_be_indexed_and_chosen_from,
+                the_first_extremum_wins_and_nan_beats_all,
+                extreme_logits_and_large_means_give_finite_results,
+                masked_keys_have_no_effect_and_a_query_without_keys_gives_zeros,
+                bad_indices_masks_and_shapes_are_explained;
             conventions:
                 ops_match_pytorch,
                 layers_match_pytorch,
-                adam_matches_pytorch,
-                warm_restarts_match_pytorch,
+                optimizers_match_pytorch,
+                schedules_match_pytorch,
                 first_weights_have_pytorchs_ranges;
+            custom_ops:
+                a_custom_op_has_its_gradient_and_if_it_says_so_a_second,
+                a_wrong_or_missing_custom_gradient_is_refused,
+                the_first_nan_is_traced_to_its_op;
             dtypes:
                 casts_between_all_dtypes_keep_values_and_layouts,
                 casts_round_as_pytorchs_do,
@@ -104,13 +119,22 @@ macro_rules! small_tests {
                 axes_and_ranges_outside_the_shape_are_shown,
                 bad_windows_are_explained,
                 bad_layers_and_sequences_are_explained;
+            higher_order:
+                second_derivatives_agree_with_their_reference,
+                derivatives_go_to_any_order_and_leave_the_graph_whole,
+                grad_takes_results_on_the_way_and_operands_that_come_twice,
+                grad_says_what_it_cannot_do;
             layers:
                 every_layer_agrees_with_its_reference,
                 every_layer_keeps_a_narrow_dtype,
                 evaluation_and_empty_batches_leave_running_statistics_alone,
-                a_shared_parameter_counts_once_and_gets_both_gradients;
+                a_shared_parameter_counts_once_and_gets_both_gradients,
+                recurrent_layers_go_on_from_their_state;
             optimizer:
                 adam_agrees_with_its_reference,
+                sgd_agrees_with_its_reference,
+                a_group_follows_the_rate_by_its_factor_and_has_its_own_decay,
+                gradients_add_up_across_a_checkpoint,
                 the_first_step_moves_each_weight_by_the_rate_in_any_dtype,
                 a_step_changes_nothing_that_was_handed_out,
                 frozen_and_unused_weights_keep_their_values_and_state,
@@ -124,10 +148,15 @@ macro_rules! small_tests {
                 all_dtypes_and_devices_draw_the_same_stream,
                 dropout_keeps_the_mean_and_masks_the_gradient_alike,
                 dropout_can_keep_all_or_nothing;
+            recomputing:
+                a_recomputed_block_draws_the_same_numbers_and_tracks_statistics_once,
+                a_recomputed_block_sees_parameters_as_they_were,
+                a_block_that_changes_its_mind_is_refused;
             weight_files:
                 every_dtype_comes_back_and_is_written_the_same_again,
                 a_file_that_does_not_fit_names_the_key_and_changes_nothing,
                 loading_converts_to_the_models_dtype_and_device,
+                a_partial_load_reports_the_other_keys_and_a_shared_parameter_needs_one,
                 a_file_cut_anywhere_is_refused,
                 damaged_files_are_read_or_refused_without_a_panic;
         }

@@ -1,13 +1,19 @@
-//! Adam.
+//! The optimizers.
 
 use oculograd::nn::{Module, Param, Weights};
-use oculograd::optim::{Adam, AdamConfig};
-use oculograd::{DType, Device, Result, Rng, Tensor, TensorOptions};
+use oculograd::optim::{Adam, AdamConfig, Optimizer, OptimizerConfig, ParamGroup, Sgd, SgdConfig};
+use oculograd::{DType, Device, Gradients, Result, Rng, Tensor, TensorOptions};
 
 use super::harness::{View, assert_close, assert_refused, bits, tensor, values};
 
-const CONFIG: AdamConfig =
-    AdamConfig { learning_rate: 0.05, betas: [0.8, 0.9], eps: 1e-3, weight_decay: 0.1 };
+const CONFIG: AdamConfig = AdamConfig {
+    learning_rate: 0.05,
+    betas: [0.8, 0.9],
+    eps: 1e-3,
+    weight_decay: 0.1,
+    decoupled_weight_decay: false,
+};
+const SGD: SgdConfig = SgdConfig { learning_rate: 0.05, momentum: 0.8, nesterov: false, weight_decay: 0.1 };
 
 /// Parameters of several sizes and layouts, one of them longer than a task.
 fn parameters(options: TensorOptions) -> Result<Vec<Param>> {
@@ -24,30 +30,78 @@ fn parameters(options: TensorOptions) -> Result<Vec<Param>> {
 }
 
 /// A step whose gradients are random numbers that depend on `number` alone.
-fn step(adam: &mut Adam, params: &[Param], number: u64) -> Result<()> {
+fn step(optimizer: &mut Optimizer<impl OptimizerConfig>, params: &[Param], number: u64) -> Result<()> {
+    optimizer.step(&gradients(params, number)?)
+}
+
+fn gradients(params: &[Param], number: u64) -> Result<Gradients> {
     let (rng, mut terms) = (&mut Rng::new(number), Vec::new());
     for weight in params.iter().map(Param::tensor) {
         terms.push(weight.mul(Tensor::randn(weight.shape(), weight.options(), rng)?)?.sum()?);
     }
-    adam.step(&Tensor::stack(&terms, 0)?.sum()?.backward()?)
+    Tensor::stack(&terms, 0)?.sum()?.backward()
 }
 
-fn trained(options: TensorOptions, steps: u64) -> Result<(Vec<Param>, Adam)> {
+fn trained<C: OptimizerConfig>(
+    options: TensorOptions,
+    config: C,
+    steps: u64,
+) -> Result<(Vec<Param>, Optimizer<C>)> {
     let params = parameters(options)?;
-    let mut adam = Adam::new(params.clone(), CONFIG)?;
-    (1..=steps).try_for_each(|number| step(&mut adam, &params, number))?;
-    Ok((params, adam))
+    let mut optimizer = Optimizer::new(params.clone(), config)?;
+    (1..=steps).try_for_each(|number| step(&mut optimizer, &params, number))?;
+    Ok((params, optimizer))
+}
+
+fn assert_agrees_with_reference(device: Device, config: impl OptimizerConfig) -> Result<()> {
+    let state = |options| {
+        trained(options, config, 3).map(|(params, optimizer)| [params.state(), optimizer.state()].concat())
+    };
+    let pairs = state(device.into())?.into_iter().zip(state(DType::F64.into())?);
+    pairs.for_each(|((key, got), (_, expected))| assert_close(key, &got.tensor(), &expected.tensor(), 1e-5));
+    Ok(())
 }
 
 pub fn adam_agrees_with_its_reference(device: Device) -> Result<()> {
-    let (expected, expected_adam) = trained(DType::F64.into(), 3)?;
-    let (got, got_adam) = trained(device.into(), 3)?;
-    let pairs = got
-        .state()
-        .into_iter()
-        .zip(expected.state())
-        .chain(got_adam.state().into_iter().zip(expected_adam.state()));
-    pairs.for_each(|((key, got), (_, expected))| assert_close(key, &got.tensor(), &expected.tensor(), 1e-5));
+    assert_agrees_with_reference(device, CONFIG)?;
+    assert_agrees_with_reference(device, AdamConfig { decoupled_weight_decay: true, ..CONFIG })
+}
+
+pub fn sgd_agrees_with_its_reference(device: Device) -> Result<()> {
+    let configs = [SGD, SgdConfig { nesterov: true, ..SGD }, SgdConfig { momentum: 0.0, ..SGD }];
+    configs.into_iter().try_for_each(|config| assert_agrees_with_reference(device, config))
+}
+
+pub fn a_group_follows_the_rate_by_its_factor_and_has_its_own_decay(device: Device) -> Result<()> {
+    let one = || Param::new(Tensor::ones(&[], (DType::BF16, device))?);
+    let params = [one()?, one()?];
+    let [first, second] = params.clone().map(|param| ParamGroup::new(vec![param]));
+    let groups = [first.clone(), second.rate_factor(0.5).weight_decay(0.0)];
+    let mut sgd = Sgd::with_groups(groups, SgdConfig { weight_decay: 1.0, ..Default::default() })?;
+    sgd.set_learning_rate(0.25)?;
+    sgd.step(&params[0].tensor().add(params[1].tensor())?.backward()?)?;
+    assert_eq!(params.map(|param| values(&param.tensor())[0]), [0.5, 0.875]);
+    assert_refused(Sgd::with_groups([first.clone(), first.clone()], SGD), &["sgd", "two groups"]);
+    assert_refused(Sgd::with_groups([first.rate_factor(-1.0)], SGD), &["-1", "rate factor"]);
+    Ok(())
+}
+
+pub fn gradients_add_up_across_a_checkpoint(device: Device) -> Result<()> {
+    let (file, params, resumed) =
+        (tempfile::NamedTempFile::new().unwrap(), parameters(device.into())?, parameters(device.into())?);
+    let mut total = gradients(&params[..4], 1)?;
+    let (first, second) = (total.to_weights(&params), gradients(&params, 2)?);
+    first.write(&file)?;
+    total.accumulate(second.clone())?;
+    let mut restored = Gradients::from_weights(&resumed, &Weights::read(&file)?)?;
+    restored.accumulate(gradients(&resumed, 2)?)?;
+    for (key, more) in second.to_weights(&params).tensors {
+        let expected = first.tensors.get(&key).map_or(Ok(more.clone()), |first| first.add(&more))?;
+        for sums in [total.to_weights(&params), restored.to_weights(&resumed)] {
+            assert_eq!(bits(&sums.tensors[&key]), bits(&expected));
+        }
+    }
+    assert_refused(total.insert(&params[0].tensor(), Tensor::ones(&[2], device)?), &["[2]", "does not fit"]);
     Ok(())
 }
 
@@ -100,13 +154,17 @@ pub fn frozen_and_unused_weights_keep_their_values_and_state(device: Device) -> 
 }
 
 pub fn training_resumes_from_files_to_the_same_bits(device: Device) -> Result<()> {
+    assert_resumes(device, AdamConfig::adamw()).and_then(|()| assert_resumes(device, SGD))
+}
+
+fn assert_resumes(device: Device, config: impl OptimizerConfig) -> Result<()> {
     let folder = tempfile::tempdir().unwrap();
     let ((params, mut adam), (resumed, mut resumed_adam)) =
-        (trained(device.into(), 2)?, trained(device.into(), 0)?);
+        (trained(device.into(), config, 2)?, trained(device.into(), config, 0)?);
     for (saved, loaded) in [(&params as &dyn Module, &resumed as &dyn Module), (&adam, &resumed_adam)] {
         let path = folder.path().join("state.safetensors");
         saved.weights().write(&path)?;
-        loaded.load(&Weights::read(&path)?)?;
+        (&loaded).load_file(&path)?;
     }
     step(&mut adam, &params, 3)?;
     step(&mut resumed_adam, &resumed, 3)?;
@@ -119,5 +177,9 @@ pub fn bad_settings_are_refused(device: Device) -> Result<()> {
     assert_refused(new(AdamConfig { betas: [0.9, 1.0], ..CONFIG }), &["adam", "betas"]);
     assert_refused(new(AdamConfig { learning_rate: f64::NAN, ..CONFIG }), &["adam", "learning rate"]);
     assert_refused(new(CONFIG)?.set_learning_rate(-1.0), &["-1"]);
+    assert_refused(
+        Sgd::new(Vec::new(), SgdConfig { momentum: 0.0, nesterov: true, ..SGD }),
+        &["sgd", "Nesterov"],
+    );
     Ok(())
 }

@@ -7,7 +7,7 @@ use oculograd::nn::{Linear, Module, Weights};
 use oculograd::{DType, Device, Result, Rng, Tensor};
 use tempfile::TempDir;
 
-use super::harness::{assert_refused, bits, dtypes};
+use super::harness::{assert_refused, bits, dtypes, tensor};
 
 fn scratch_file() -> (TempDir, PathBuf) {
     let folder = tempfile::tempdir().unwrap();
@@ -66,6 +66,7 @@ pub fn a_file_that_does_not_fit_names_the_key_and_changes_nothing(device: Device
         weights.tensors.extend(entry.map(|entry| (key.into(), entry)));
         weights.write(&path)?;
         assert_refused(target.load(&Weights::read(&path)?), &["model.safetensors", key, cause]);
+        assert_refused(target.load_file(&path), &["model.safetensors", key, cause]);
         assert_eq!(contents(&target.weights()), before);
     }
     Ok(())
@@ -82,6 +83,25 @@ pub fn loading_converts_to_the_models_dtype_and_device(device: Device) -> Result
     Ok(())
 }
 
+pub fn a_partial_load_reports_the_other_keys_and_a_shared_parameter_needs_one(device: Device) -> Result<()> {
+    let ((_folder, path), source, first) = (scratch_file(), model(1, device)?, model(0, device)?);
+    let tied = [Linear { weight: first.weight.clone(), bias: None }, first];
+    let mut weights: Weights = [("1.weight", &source.weight), ("2.weight", &source.weight)]
+        .map(|(key, param)| (key.into(), param.tensor()))
+        .into_iter()
+        .collect();
+    let report = tied.load_partial(&weights)?;
+    assert_eq!((report.missing, report.unexpected), (vec!["1.bias".into()], vec!["2.weight".into()]));
+    assert_eq!(bits(&tied[0].weight.tensor()), bits(&source.weight.tensor()));
+
+    weights.tensors.remove("2.weight");
+    weights.tensors.insert("1.bias".into(), tensor(device, &[1.0, 2.0, 3.0], &[3])?);
+    weights.to_dtype(DType::BF16)?.write(&path)?;
+    tied.load_file(&path)?;
+    assert_eq!(tied[1].bias.as_ref().unwrap().tensor().to_vec::<f32>()?, [1.0, 2.0, 3.0]);
+    Ok(())
+}
+
 pub fn a_file_cut_anywhere_is_refused(device: Device) -> Result<()> {
     let (_folder, path) = scratch_file();
     model(0, device)?.weights().write(&path)?;
@@ -95,6 +115,8 @@ pub fn a_file_cut_anywhere_is_refused(device: Device) -> Result<()> {
         };
         assert_refused(Weights::read(&path), &["model.safetensors", "cut short", place]);
     }
+    fs::write(&path, b"PK\x03\x04 and the rest of an archive").unwrap();
+    assert_refused(Weights::read(&path), &["torch.save", "save_file"]);
     Ok(())
 }
 

@@ -60,7 +60,7 @@ def pytorch(cases: list[str], arguments: argparse.Namespace, settings: dict[str,
 
 def rivals(cases: list[str], settings: dict[str, str]) -> dict[str, Times]:
     """burn's and candle's times for the convolutions among the cases, each built for this very processor."""
-    program = build(ROOT / "tools/rivals/Cargo.toml", "--release", flags="-C target-cpu=native")
+    program = build(ROOT / "tools/rivals/Cargo.toml", "--release", "--benches", flags="-C target-cpu=native")
     commands = {case: [program, *(str(int(n)) for n in astuple(CONVOLUTIONS[case]))] for case in cases if case in CONVOLUTIONS}
     settings = settings | {"GLIBC_TUNABLES": KEPT_HEAP}
     return {case: json.loads(output_of(command, settings) or "{}") for case, command in commands.items()}
@@ -76,7 +76,7 @@ def cell(value: float, form: str = "{:.3g}") -> str:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="?", default="^(?!resnet|depthwise)", help="a pattern; default: the main cases")
+    parser.add_argument("cases", nargs="?", default="^(?!resnet_|depthwise)", help="a pattern; default: the main cases")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--bf16", action="store_true", help="bf16 on both sides")
     parser.add_argument("--avx2", action="store_true", help="force AVX2 on both sides")

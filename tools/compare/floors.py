@@ -67,4 +67,12 @@ WORK: dict[str, tuple[float, float]] = {
     # For each state: an exponential of 12 operations, and 4 more forward and 9 backward.
     "scan": (2 * 1024 * 512 * 16 * (12 + 4 + 9), 0),
     "lsgan": (0, 3 * 4 * 16 * 30 * 30),
+    "resnet18_infer": (1814e6, 0),
+    "resnet18_infer_b16": (16 * 1814e6, 0),
+    # For each token: four blocks with the causal half of their attention, and the head.
+    "transformer_step": (3 * 8 * 128 * 256 * (4 * (12 * 256 + 128) + 1024), 0),
+    "attention": (3 * 8 * 1024 * 1024 * 64, 0),
+    "lstm": (3 * 32 * 64 * 8 * 256 * 256, 0),
+    "layer_norm": (0, 5 * 4 * 4096 * 768),
+    "softmax": (0, 5 * 4 * 4096 * 1024),
 } | {name: (3 * c.multiply_adds(), 3 * c.bytes() if c.groups > 1 else 0) for name, c in CONVOLUTIONS.items()}

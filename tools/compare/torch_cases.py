@@ -1,4 +1,4 @@
-"""Runs `torch_bench.py` with more cases: ResNet-18's convolutions, a depthwise one, and numpy's matmul."""
+"""Runs `torch_bench.py` with more cases: ResNet-18's convolutions, a depthwise one, numpy's matmul, and the general ones."""
 
 from collections.abc import Callable
 
@@ -6,6 +6,7 @@ import numpy as np
 import torch.nn.functional as F
 
 import torch_bench
+import torch_general
 from floors import CONVOLUTIONS, Convolution
 from torch_bench import Layout, Work, forward_backward, leaf
 
@@ -29,4 +30,6 @@ if __name__ == "__main__":
         torch_bench.CASES.setdefault(name, convolution(shape))
     torch_bench.CASES["numpy_matmul"] = numpy_matmul
     torch_bench.LAYOUT_FREE.add("numpy_matmul")
+    torch_bench.CASES |= torch_general.ON_IMAGES | torch_general.ON_SEQUENCES
+    torch_bench.LAYOUT_FREE.update(torch_general.ON_SEQUENCES)
     torch_bench.main()

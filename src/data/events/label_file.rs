@@ -17,9 +17,6 @@ const VAGUE_CLOSED_NAMES: [&str; 2] = ["state", "flag"];
 
 pub(super) fn read(path: &Path, sensor: Sensor) -> Result<Vec<Label>> {
     let text = text::read(path)?;
-    text::lines(&text).try_for_each(|(line, text)| {
-        text::check_line_length(text.len()).map_err(|problem| Error::line(path, line, problem))
-    })?;
     let mut rows = text::rows(&text).skip_while(|(_, cells)| is_heading(cells)).peekable();
     let Some((first_line, first_row)) = rows.peek() else {
         return Err(Error::file(path, "there are no labels; expected lines such as (475, 218, 0)"));

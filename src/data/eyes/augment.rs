@@ -1,18 +1,18 @@
-//! The augmentations by name, and those that move an image together with its label.
+//! The augmentations by name.
 
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Class, GreyImage, LabelledImage, Plane, Size, corrupt};
+use super::movement::Movement;
+use super::warps::{Blink, Dilation};
+use super::{GreyImage, LabelKind, LabelledImage, corrupt};
 use crate::Rng;
 
-/// The largest shift, as a share of the image's side.
-const MAX_SHIFT: f64 = 0.1;
-const MAX_ZOOM: f64 = 1.3;
-const MAX_TURN_DEGREES: f64 = 30.0;
+const DILATION_CHANCE: f64 = 0.75;
+const BLINK_CHANCE: f64 = 0.05;
 
-/// A random change of a training image. The first three move its label too.
+/// A random change of a training image. The first five move its label too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -21,11 +21,17 @@ pub enum Augment {
     Flip,
     /// A shift of up to 10% along each axis. The margin that it opens is noise, labelled as background.
     Shift,
-    /// A zoom of up to 1.3 either way, a turn of up to 30 degrees, a shift of up to 10%, and with probability 0.5 a
+    /// A zoom of up to 1.5 either way, a turn of up to 30 degrees, a shift of up to 15%, and with probability 0.5 a
     /// horizontal flip. Unless [`Shift`](Self::Shift) is on too, the margin repeats the image's edge.
     Scale,
+    /// With probability 0.75, the pupil becomes 0.45 to 1.5 times as wide, and the iris gives way. It needs a label.
+    Dilation,
+    /// With probability 0.05, the skin above the eye is drawn down over it. It needs a label of the lids.
+    Blink,
     /// Another contrast, brightness and gamma.
     Contrast,
+    /// Up to two shadows, another exposure, and up to two spots of glare.
+    Lighting,
     /// A blurred second image is added.
     Reflections,
     /// One to four squares and ellipses, each filled with a grey or with noise.
@@ -61,7 +67,13 @@ impl Augmentation {
 
     /// A copy of `sample` that is moved together with its label, and then [corrupted](Self::corrupt).
     pub fn apply(&self, sample: &LabelledImage, rng: &mut Rng) -> LabelledImage {
-        let movement = Movement::draw(sample.image.size(), &self.augments, rng);
+        let mut movement = Movement::draw(sample.image.size(), &self.augments, rng);
+        let on = |augment| self.augments.contains(&augment);
+        if on(Augment::Blink) && sample.kind == LabelKind::FourClasses && rng.chance(BLINK_CHANCE) {
+            movement.blink = Blink::draw(&sample.classes, rng);
+        } else if on(Augment::Dilation) && rng.chance(DILATION_CHANCE) {
+            movement.dilation = sample.masks().pupil.ellipse().map(|pupil| Dilation::draw(pupil, rng));
+        }
         LabelledImage {
             name: sample.name.clone(),
             image: self.corrupt(&movement.image(&sample.image, rng), rng),
@@ -89,67 +101,5 @@ impl Augmentation {
             }
         }
         tones.greys()
-    }
-}
-
-/// An affine map from each pixel to its source, about the image's centre.
-struct Movement {
-    rows: [[f32; 2]; 2],
-    shift: [f32; 2],
-    size: Size,
-    noisy_margin: bool,
-}
-
-impl Movement {
-    fn draw(size: Size, augments: &BTreeSet<Augment>, rng: &mut Rng) -> Self {
-        let on = |augment| augments.contains(&augment);
-        let [across, down] = [on(Augment::Flip) || on(Augment::Scale), on(Augment::Flip)]
-            .map(|may_flip| if may_flip && rng.chance(0.5) { -1.0 } else { 1.0 });
-        let shift = [size.width, size.height].map(|length| {
-            let most = if on(Augment::Shift) || on(Augment::Scale) {
-                (length as f64 * MAX_SHIFT) as usize
-            } else {
-                0
-            };
-            rng.integer(0..=2 * most) as f32 - most as f32
-        });
-        let [zoom, turn] = [(); 2].map(|()| if on(Augment::Scale) { rng.uniform(-1.0, 1.0) } else { 0.0 });
-        let (zoom, (sine, cosine)) = (MAX_ZOOM.powf(zoom), (turn * MAX_TURN_DEGREES).to_radians().sin_cos());
-        let rows = [[across * cosine, -down * sine], [across * sine, down * cosine]];
-        Self {
-            rows: rows.map(|row| row.map(|x| (zoom * x) as f32)),
-            shift,
-            size,
-            noisy_margin: on(Augment::Shift),
-        }
-    }
-
-    /// Where a pixel comes from, unless it is in a noisy margin.
-    fn source(&self, x: usize, y: usize) -> Option<[f32; 2]> {
-        let middle = [self.size.width, self.size.height].map(|length| (length - 1) as f32 / 2.0);
-        let (x, y) = (x as f32 - middle[0], y as f32 - middle[1]);
-        let source = [0, 1].map(|axis| self.rows[axis][0] * x + self.rows[axis][1] * y + self.shift[axis]);
-        let inside = !self.noisy_margin || (0..2).all(|axis| source[axis].abs() <= middle[axis] + 0.5);
-        inside.then(|| [0, 1].map(|axis| source[axis].clamp(-middle[axis], middle[axis]) + middle[axis]))
-    }
-
-    fn image(&self, image: &GreyImage, rng: &mut Rng) -> GreyImage {
-        Plane::from_fn(self.size, |x, y| match self.source(x, y) {
-            Some([x, y]) => {
-                let along = |y: f32| {
-                    let [left, right] =
-                        [x.floor(), x.ceil()].map(|x| f32::from(image[(x as usize, y as usize)]));
-                    left + (right - left) * x.fract()
-                };
-                let (above, below) = (along(y.floor()), along(y.ceil()));
-                (above + (below - above) * y.fract()).round() as u8
-            }
-            None => rng.integer(0..=255) as u8,
-        })
-    }
-
-    fn classes(&self, classes: &Plane<Class>) -> Plane<Class> {
-        let nearest = |[x, y]: [f32; 2]| classes[(x.round() as usize, y.round() as usize)];
-        Plane::from_fn(self.size, |x, y| self.source(x, y).map_or(Class::Background, nearest))
     }
 }

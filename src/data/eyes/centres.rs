@@ -29,10 +29,13 @@ impl CentreLabels {
         let path = path.as_ref();
         let (content, mut rows) = (text::read(path)?, Vec::new());
         for (line, row) in text::lines(&content).filter(|(_, row)| text::comment(row).is_none()) {
-            text::check_line_length(row.len()).map_err(|problem| Error::line(path, line, problem))?;
             let cells = text::cells(row).into_iter().flat_map(str::split_whitespace);
             let numbers: Vec<_> = cells.map(|cell| text::number(cell).filter(|x| x.is_finite())).collect();
-            let is_header = rows.is_empty() && numbers.first().is_none_or(Option::is_none);
+            // A slip in the first number must not make a title of the row.
+            let has_slip = row.starts_with(|first: char| first.is_ascii_digit())
+                && numbers.len() > 1
+                && !numbers[1..].contains(&None);
+            let is_header = rows.is_empty() && numbers.first().is_none_or(Option::is_none) && !has_slip;
             match numbers.into_iter().collect::<Option<Vec<f64>>>() {
                 _ if is_header => check_header(row).map_err(|problem| Error::line(path, line, problem))?,
                 Some(numbers) if numbers.is_empty() => {}

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::folder::Pair;
-use super::{GreyImage, ImageFile, LabelKind, LabelledImage, image_file, label_kind};
+use super::folder::{Pair, list_images};
+use super::{GreyImage, LabelKind, LabelledImage, image_file, label_kind};
 use crate::data::files::{self, InFile};
 use crate::{Error, Result};
 
@@ -48,9 +48,9 @@ impl EyeDataset {
 
     /// Reads every image in a folder, within the same limit, with no labels.
     pub fn read_images(folder: impl AsRef<Path>) -> Result<Vec<GreyImage>> {
-        let images = ImageFile::list(folder.as_ref(), None)?;
-        check_total_size(folder.as_ref(), &images.iter().map(ImageFile::path).collect::<Vec<_>>())?;
-        files::read_all(&images, ImageFile::read_image)
+        let paths = list_images(folder.as_ref())?;
+        check_total_size(folder.as_ref(), &paths.iter().map(PathBuf::as_path).collect::<Vec<_>>())?;
+        files::read_all(&paths, |path| GreyImage::read(path))
     }
 
     /// The same images, with those that `is_left_out` picks for validation and all others for training.

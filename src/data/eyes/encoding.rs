@@ -1,5 +1,6 @@
 //! The three-channel encoding of Fuhl et al., between images with masks and a network's values.
 
+use super::enhance::contrast_views;
 use super::{EyeMasks, GreyImage, LabelKind, Mask, Plane, Size};
 use crate::error::ensure;
 use crate::{Error, Result};
@@ -13,6 +14,7 @@ pub struct Encoding {
     square: Size,
     kind: LabelKind,
     soft: bool,
+    enhanced: bool,
 }
 
 impl Encoding {
@@ -23,7 +25,7 @@ impl Encoding {
             "Encoding::new",
             "the side must be 1 to {MAX_SIDE}, not {side}"
         );
-        Ok(Self { square: Size { width: side, height: side }, kind, soft: false })
+        Ok(Self { square: Size { width: side, height: side }, kind, soft: false, enhanced: false })
     }
 
     /// The same, with masks that hold the share of each pixel that they cover. That keeps a small pupil's edge to
@@ -32,14 +34,26 @@ impl Encoding {
         Self { soft: true, ..self }
     }
 
+    /// The same, with inputs whose second and third channels show each pixel's contrast: against the whole image, and
+    /// against its neighbourhood.
+    pub fn with_contrast_views(self) -> Self {
+        Self { enhanced: true, ..self }
+    }
+
     /// The channels, rows and columns of an encoded image.
     pub fn shape(&self) -> [usize; 3] {
         [3, self.square.height, self.square.width]
     }
 
-    /// What the network is given: the grey image in all three channels.
+    /// What the network is given: the grey image in all three channels, unless there are
+    /// [contrast views](Self::with_contrast_views).
     pub fn input(&self, image: &GreyImage) -> Vec<f32> {
-        self.grey_channel(image).repeat(3)
+        let tones = image.tones().resized(self.square);
+        if !self.enhanced {
+            return signed(&tones).repeat(3);
+        }
+        let [whole, local] = contrast_views(&tones);
+        [&signed(&tones), whole.pixels(), local.pixels()].concat()
     }
 
     /// What the network should answer: the grey image in red, the pupil in green, and the visible eye in blue,
@@ -49,7 +63,7 @@ impl Encoding {
             (Some(eye), LabelKind::FourClasses) => self.mask_channel(eye),
             _ => vec![-1.0; self.square.pixels()],
         };
-        [self.grey_channel(image), self.mask_channel(&masks.pupil), blue].concat()
+        [signed(&image.tones().resized(self.square)), self.mask_channel(&masks.pupil), blue].concat()
     }
 
     /// The masks in a network's `output`: scaled to the `source` image's size, then cut at `threshold`, which is
@@ -84,16 +98,13 @@ impl Encoding {
             .resized(source))
     }
 
-    fn grey_channel(&self, image: &GreyImage) -> Vec<f32> {
-        image.tones().resized(self.square).pixels().iter().map(|tone| 2.0 * tone - 1.0).collect()
-    }
-
     fn mask_channel(&self, mask: &Mask) -> Vec<f32> {
         let coverage = mask.map(f32::from).resized(self.square);
-        coverage
-            .pixels()
-            .iter()
-            .map(|&share| 2.0 * if self.soft { share } else { share.round() } - 1.0)
-            .collect()
+        signed(&if self.soft { coverage } else { coverage.map(f32::round) })
     }
+}
+
+/// From 0 to 1 onto -1 to 1.
+fn signed(shares: &Plane<f32>) -> Vec<f32> {
+    shares.pixels().iter().map(|share| 2.0 * share - 1.0).collect()
 }

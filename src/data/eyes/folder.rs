@@ -89,7 +89,7 @@ impl Pair {
     }
 }
 
-fn list_images(folder: &Path) -> Result<Vec<PathBuf>> {
+pub(super) fn list_images(folder: &Path) -> Result<Vec<PathBuf>> {
     if folder.is_file() {
         return Ok(vec![folder.into()]);
     }

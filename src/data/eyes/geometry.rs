@@ -38,15 +38,15 @@ impl Mask {
 
     /// The mean `[x, y]` of the pixels inside, if there are any. The top left pixel is at `[0, 0]`.
     pub fn centroid(&self) -> Option<[f64; 2]> {
-        Some([self.mean(|x, _| x)?, self.mean(|_, y| y)?])
+        Some([self.mean_inside(|x, _| x)?, self.mean_inside(|_, y| y)?])
     }
 
     /// The filled ellipse with the same centroid and second moments, unless the mask is empty.
     pub fn ellipse(&self) -> Option<Ellipse> {
         let [centre_x, centre_y] = self.centroid()?;
-        let xx = self.mean(|x, _| (x - centre_x).powi(2))? + PIXEL_VARIANCE;
-        let yy = self.mean(|_, y| (y - centre_y).powi(2))? + PIXEL_VARIANCE;
-        let xy = self.mean(|x, y| (x - centre_x) * (y - centre_y))?;
+        let xx = self.mean_inside(|x, _| (x - centre_x).powi(2))? + PIXEL_VARIANCE;
+        let yy = self.mean_inside(|_, y| (y - centre_y).powi(2))? + PIXEL_VARIANCE;
+        let xy = self.mean_inside(|x, y| (x - centre_x) * (y - centre_y))?;
         // The covariance's eigenvalues are `middle ± spread`, and each is a quarter of a squared semi-axis.
         let (middle, spread) = ((xx + yy) / 2.0, ((xx - yy) / 2.0).hypot(xy));
         Some(Ellipse {
@@ -94,7 +94,7 @@ impl Mask {
     }
 
     /// The mean of `value(x, y)` over the pixels inside.
-    fn mean(&self, value: impl Fn(f64, f64) -> f64) -> Option<f64> {
+    fn mean_inside(&self, value: impl Fn(f64, f64) -> f64) -> Option<f64> {
         let width = self.size().width;
         let (mut sum, mut count) = (0.0, 0usize);
         for (index, _) in self.pixels().iter().enumerate().filter(|&(_, &inside)| inside) {

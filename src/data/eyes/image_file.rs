@@ -5,7 +5,7 @@ use std::path::Path;
 use image::codecs::png::PngEncoder;
 use image::{DynamicImage, ExtendedColorType, ImageDecoder, ImageEncoder, ImageReader};
 
-use super::{GreyImage, Mask, Size};
+use super::{GreyImage, Size};
 use crate::data::files::{self, InFile};
 use crate::{Error, Result};
 
@@ -33,13 +33,6 @@ impl GreyImage {
             .write_image(self.pixels(), width as u32, height as u32, ExtendedColorType::L8)
             .in_file(path)?;
         files::write(path, bytes)
-    }
-}
-
-impl Mask {
-    /// Writes a grey PNG file that is 255 inside the mask and 0 outside, and makes the folders above it.
-    pub fn write_png(&self, path: impl AsRef<Path>) -> Result<()> {
-        self.map(|inside| if inside { u8::MAX } else { 0 }).write_png(path)
     }
 }
 

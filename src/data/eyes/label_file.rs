@@ -1,22 +1,24 @@
 //! The values in a label file, PNG or NPY, exactly as they are stored.
 
 use std::fs::File;
-use std::io::{self, BufReader};
+use std::io::BufReader;
 use std::path::Path;
 
-use npyz::{DType, NpyFile, Order, TypeChar};
 use png::{BitDepth, ColorType};
 
 use super::{Plane, Size};
-use crate::Result;
 use crate::data::files::{self, InFile, Problem};
+use crate::{DType, Result, Tensor};
 
 pub(super) const EXTENSIONS: [&str; 2] = ["png", "npy"];
 
 /// Reads a label, all of whose values are 0 to 3 or 255.
 pub(super) fn read(path: &Path) -> Result<Plane<u8>> {
-    let file = BufReader::new(File::open(path).in_file(path)?);
-    if files::extension(path) == "npy" { read_npy(file) } else { read_png(file) }.in_file(path)
+    match &*files::extension(path) {
+        "npy" => from_array(&Tensor::read_npy(path)?),
+        _ => read_png(BufReader::new(File::open(path).in_file(path)?)),
+    }
+    .in_file(path)
 }
 
 fn known(value: f64) -> Result<u8, Problem> {
@@ -64,44 +66,11 @@ fn png_sample(row: &[u8], index: usize, depth: BitDepth) -> u16 {
     u16::from(byte << bits_before >> (8 - bits))
 }
 
-fn read_npy(file: BufReader<File>) -> Result<Plane<u8>, Problem> {
-    let array = NpyFile::new(file).map_err(|cause| format!("not a readable NPY file: {cause}"))?;
+fn from_array(array: &Tensor) -> Result<Plane<u8>, Problem> {
     let (&[height, width] | &[height, width, 1]) = array.shape() else {
         return Err(format!("the array has shape {:?}; expected (height, width)", array.shape()).into());
     };
-    let size = Size { width: width as usize, height: height as usize }.checked()?;
-    let order = array.order();
-    let values = npy_values(array)?;
-    Ok(match order {
-        Order::C => Plane::new(size, values)?,
-        Order::Fortran => Plane::from_fn(size, |x, y| values[x * size.height + y]),
-    })
-}
-
-fn npy_values(array: NpyFile<BufReader<File>>) -> Result<Vec<u8>, Problem> {
-    let DType::Plain(element) = array.dtype() else {
-        return Err("the array holds records; expected integers".into());
-    };
-    match (element.type_char(), element.size_field()) {
-        (TypeChar::Bool, _) => convert::<bool>(array, f64::from),
-        (TypeChar::Uint, 1) => convert::<u8>(array, f64::from),
-        (TypeChar::Uint, 2) => convert::<u16>(array, f64::from),
-        (TypeChar::Uint, 4) => convert::<u32>(array, f64::from),
-        (TypeChar::Uint, 8) => convert::<u64>(array, |value| value as f64),
-        (TypeChar::Int, 1) => convert::<i8>(array, f64::from),
-        (TypeChar::Int, 2) => convert::<i16>(array, f64::from),
-        (TypeChar::Int, 4) => convert::<i32>(array, f64::from),
-        (TypeChar::Int, 8) => convert::<i64>(array, |value| value as f64),
-        (TypeChar::Float, 4) => convert::<f32>(array, f64::from),
-        (TypeChar::Float, 8) => convert::<f64>(array, f64::from),
-        _ => Err(format!("the array has dtype {element}; expected integers").into()),
-    }
-}
-
-fn convert<T: npyz::Deserialize>(
-    array: NpyFile<BufReader<File>>,
-    widen: fn(T) -> f64,
-) -> Result<Vec<u8>, Problem> {
-    let cut_short = |cause: io::Error| format!("the array is cut short or damaged: {cause}");
-    array.data::<T>()?.map(|value| known(widen(value.map_err(cut_short)?))).collect()
+    let size = Size { width, height }.checked()?;
+    let values = array.to_dtype(DType::F64)?.to_vec::<f64>()?;
+    Ok(Plane::new(size, values.into_iter().map(known).collect::<Result<_, _>>()?)?)
 }

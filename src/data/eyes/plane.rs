@@ -26,6 +26,10 @@ impl Size {
         self.width.saturating_mul(self.height)
     }
 
+    pub(super) fn shorter_side(self) -> usize {
+        self.width.min(self.height)
+    }
+
     /// The size itself, or why an image cannot have it.
     pub(super) fn checked(self) -> Result<Self, String> {
         if !(1..=Self::MAX_PIXELS).contains(&self.pixels()) {
@@ -119,6 +123,17 @@ impl Plane<f32> {
     /// The reverse of [`GreyImage::tones`].
     pub(super) fn greys(&self) -> GreyImage {
         self.map(|tone| (255.0 * tone).round() as u8)
+    }
+
+    pub(super) fn mean(&self) -> f32 {
+        (self.pixels.iter().copied().map(f64::from).sum::<f64>() / self.pixels.len() as f64) as f32
+    }
+
+    pub(super) fn zip(&self, other: &Self, combine: impl Fn(f32, f32) -> f32) -> Self {
+        Self {
+            size: self.size,
+            pixels: self.pixels.iter().zip(&other.pixels).map(|(&a, &b)| combine(a, b)).collect(),
+        }
     }
 
     /// Resizes values in `[0, 1]` with a triangle filter, which is bilinear going up and antialiased going down.

@@ -16,15 +16,11 @@ pub use recordings::{event_dataset, recording};
 pub use stills::eye_dataset;
 
 use crate::Rng;
+use crate::data::draws::between;
 use crate::data::eyes::Size;
 
 /// The size of the images, and of the event camera's sensor.
 const SIZE: Size = Size { width: 160, height: 120 };
-
-/// A number from `low` up to `high`, in the precision that the renderer works in.
-fn between(low: f32, high: f32, rng: &mut Rng) -> f32 {
-    rng.uniform(low.into(), high.into()) as f32
-}
 
 /// The value that is `share` of the way from `from` to `to`.
 fn mix(from: f32, to: f32, share: f32) -> f32 {

@@ -32,7 +32,7 @@ struct Capture {
     seed_address: u64,
 }
 
-pub(super) fn is_running() -> bool {
+pub(crate) fn is_running() -> bool {
     CAPTURE
         .try_with(|capture| capture.try_borrow().map_or(true, |capture| capture.is_some()))
         .unwrap_or(false)

@@ -22,11 +22,11 @@ const DEFAULT_SHARED_BYTES: usize = 48 << 10;
 /// The PTX of one `.cu` file.
 pub(crate) struct Module(pub &'static str);
 
-/// What is loaded on one GPU, by the address of its module.
+/// What is loaded on one GPU, by the address and the length of its PTX.
 #[derive(Default)]
 pub(super) struct Kernels {
-    modules: HashMap<usize, Handle<sys::CUmodule>>,
-    functions: HashMap<usize, HashMap<String, Handle<sys::CUfunction>>>,
+    modules: HashMap<(usize, usize), Handle<sys::CUmodule>>,
+    functions: HashMap<(usize, usize), HashMap<String, Handle<sys::CUfunction>>>,
 }
 
 /// The size of a launch, in one dimension.
@@ -46,6 +46,10 @@ impl Grid {
         Self { blocks, threads: Self::BLOCK, shared_bytes: 0 }
     }
 
+    pub(crate) fn warps(warps: usize) -> Self {
+        Self::threads(32 * warps)
+    }
+
     pub(crate) fn threads(threads: usize) -> Self {
         Self::blocks(threads.div_ceil(Self::BLOCK))
     }
@@ -57,12 +61,7 @@ impl Module {
     /// # Safety
     /// The arguments must have the types and order of the kernel's parameters, and describe their arrays truly.
     /// No array that the kernel writes may be visible elsewhere.
-    pub(crate) unsafe fn launch(
-        &'static self,
-        kernel: &str,
-        grid: Grid,
-        arguments: &[&dyn Argument],
-    ) -> Result<()> {
+    pub(crate) unsafe fn launch(&self, kernel: &str, grid: Grid, arguments: &[&dyn Argument]) -> Result<()> {
         if grid.blocks == 0 {
             return Ok(());
         }
@@ -82,23 +81,26 @@ impl Module {
         .during(format_args!("launching {kernel}"))
     }
 
-    fn function(&'static self, gpu: &Gpu, name: &str, shared_bytes: usize) -> Result<sys::CUfunction> {
+    fn function(&self, gpu: &Gpu, name: &str, shared_bytes: usize) -> Result<sys::CUfunction> {
         let (Kernels { modules, functions }, key) =
-            (&mut *lock(&gpu.kernels), std::ptr::from_ref(self).addr());
+            (&mut *lock(&gpu.kernels), (self.0.as_ptr().addr(), self.0.len()));
         let functions = functions.entry(key).or_default();
         if let Some(function) = functions.get(name) {
             return Ok(function.0);
         }
-        let text = |text: &str| CString::new(text).expect("PTX and its names hold no NUL");
-        let mut load = || {
+        let text = |text: &str| {
+            CString::new(text).map_err(|_| Error::Cuda(format!("the PTX of {name} holds a NUL")))
+        };
+        let (ptx, symbol) = (text(self.0)?, text(name)?);
+        let load = || {
             // SAFETY: the text is a whole module, and modules are never unloaded.
             unsafe {
                 let module = match modules.get(&key) {
                     Some(module) => module.0,
-                    None => result::module::load_data(text(self.0).as_ptr().cast())?,
+                    None => result::module::load_data(ptx.as_ptr().cast())?,
                 };
                 modules.insert(key, Handle(module));
-                let function = result::module::get_function(module, text(name))?;
+                let function = result::module::get_function(module, symbol)?;
                 if shared_bytes > DEFAULT_SHARED_BYTES {
                     let limit = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
                     result::function::set_function_attribute(function, limit, shared_bytes as i32)?;

@@ -9,7 +9,7 @@ mod launch;
 mod memory;
 mod transfer;
 
-pub(crate) use capture::Graph;
+pub(crate) use capture::{Graph, is_running as is_capturing};
 pub(crate) use gpu::Gpu;
 pub(crate) use launch::{Argument, Divisor, Grid, Module, Plain, int};
 pub(crate) use memory::CudaBuffer;

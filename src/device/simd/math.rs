@@ -1,6 +1,6 @@
 //! Elementary functions on vectors, within 4 units in the last place. Each passes NaN on.
 
-use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
+use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LN_2, LOG2_E};
 
 use super::*;
 
@@ -93,6 +93,33 @@ pub(crate) fn tanh<S: Simd>(simd: S, x: Vector<S>) -> Vector<S> {
 #[inline(always)]
 pub(crate) fn softplus<S: Simd>(simd: S, x: Vector<S>) -> Vector<S> {
     rectify(simd, x, 0.0) + ln_1p(simd, exp(simd, -x.abs()))
+}
+
+/// The normal distribution function and its density. Their error grows with `x²`, and so is small beside 1.
+#[inline(always)]
+pub(crate) fn normal<S: Simd>(simd: S, x: Vector<S>) -> [Vector<S>; 2] {
+    /// A minimax fit, within 7e-8, of `Φ(-|x|) / (t exp(-x²/2))` in `t = 1 / (1 + |x| / 4)`.
+    const TAIL: [f32; 9] = [
+        0.025_173_511,
+        -0.150_107_1,
+        0.290_468_4,
+        -0.199_219_66,
+        0.197_143_54,
+        0.034_935_508,
+        0.103_22,
+        0.098_592_89,
+        0.099_792_86,
+    ];
+    let (bell, t) = (exp(simd, x * x * -0.5), splat(simd, 1.0) / x.abs().mul_add(0.25, 1.0));
+    let tail = polynomial(simd, t, TAIL) * t * bell;
+    [x.simd_lt(0.0).select(tail, splat(simd, 1.0) - tail), bell * (FRAC_2_SQRT_PI * FRAC_1_SQRT_2 / 2.0)]
+}
+
+/// Clears an average that has decayed too far to move a weight. It is on its way to the subnormal numbers, which
+/// many processors take a hundred times as long to multiply.
+#[inline(always)]
+pub(crate) fn without_negligible<S: Simd>(simd: S, x: Vector<S>) -> Vector<S> {
+    x.abs().simd_lt(1e-30).select(splat(simd, 0.0), x)
 }
 
 /// `value`, times `slope` where `gate` is 0 or less. A slope of 0 clears infinities too.

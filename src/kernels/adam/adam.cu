@@ -16,7 +16,7 @@ struct Slots {
 };
 
 struct Settings {
-    float betas[2], one_minus_betas[2], log_betas[2], eps, weight_decay;
+    float betas[2], one_minus_betas[2], log_betas[2], eps, weight_decay, decoupled_decay;
 };
 
 // A launch of its own: the blocks of the update all read a count, and none may change it.
@@ -33,6 +33,7 @@ KERNEL adam_update(const float* learning_rate, Slots table, int count, Settings 
     float step = *slot.step;
     float rate = *learning_rate / -expm1f(step * settings.log_betas[0]),
           root_scale = rsqrtf(-expm1f(step * settings.log_betas[1]));
+    float shrunk = fmaf(-*learning_rate, settings.decoupled_decay, 1);
 
     int first = (blockIdx.x - slot.first_block) * BLOCK * PER_THREAD + threadIdx.x;
     // All loads come first: the compiler cannot move one above a store that might alias it.
@@ -50,7 +51,8 @@ KERNEL adam_update(const float* learning_rate, Slots table, int count, Settings 
         float mean = fmaf(means[nth], settings.betas[0], gradient * settings.one_minus_betas[0]);
         float square =
             fmaf(squares[nth], settings.betas[1], gradient * settings.one_minus_betas[1] * gradient);
-        slot.weight[i] = fmaf(mean / fmaf(sqrtf(square), root_scale, settings.eps), -rate, weights[nth]);
+        float direction = mean / fmaf(sqrtf(square), root_scale, settings.eps);
+        slot.weight[i] = fmaf(direction, -rate, weights[nth] * shrunk);
         slot.mean[i] = mean, slot.square[i] = square;
     }
 }

@@ -3,9 +3,6 @@ use crate::device::simd::*;
 use crate::device::threads;
 
 const TASK_LEN: usize = 64 << 10;
-/// A mean that decays past this is cleared. It is far too small to move a weight, and on its way to the
-/// subnormal numbers, which many processors take a hundred times as long to multiply.
-const NEGLIGIBLE: f32 = 1e-30;
 
 pub(super) fn update(settings: &Settings, slots: Vec<&mut Slot>) {
     let mut tasks = Vec::new();
@@ -39,13 +36,19 @@ fn update_part<S: Simd>(
         corrections[1].sqrt().recip() as f32,
     );
     let (eps, decay, zero) = (settings.eps as f32, settings.weight_decay as f32, splat(simd, 0.0));
+    let shrunk = (1.0 - settings.learning_rate.host::<f64>()[0] * settings.decoupled_decay) as f32;
     for at in vector_starts(simd, weights.len()) {
         let weight = load(simd, weights, at);
         let gradient = weight.mul_add(decay, load(simd, gradients, at));
         let mean = load(simd, means, at).mul_add(kept[0], gradient * fresh[0]);
         let square = load(simd, squares, at).mul_add(kept[1], gradient * fresh[1] * gradient);
-        store(simd, weights, at, (mean / square.sqrt().mul_add(root_scale, eps)).mul_add(-rate, weight));
-        store(simd, means, at, mean.abs().simd_lt(NEGLIGIBLE).select(zero, mean));
+        store(
+            simd,
+            weights,
+            at,
+            (mean / square.sqrt().mul_add(root_scale, eps)).mul_add(-rate, weight * shrunk),
+        );
+        store(simd, means, at, math::without_negligible(simd, mean));
         store(simd, squares, at, square.simd_lt(f32::MIN_POSITIVE).select(zero, square));
     }
 }

@@ -19,10 +19,20 @@ struct KernelSlot {
 }
 
 pub(super) fn update(settings: &Settings, slots: &[&mut Slot]) -> Result<()> {
-    let Settings { learning_rate, betas: [first, second], eps, weight_decay } = *settings;
+    let Settings { learning_rate, betas: [first, second], eps, weight_decay, decoupled_decay } = *settings;
     let numbers = Plain(
-        [first, second, 1.0 - first, 1.0 - second, first.ln(), second.ln(), eps, weight_decay]
-            .map(|x| x as f32),
+        [
+            first,
+            second,
+            1.0 - first,
+            1.0 - second,
+            first.ln(),
+            second.ln(),
+            eps,
+            weight_decay,
+            decoupled_decay,
+        ]
+        .map(|x| x as f32),
     );
     for slots in slots.chunks(MAX_SLOTS) {
         let (mut table, mut blocks) = (Plain([KernelSlot::zeroed(); MAX_SLOTS]), 0);

@@ -16,7 +16,10 @@ pub(crate) struct Settings<'a> {
     pub learning_rate: &'a Array,
     pub betas: [f64; 2],
     pub eps: f64,
+    /// The share of a weight that is added to its gradient.
     pub weight_decay: f64,
+    /// The share that, times the rate, is taken off it directly.
+    pub decoupled_decay: f64,
 }
 
 /// One parameter with what Adam keeps for it. All but the gradient are writable, and lie in one order.

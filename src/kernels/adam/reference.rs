@@ -1,13 +1,15 @@
 use super::{Settings, Slot};
 
 pub(super) fn update(settings: &Settings, slot: &mut Slot) {
-    let (Settings { betas, eps, weight_decay, .. }, corrections) = (*settings, slot.count_step(settings));
+    let (Settings { betas, eps, weight_decay, decoupled_decay, .. }, corrections) =
+        (*settings, slot.count_step(settings));
     let learning_rate = settings.learning_rate.host::<f64>()[0];
     let (mean, square) = (slot.mean.host_mut::<f64>(), slot.square.host_mut::<f64>());
     for (i, (weight, gradient)) in
         slot.weight.host_mut::<f64>().iter_mut().zip(slot.gradient.host::<f64>()).enumerate()
     {
         let gradient = gradient + weight_decay * *weight;
+        *weight *= 1.0 - learning_rate * decoupled_decay;
         mean[i] = betas[0] * mean[i] + (1.0 - betas[0]) * gradient;
         square[i] = betas[1] * square[i] + (1.0 - betas[1]) * gradient * gradient;
         *weight -= learning_rate * (mean[i] / corrections[0]) / ((square[i] / corrections[1]).sqrt() + eps);

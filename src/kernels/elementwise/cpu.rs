@@ -29,6 +29,24 @@ pub(super) fn binary(function: Binary, a: &Array, b: &Array, shape: &[usize]) ->
     Ok(y)
 }
 
+pub(super) fn select(condition: &Array, a: &Array, b: &Array, shape: &[usize]) -> Result<Array> {
+    let whole = |x: &Array| cast(x, DType::F32).map(|x| broadcast(&x, shape));
+    let (condition, a, b) = (whole(condition)?, whole(a)?, whole(b)?);
+    let order = result_order(&a, &b);
+    let mut y = floats::output(shape, order)?;
+    for_each_block(y.floats_mut(), [&condition, &a, &b], order, |y, [condition, a, b]| {
+        vectorized!(|simd| for at in vector_starts(simd, y.len()) {
+            store(
+                simd,
+                y,
+                at,
+                load(simd, condition, at).simd_eq(0.0).select(load(simd, b, at), load(simd, a, at)),
+            );
+        });
+    });
+    Ok(y)
+}
+
 pub(super) fn accumulate(total: &mut Array, x: &Array, order: Order) {
     for_each_block(total.floats_mut(), [x], order, |total, [x]| {
         vectorized!(|_simd| total.iter_mut().zip(x).for_each(|(total, x)| *total += x));
@@ -83,6 +101,13 @@ fn unary_block<S: Simd>(simd: S, function: Unary, y: &mut [f32], values: &[f32])
         Unary::Sigmoid => each!(x => math::sigmoid(simd, x)),
         Unary::Silu => each!(x => x * math::sigmoid(simd, x)),
         Unary::Softplus => each!(x => math::softplus(simd, x)),
+        Unary::Gelu => each!(x => x * math::normal(simd, x)[0]),
+        Unary::GeluSlope => each!(x => {
+            let [distribution, density] = math::normal(simd, x);
+            x.mul_add(density, distribution)
+        }),
+        Unary::Sin => y.iter_mut().zip(values).for_each(|(y, x)| *y = x.sin()),
+        Unary::Cos => y.iter_mut().zip(values).for_each(|(y, x)| *y = x.cos()),
         Unary::Rectify(slope) => each!(x => math::rectify(simd, x, slope as f32)),
         Unary::Plus(number) => each!(x => x + number as f32),
         Unary::Times(number) => each!(x => x * number as f32),
@@ -104,11 +129,18 @@ fn binary_block<S: Simd>(simd: S, function: Binary, y: &mut [f32], left: &[f32],
             }
         };
     }
+    let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
     match function {
         Binary::Add => each!(a, b => a + b),
         Binary::Sub => each!(a, b => a - b),
         Binary::Mul => each!(a, b => a * b),
         Binary::Div => each!(a, b => a / b),
         Binary::Gate(slope) => each!(a, b => math::gate(simd, a, b, slope as f32)),
+        Binary::Equal => each!(a, b => a.simd_eq(b).select(one, zero)),
+        Binary::NotEqual => each!(a, b => a.simd_eq(b).select(zero, one)),
+        Binary::Less => each!(a, b => a.simd_lt(b).select(one, zero)),
+        Binary::AtMost => each!(a, b => a.simd_le(b).select(one, zero)),
+        Binary::Max => each!(a, b => a.simd_eq(a).select(a.simd_gt(b).select(a, b), a)),
+        Binary::Min => each!(a, b => a.simd_eq(a).select(a.simd_lt(b).select(a, b), a)),
     }
 }

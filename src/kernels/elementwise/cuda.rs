@@ -2,7 +2,7 @@ use super::{Binary, Unary, broadcast, result_order};
 use crate::device::Array;
 use crate::device::cuda::{Module, Plain};
 use crate::error::Result;
-use crate::kernels::copy::cast;
+use crate::kernels::copy::{arrange, cast};
 use crate::kernels::floats::for_lanes;
 use crate::kernels::strided::Strided;
 
@@ -28,6 +28,10 @@ impl Unary {
             Self::Times(number) => (13, number),
             Self::Over(number) => (14, number),
             Self::Under(number) => (15, number),
+            Self::Gelu => (16, 0.0),
+            Self::GeluSlope => (17, 0.0),
+            Self::Sin => (18, 0.0),
+            Self::Cos => (19, 0.0),
         }
     }
 }
@@ -40,6 +44,12 @@ impl Binary {
             Self::Mul => (2, 0.0),
             Self::Div => (3, 0.0),
             Self::Gate(slope) => (4, slope),
+            Self::Equal => (5, 0.0),
+            Self::NotEqual => (6, 0.0),
+            Self::Less => (7, 0.0),
+            Self::AtMost => (8, 0.0),
+            Self::Max => (9, 0.0),
+            Self::Min => (10, 0.0),
         }
     }
 }
@@ -59,6 +69,9 @@ pub(super) fn unary(function: Unary, x: &Array) -> Result<Array> {
     // SAFETY: the walk is that of `x`, and `y` is dense in its order.
     unsafe {
         match x.dtype().is_float() {
+            true if matches!(function, Unary::Sin | Unary::Cos) => {
+                MODULE.launch("periodic", views.grid(), &[&y, &x, &Plain(views), &code, &lanes])
+            }
             true => MODULE.launch(
                 &for_lanes("unary", lanes),
                 views.grid(),
@@ -90,5 +103,17 @@ pub(super) fn binary(function: Binary, a: &Array, b: &Array, shape: &[usize]) ->
             false => MODULE.launch("binary_integers", views.grid(), &[&y, &a, &b, &Plain(views), &code]),
         }?;
     }
+    Ok(y)
+}
+
+pub(super) fn select(condition: &Array, a: &Array, b: &Array, shape: &[usize]) -> Result<Array> {
+    let (a, b) = (broadcast(&widened(a)?, shape), broadcast(&widened(b)?, shape));
+    let order = result_order(&a, &b);
+    let (y, (views, _)) = (Array::empty(shape, order, a.options())?, Strided::new([&a, &b], order, 1)?);
+    let condition = arrange(&broadcast(condition, shape), order)?;
+    // SAFETY: the walk is that of `a` and `b`, and the other two are dense in its order.
+    unsafe {
+        MODULE.launch("select", views.grid(), &[&y, &condition, &a, &b, &Plain(views), &a.dtype().size()])?
+    };
     Ok(y)
 }

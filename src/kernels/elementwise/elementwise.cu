@@ -18,9 +18,13 @@ enum Unary {
     PLUS,
     TIMES,
     OVER,
-    UNDER
+    UNDER,
+    GELU,
+    GELU_SLOPE,
+    SIN,
+    COS
 };
-enum Binary { ADD, SUB, MUL, DIV, GATE };
+enum Binary { ADD, SUB, MUL, DIV, GATE, EQUAL, NOT_EQUAL, LESS, AT_MOST, MAX, MIN };
 
 INLINE float apply(Unary function, float x, float number) {
     switch (function) {
@@ -39,7 +43,21 @@ INLINE float apply(Unary function, float x, float number) {
         case PLUS: return x + number;
         case TIMES: return x * number;
         case OVER: return x / number;
+        case GELU: return x * normcdff(x);
+        case GELU_SLOPE: return fmaf(x * 0.39894228f, expf(-0.5f * x * x), normcdff(x));
         default: return number / x;
+    }
+}
+
+template <class T>
+INLINE T by_order(Binary function, T a, T b) {
+    switch (function) {
+        case EQUAL: return a == b;
+        case NOT_EQUAL: return a != b;
+        case LESS: return a < b;
+        case AT_MOST: return a <= b;
+        case MAX: return a != a || a > b ? a : b;
+        default: return a != a || a < b ? a : b;
     }
 }
 
@@ -49,7 +67,8 @@ INLINE float apply(Binary function, float a, float b, float slope) {
         case SUB: return a - b;
         case MUL: return a * b;
         case DIV: return a / b;
-        default: return gate(a, b, slope);
+        case GATE: return gate(a, b, slope);
+        default: return by_order(function, a, b);
     }
 }
 
@@ -94,5 +113,29 @@ KERNEL binary_integers(u64* y, const u64* a, const u64* b, Strided views, Binary
     if (thread_number() >= views.count) return;
     int2 at = views.offsets(thread_number());
     u64 left = a[at.x], right = b[at.y];
-    y[thread_number()] = function == ADD ? left + right : function == SUB ? left - right : left * right;
+    switch (function) {
+        case ADD: left += right; break;
+        case SUB: left -= right; break;
+        case MUL: left *= right; break;
+        default: left = by_order<i64>(function, left, right);
+    }
+    y[thread_number()] = left;
+}
+
+// On their own, since the reduction of large angles needs local memory, which would slow all other functions.
+KERNEL periodic(float* y, const float* x, Strided views, Unary function, int lanes) {
+    if (thread_number() >= views.count) return;
+    x += views.offsets(thread_number()).x, y += thread_number() * lanes;
+#pragma unroll 1
+    for (int lane = 0; lane < lanes; ++lane) y[lane] = function == SIN ? sinf(x[lane]) : cosf(x[lane]);
+}
+
+// Elements have 4 or 8 bytes, and `condition` is dense too.
+KERNEL select(u8* y, const u8* condition, const u8* a, const u8* b, Strided views, int size) {
+    int i = thread_number();
+    if (i >= views.count) return;
+    int2 at = views.offsets(i);
+    const u8* chosen = condition[i] ? a + i64(at.x) * size : b + i64(at.y) * size;
+    if (size == 4) reinterpret_cast<u32*>(y)[i] = *reinterpret_cast<const u32*>(chosen);
+    else reinterpret_cast<u64*>(y)[i] = *reinterpret_cast<const u64*>(chosen);
 }

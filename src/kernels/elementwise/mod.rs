@@ -1,4 +1,4 @@
-//! Functions of one or two elements. The result lies in memory as the first full-size operand does.
+//! Functions of one or two elements, and the choice between two. The result lies in memory as the first full-size operand does.
 
 mod cpu;
 #[cfg(feature = "cuda")]
@@ -22,6 +22,10 @@ pub(crate) enum Unary {
     Sigmoid,
     Silu,
     Softplus,
+    Gelu,
+    GeluSlope,
+    Sin,
+    Cos,
     /// Leaky ReLU with this slope; 0 is ReLU.
     Rectify(f64),
     Pow(f64),
@@ -40,6 +44,14 @@ pub(crate) enum Binary {
     Div,
     /// The first operand, times this slope where the second is 0 or less.
     Gate(f64),
+    /// This and the next three give 1 or 0.
+    Equal,
+    NotEqual,
+    Less,
+    AtMost,
+    /// This and the next pass a NaN on.
+    Max,
+    Min,
 }
 
 impl Unary {
@@ -75,6 +87,17 @@ pub(crate) fn binary(function: Binary, a: &Array, b: &Array, shape: &[usize]) ->
         Path::Cpu => cpu::binary(function, a, b, shape),
         #[cfg(feature = "cuda")]
         Path::Cuda => cuda::binary(function, a, b, shape),
+    };
+    cast(&y?, a.dtype())
+}
+
+/// `a` where the `bool` array `condition` is true, and else `b`. All are broadcast to `shape`.
+pub(crate) fn select(condition: &Array, a: &Array, b: &Array, shape: &[usize]) -> Result<Array> {
+    let y = match Path::of(&[a, b, condition]) {
+        Path::Reference => reference::select(condition, a, b, shape),
+        Path::Cpu => cpu::select(condition, a, b, shape),
+        #[cfg(feature = "cuda")]
+        Path::Cuda => cuda::select(condition, a, b, shape),
     };
     cast(&y?, a.dtype())
 }

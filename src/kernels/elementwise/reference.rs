@@ -1,3 +1,5 @@
+use std::f64::consts::{SQRT_2, TAU};
+
 use super::{Binary, Unary, broadcast};
 use crate::device::{Array, Number, Order};
 use crate::error::Result;
@@ -25,6 +27,10 @@ pub(super) fn unary(function: Unary, x: &Array) -> Result<Array> {
         Unary::Sigmoid => sigmoid(x),
         Unary::Silu => x * sigmoid(x),
         Unary::Softplus => gate(x, x, 0.0) + (-x.abs()).exp().ln_1p(),
+        Unary::Gelu => x * normal_distribution(x),
+        Unary::GeluSlope => normal_distribution(x) + x * (-x * x / 2.0).exp() / TAU.sqrt(),
+        Unary::Sin => x.sin(),
+        Unary::Cos => x.cos(),
         Unary::Rectify(slope) => gate(x, x, slope),
         Unary::Pow(exponent) => x.powf(exponent),
         Unary::Plus(number) => x + number,
@@ -41,7 +47,7 @@ pub(super) fn binary(function: Binary, a: &Array, b: &Array, shape: &[usize]) ->
             Binary::Add => a.wrapping_add(b),
             Binary::Sub => a.wrapping_sub(b),
             Binary::Mul => a.wrapping_mul(b),
-            _ => unreachable!("{function:?} takes no integers"),
+            _ => by_order(function, a, b),
         });
     }
     map(operands, |[a, b]: [f64; 2]| match function {
@@ -50,7 +56,34 @@ pub(super) fn binary(function: Binary, a: &Array, b: &Array, shape: &[usize]) ->
         Binary::Mul => a * b,
         Binary::Div => a / b,
         Binary::Gate(slope) => gate(a, b, slope),
+        _ => by_order(function, a, b),
     })
+}
+
+fn by_order<T: Number + PartialOrd>(function: Binary, a: T, b: T) -> T {
+    let (flag, is_nan) = (|holds: bool| T::from_i64(holds.into()), a.to_f64().is_nan());
+    match function {
+        Binary::Equal => flag(a == b),
+        Binary::NotEqual => flag(a != b),
+        Binary::Less => flag(a < b),
+        Binary::AtMost => flag(a <= b),
+        Binary::Max if is_nan || a > b => a,
+        Binary::Min if is_nan || a < b => a,
+        Binary::Max | Binary::Min => b,
+        _ => unreachable!("{function:?} takes no integers"),
+    }
+}
+
+pub(super) fn select(condition: &Array, a: &Array, b: &Array, shape: &[usize]) -> Result<Array> {
+    let operands = [condition, a, b].map(|x| broadcast(x, shape));
+    match a.dtype().is_float() {
+        true => map(operands.each_ref(), |[condition, a, b]: [f64; 3]| if condition != 0.0 { a } else { b }),
+        false => map(operands.each_ref(), |[condition, a, b]: [i64; 3]| if condition != 0 { a } else { b }),
+    }
+}
+
+fn normal_distribution(x: f64) -> f64 {
+    libm::erfc(-x / SQRT_2) / 2.0
 }
 
 pub(in crate::kernels) fn sigmoid(x: f64) -> f64 {

@@ -11,8 +11,7 @@ use crate::kernels::{floats, rows_per_task};
 type Sources = Vec<Vec<(usize, f32)>>;
 
 fn inputs_of_outputs(axis: Axis) -> Sources {
-    let sources =
-        |output| axis.window(output).map(|input| (input, 1.0 / axis.divisor(output) as f32)).collect();
+    let sources = |output| axis.shares(output).map(|(input, share)| (input, share as f32)).collect();
     (0..axis.output).map(sources).collect()
 }
 

@@ -14,9 +14,11 @@ static MODULE: Module = Module(include_str!("pool.ptx"));
 struct KernelAxis {
     input: Divisor,
     output: Divisor,
-    stride: Divisor,
+    divisor: Divisor,
+    kind: i32,
     kernel: i32,
-    padding: i32,
+    step: i32,
+    start: i32,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -29,22 +31,21 @@ struct KernelPool {
 
 /// The operand, dense; a result of `shape`; and the pool as the kernels take it.
 fn prepare(pool: &Pool, x: &Array, shape: [usize; 4]) -> Result<(Array, Array, Plain<KernelPool>)> {
-    let axis = |Axis { input, output, windows }| -> Result<_> {
-        let (kernel, stride, padding, largest_number) = match windows {
+    let axis = |axis @ Axis { input, output, windows }| -> Result<_> {
+        let (kind, kernel, [step, start, divisor]) = match windows {
             Windows::Sliding { kernel, stride, padding } => {
-                (kernel, stride, padding, (input + kernel).saturating_add(stride))
+                let stride = int(stride)? as isize;
+                (0, kernel, [stride, -(padding as isize), stride])
             }
-            Windows::Adaptive => (0, 1, 0, (input + 1).saturating_mul(output + 1)),
+            Windows::Adaptive => (1, 0, axis.spacing()),
+            Windows::Nearest => (2, 0, axis.spacing()),
+            Windows::Linear { .. } => (3, 0, axis.spacing()),
         };
-        int(largest_number)?;
-        let [input, output, stride] = [input, output, stride].map(Divisor::new);
-        Ok(KernelAxis {
-            input: input?,
-            output: output?,
-            stride: stride?,
-            kernel: int(kernel)?,
-            padding: int(padding)?,
-        })
+        // The largest number that a kernel reaches.
+        int((output + 1).saturating_mul(step as usize + 1).saturating_add(input + kernel))?;
+        let [input, output, divisor] = [input, output, divisor as usize].map(Divisor::new);
+        let (kernel, step, start) = (int(kernel)?, int(step)?, int(start)?);
+        Ok(KernelAxis { input: input?, output: output?, divisor: divisor?, kind, kernel, step, start })
     };
     let (axes, result) =
         ([axis(pool.axes[0])?, axis(pool.axes[1])?], floats::output_beside(x, &shape, Order::ChannelsLast)?);

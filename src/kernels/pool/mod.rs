@@ -1,4 +1,4 @@
-//! Average and maximum over the windows of `[batch, channels, height, width]`.
+//! Weighted average and maximum over the windows of `[batch, channels, height, width]`. Resizing is such an average.
 
 mod cpu;
 #[cfg(feature = "cuda")]
@@ -26,6 +26,10 @@ pub(crate) enum Windows {
     Sliding { kernel: usize, stride: usize, padding: usize },
     /// As even as the lengths allow; they may overlap.
     Adaptive,
+    /// Of one input each.
+    Nearest,
+    /// The two inputs around each output's position, weighted by how near they are.
+    Linear { align_corners: bool },
 }
 
 impl Axis {
@@ -38,15 +42,44 @@ impl Axis {
             Windows::Adaptive => {
                 output * self.input / self.output..((output + 1) * self.input).div_ceil(self.output)
             }
+            Windows::Nearest | Windows::Linear { .. } => {
+                let (first, past) = self.position(output);
+                first..first + 1 + usize::from(past > 0.0)
+            }
         }
     }
 
-    /// What an average over that window divides by.
-    fn divisor(&self, output: usize) -> usize {
+    /// The inputs of one output, each with its share in the average.
+    fn shares(&self, output: usize) -> impl Iterator<Item = (usize, f64)> + use<> {
+        let (window, axis) = (self.window(output), *self);
+        let share = move |input| match axis.windows {
+            Windows::Sliding { kernel, .. } => 1.0 / kernel as f64,
+            Windows::Adaptive => 1.0 / axis.window(output).len() as f64,
+            Windows::Nearest | Windows::Linear { .. } => match axis.position(output) {
+                (first, past) if first == input => 1.0 - past,
+                (_, past) => past,
+            },
+        };
+        window.map(move |input| (input, share(input)))
+    }
+
+    /// In resizing, output `i` lies at input `(i * step + start) / divisor`. Whole numbers keep that exact.
+    fn spacing(&self) -> [isize; 3] {
+        let (input, output) = (self.input as isize, self.output as isize);
         match self.windows {
-            Windows::Sliding { kernel, .. } => kernel,
-            Windows::Adaptive => self.window(output).len(),
+            Windows::Linear { align_corners: true } => [input - 1, 0, (output - 1).max(1)],
+            Windows::Linear { align_corners: false } => [2 * input, input - output, 2 * output],
+            _ => [input, 0, output],
         }
+    }
+
+    /// The input at or before an output's position, and how far it is on the way to the next.
+    fn position(&self, output: usize) -> (usize, f64) {
+        let [step, start, divisor] = self.spacing();
+        let scaled = (output as isize * step + start).max(0);
+        let first = (scaled / divisor) as usize;
+        let blends = matches!(self.windows, Windows::Linear { .. }) && first + 1 < self.input;
+        (first, if blends { (scaled % divisor) as f64 / divisor as f64 } else { 0.0 })
     }
 }
 

@@ -2,10 +2,14 @@
 // gather too, so nothing is added atomically.
 #include "../common.cuh"
 
+// As cuda.rs numbers them.
+enum Kind { SLIDING, ADAPTIVE, NEAREST, LINEAR };
+
+// A sliding window starts at `output * step + start`. Any other starts at that over `divisor`.
 struct Axis {
-    Divisor input, output, stride;
-    // A kernel of 0 stands for adaptive windows.
-    int kernel, padding;
+    Divisor input, output, divisor;
+    Kind kind;
+    int kernel, step, start;
 
     INLINE static int quotient(int number, const Divisor& divisor) {
         divisor.split(number);
@@ -14,23 +18,40 @@ struct Axis {
 
     // The range of inputs in an output's window.
     INLINE int2 window(int at) const {
-        if (kernel)
-            return {max(at * stride.value - padding, 0),
-                    min(at * stride.value - padding + kernel, input.value)};
-        return {quotient(at * input.value, output),
-                quotient((at + 1) * input.value + output.value - 1, output)};
+        int first = max(at * step + start, 0);
+        if (kind == SLIDING) return {first, min(at * step + start + kernel, input.value)};
+        int past = divisor.split(first);
+        if (kind == ADAPTIVE) return {first, quotient((at + 1) * step + output.value - 1, output)};
+        return {first, min(first + 1 + (kind == LINEAR && past), input.value)};
+    }
+
+    // The first output whose window starts after an input, or else ENDS after it.
+    template <bool ENDS>
+    INLINE int first_after(int at) const {
+        int low = 0, high = output.value;
+#pragma unroll 1
+        while (low < high) {
+            int middle = low + (high - low) / 2;
+            if ((ENDS ? window(middle).y : window(middle).x) > at) high = middle;
+            else low = middle + 1;
+        }
+        return low;
     }
 
     // The range of outputs whose windows hold an input.
     INLINE int2 readers(int at) const {
-        if (!kernel)
-            return {quotient(at * output.value, input),
-                    quotient((at + 1) * output.value + input.value - 1, input)};
-        int first = quotient(max(at + padding - kernel + stride.value, 0), stride);
-        return {first, min(quotient(at + padding, stride) + 1, output.value)};
+        if (kind != SLIDING) return {first_after<true>(at), first_after<false>(at)};
+        int first = quotient(max(at - start - kernel + step, 0), divisor);
+        return {first, min(quotient(at - start, divisor) + 1, output.value)};
     }
 
-    INLINE float weight(int at) const { return 1.0f / (kernel ? kernel : window(at).y - window(at).x); }
+    // The share of the input `from` in the average of an output.
+    INLINE float share(int at, int from) const {
+        if (kind == SLIDING) return __frcp_rn(kernel);
+        int2 inputs = window(at);
+        if (kind != LINEAR || inputs.y - inputs.x == 1) return __frcp_rn(inputs.y - inputs.x);
+        return float(divisor.value - abs(at * step + start - from * divisor.value)) / divisor.value;
+    }
 };
 
 struct Pool {
@@ -68,31 +89,29 @@ struct Pixel {
     }
 };
 
+template <bool BACKWARD, int N>
+INLINE void weighted_sums(float* y, const float* x, const Pool& pool) {
+    if (N * thread_number() >= pool.count) return;
+    Pixel<BACKWARD> pixel(pool, N * thread_number());
+    Floats<N> sums = {};
+    pixel.for_each_source([&](int row, int column, int at) {
+        auto values = Floats<N>::load(x + at);
+        float share = BACKWARD ? pool.down.share(row, pixel.y) * pool.across.share(column, pixel.x)
+                               : pool.down.share(pixel.y, row) * pool.across.share(pixel.x, column);
+        UNROLLED(lane, N) sums[lane] = fmaf(values[lane], share, sums[lane]);
+    });
+    sums.store(y + N * thread_number());
+}
+
 template <int N>
 INLINE void average(float* y, const float* x, const Pool& pool) {
-    if (N * thread_number() >= pool.count) return;
-    Pixel<false> pixel(pool, N * thread_number());
-    Floats<N> sums = {};
-    pixel.for_each_source([&](int, int, int at) {
-        auto values = Floats<N>::load(x + at);
-        UNROLLED(lane, N) sums[lane] += values[lane];
-    });
-    float weight = pool.down.weight(pixel.y) * pool.across.weight(pixel.x);
-    UNROLLED(lane, N) sums[lane] *= weight;
-    sums.store(y + N * thread_number());
+    weighted_sums<false, N>(y, x, pool);
 }
 KERNELS_1_AND_4(average, (float* y, const float* x, Pool pool), (y, x, pool))
 
 template <int N>
 INLINE void average_backward(float* dx, const float* upstream, const Pool& pool) {
-    if (N * thread_number() >= pool.count) return;
-    Floats<N> sums = {};
-    Pixel<true>(pool, N * thread_number()).for_each_source([&](int row, int column, int at) {
-        auto values = Floats<N>::load(upstream + at);
-        float weight = pool.down.weight(row) * pool.across.weight(column);
-        UNROLLED(lane, N) sums[lane] = fmaf(values[lane], weight, sums[lane]);
-    });
-    sums.store(dx + N * thread_number());
+    weighted_sums<true, N>(dx, upstream, pool);
 }
 KERNELS_1_AND_4(average_backward, (float* dx, const float* upstream, Pool pool), (dx, upstream, pool))
 

@@ -4,26 +4,23 @@ use crate::error::Result;
 use crate::kernels::copy::cast;
 use crate::kernels::grid::{Grid, indices};
 
-/// The inputs of one output.
-fn window(pool: &Pool, [n, c, y, x]: [usize; 4]) -> impl Iterator<Item = [usize; 4]> {
+/// The inputs of one output, each with its share in the average.
+fn shares(pool: &Pool, [n, c, y, x]: [usize; 4]) -> impl Iterator<Item = ([usize; 4], f64)> {
     let [down, across] = pool.axes;
-    down.window(y).flat_map(move |y| across.window(x).map(move |x| [n, c, y, x]))
-}
-
-fn divisor(pool: &Pool, [_, _, y, x]: [usize; 4]) -> f64 {
-    pool.axes[0].divisor(y) as f64 * pool.axes[1].divisor(x) as f64
+    down.shares(y)
+        .flat_map(move |(y, row)| across.shares(x).map(move |(x, column)| ([n, c, y, x], row * column)))
 }
 
 pub(super) fn average(pool: &Pool, input: &Array) -> Result<Array> {
     let x = Grid::read(input)?;
-    let mean = |at| window(pool, at).map(|from| x[from]).sum::<f64>() / divisor(pool, at);
+    let mean = |at| shares(pool, at).map(|(from, share)| x[from] * share).sum();
     Grid::from_fn(pool.output_shape(input), mean)?.finish()
 }
 
 pub(super) fn average_backward(pool: &Pool, upstream: &Array) -> Result<Array> {
     let (mut dx, upstream) = (Grid::zeros(pool.input_shape(upstream))?, Grid::read(upstream)?);
     for at in indices(upstream.shape) {
-        window(pool, at).for_each(|from| dx[from] += upstream[at] / divisor(pool, at));
+        shares(pool, at).for_each(|(from, share)| dx[from] += upstream[at] * share);
     }
     dx.finish()
 }
@@ -31,7 +28,8 @@ pub(super) fn average_backward(pool: &Pool, upstream: &Array) -> Result<Array> {
 pub(super) fn maximum(pool: &Pool, input: &Array) -> Result<[Array; 2]> {
     let (x, shape) = (Grid::read(input)?, pool.output_shape(input));
     let best = |at| {
-        let best = window(pool, at)
+        let best = shares(pool, at)
+            .map(|(from, _)| from)
             .reduce(|best, next| if x[next] > x[best] || x[next].is_nan() { next } else { best });
         best.expect("no window is all padding")
     };

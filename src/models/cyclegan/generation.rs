@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::pairs::{TrainingPairs, any};
+use super::pairs::TrainingPairs;
 use super::task::{Purpose, describe_samples, expect_images};
 use super::translator::{ModelFormat, Translator};
 use super::{CycleGanRecipe, CycleGanTask, ImageScore, MaskScores, TranslatorConfig};
@@ -12,6 +12,8 @@ use crate::models::scoring::mean;
 use crate::nn::Weights;
 use crate::train::{FileFormat, Goal, Metrics};
 use crate::{Device, Result, Rng};
+
+const SUFFIXES: [&str; 2] = ["_ab", "_ba"];
 
 /// Makes new labelled images from old ones.
 #[derive(Debug)]
@@ -23,16 +25,26 @@ impl DataGenerator {
         Translator::new(Generation::FORMAT, &Weights::read(path)?, device).map(Self)
     }
 
+    /// The name of the image that one with this name would have been generated from.
+    pub fn source_name(name: &str) -> Option<&str> {
+        SUFFIXES.into_iter().find_map(|suffix| name.strip_suffix(suffix))
+    }
+
     /// What each of the two generators makes of `sample`, at its size. Their names end in `_ab` and `_ba`.
     pub fn generate(&self, sample: &LabelledImage) -> Result<[LabelledImage; 2]> {
         let (config, size, encoded) = (&self.0.config, sample.image().size(), self.encode(sample)?);
-        let translated = |direction: usize, suffix: &str| {
+        let translated = |direction: usize| {
             let output = self.0.translate(direction, &encoded)?;
             let (image, masks) =
                 (config.encoding()?.decode_image(&output, size)?, config.masks(&output, size)?);
-            LabelledImage::new(format!("{}_{suffix}", sample.name()), image, masks.classes()?, config.labels)
+            LabelledImage::new(
+                [sample.name(), SUFFIXES[direction]].concat(),
+                image,
+                masks.classes()?,
+                config.labels,
+            )
         };
-        Ok([translated(0, "ab")?, translated(1, "ba")?])
+        Ok([translated(0)?, translated(1)?])
     }
 
     fn encode(&self, sample: &LabelledImage) -> Result<Vec<f32>> {
@@ -108,7 +120,7 @@ impl GenerationTask {
         let (augmentation, encoding) = (recipe.augmentation.clone(), config.encoding()?);
         let (samples, halves) = (a.len(), format!("{} and {}", describe_samples(&a), describe_samples(&b)));
         let make = Box::new(move |index: usize, rng: &mut Rng| {
-            [&a[index], any(&b, rng)].map(|sample| {
+            [&a[index], rng.choose(&b).expect("neither half is empty")].map(|sample| {
                 let sample = augmentation.apply(sample, rng);
                 encoding.target(sample.image(), &sample.masks())
             })

@@ -29,18 +29,18 @@ impl Default for CycleGanConfig {
     }
 }
 
-/// Translates `[batch, 3, height, width]` in -1 to 1 into the same. The sides must be multiples of 4.
-#[derive(Debug)]
-pub struct Generator {
-    down: Stack,
-    blocks: Vec<Stack>,
-    up: Stack,
-    out: Conv2d,
-    /// From the input straight to the output, if the generator is residual.
-    direct: Option<Conv2d>,
+module! {
+    /// Translates `[batch, 3, height, width]` in -1 to 1 into the same. The sides must be multiples of 4.
+    #[derive(Debug)]
+    pub struct Generator {
+        down: Stack,
+        blocks: Vec<Stack>,
+        up: Stack,
+        out: Conv2d,
+        /// From the input straight to the output, if the generator is residual.
+        direct: Option<Conv2d>,
+    }
 }
-
-module!(Generator { down, blocks, up, out, direct });
 
 impl Generator {
     /// A generator with random weights.

@@ -26,8 +26,3 @@ impl Dataset for TrainingPairs {
         Ok(vec![domain(0)?, domain(1)?])
     }
 }
-
-/// One of `items`, at random.
-pub(super) fn any<'a, T>(items: &'a [T], rng: &mut Rng) -> &'a T {
-    &items[rng.integer(0..=items.len() - 1)]
-}

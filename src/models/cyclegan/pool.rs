@@ -6,21 +6,21 @@ use crate::{DType, Device, Result, Rng, Tensor, module};
 
 const MOST_IMAGES: usize = 1000;
 
-/// Until it is full, it stores each new image and gives it back. Then, with probability 0.5, it swaps the new image
-/// for a stored one.
-///
-/// Its choices are arithmetic on the device, so a [captured step](crate::nn::CapturedStep) makes new ones each time.
-#[derive(Debug)]
-pub struct ImagePool {
-    /// `[capacity, values of an image]`
-    images: Param,
-    /// The images that it has taken.
-    count: Param,
-    /// `[capacity, 1]`: 0, 1, 2, ...
-    slots: Tensor,
+module! {
+    /// Until it is full, it stores each new image and gives it back. Then, with probability 0.5, it swaps the new image
+    /// for a stored one.
+    ///
+    /// Its choices are arithmetic on the device, so a [captured step](crate::nn::CapturedStep) makes new ones each time.
+    #[derive(Debug)]
+    pub struct ImagePool {
+        /// `[capacity, values of an image]`
+        images: Param,
+        /// The images that it has taken.
+        count: Param,
+        /// `[capacity, 1]`: 0, 1, 2, ...
+        slots as _: Tensor,
+    }
 }
-
-module!(ImagePool { images, count });
 
 impl ImagePool {
     /// An empty pool for 1 to 1,000 images of `shape`.
@@ -35,7 +35,7 @@ impl ImagePool {
                 Tensor::zeros(&[&[capacity], &shape[..]].concat(), device)?.flatten(1, -1)?,
             ),
             count: Param::buffer(Tensor::zeros(&[], device)?),
-            slots: Tensor::arange(capacity, device)?.unsqueeze(1)?,
+            slots: Tensor::arange(capacity, (DType::I64, device))?.unsqueeze(1)?,
         })
     }
 
@@ -49,28 +49,18 @@ impl ImagePool {
     fn exchange_one(&self, fake: &Tensor, rng: &mut Rng) -> Result<Tensor> {
         let (capacity, count) = (self.slots.size(0)? as f64, self.count.tensor());
         let mut draw = || Tensor::rand(&[], count.options(), rng);
-        let filling = is_positive(&count.neg()?.add(capacity)?)?;
-        let swapping = is_positive(&draw()?.sub(0.5)?.sub(&filling)?)?;
-        let any_slot = draw()?.mul(capacity)?.to_dtype(DType::I64)?.to_dtype(count.dtype())?;
-        let chosen =
-            is_positive(&self.slots.sub(choose(&filling, &count, &any_slot)?)?.abs()?.neg()?.add(1.0)?)?;
+        let filling = count.lt(capacity)?;
+        let swapping = draw()?.gt(0.5)?.logical_and(&filling.logical_not()?)?;
+        let slot = filling.where_cond(&count, &draw()?.mul(capacity)?)?.to_dtype(DType::I64)?;
+        let chosen = self.slots.eq(&slot)?.logical_and(&filling.logical_or(&swapping)?)?;
 
-        let stored = self.images.tensor().mul(&chosen)?.sum_over(&[0], true)?;
-        let images = choose(&chosen.mul(filling.add(&swapping)?)?, fake, &self.images.tensor())?;
-        let next_count = count.add(&filling)?;
+        let stored = self.images.tensor().index_select(0, &slot)?;
+        let images = chosen.where_cond(fake, &self.images.tensor())?;
+        let next_count = count.add(filling.to_dtype(count.dtype())?)?;
         // With no other handle left, both are updated in place.
         drop(count);
         self.images.set(&images)?;
         self.count.set(&next_count)?;
-        choose(&swapping, &stored, fake)
+        swapping.where_cond(&stored, fake)
     }
-}
-
-/// 1 or 0.
-fn is_positive(x: &Tensor) -> Result<Tensor> {
-    x.relu()?.sign()
-}
-
-fn choose(condition: &Tensor, if_one: &Tensor, if_zero: &Tensor) -> Result<Tensor> {
-    condition.mul(if_one)?.add(condition.neg()?.add(1.0)?.mul(if_zero)?)
 }

@@ -1,7 +1,9 @@
 //! Ways to train the three CycleGANs.
 
 use super::{CycleGanConfig, StepConfig, TranslatorConfig};
-use crate::data::eyes::Augment::{Blur, Contrast, Flip, Noise, Reflections, Scale, Shapes};
+use crate::data::eyes::Augment::{
+    Blink, Blur, Contrast, Dilation, Flip, Lighting, Noise, Reflections, Scale, Shapes,
+};
 use crate::data::eyes::{Augment, Augmentation};
 use crate::train::{Length, Plan, Schedule};
 
@@ -38,14 +40,15 @@ impl CycleGanRecipe {
     /// For a [`SegmentationTask`](super::SegmentationTask).
     pub fn segmentation(preset: Preset) -> Self {
         let own = Self {
-            augmentation: Augmentation::of([Scale, Contrast]),
+            model: TranslatorConfig { contrast_views: true, ..TranslatorConfig::default() },
+            augmentation: Augmentation::of([Scale, Dilation, Blink, Lighting]),
             step: StepConfig { mask_weight: 100.0, cycled: Some(1), ..StepConfig::default() },
             ..Self::paper(Augment::PAPER)
         };
         match preset {
-            Preset::Standard => own.tuned(preset, 1000, 4, 0.0005),
+            Preset::Standard => own.tuned(preset, 1400, 16, 0.001),
             Preset::Paper => Self::paper(Augment::PAPER),
-            Preset::Small => own.tuned(preset, 800, 4, 0.003),
+            Preset::Small => own.tuned(preset, 800, 8, 0.003),
         }
     }
 
@@ -65,6 +68,7 @@ impl CycleGanRecipe {
         paper.model.size = if preset == Preset::Small { 64 } else { 256 };
         paper.augmentation.chance = 0.75;
         let own = Self {
+            model: TranslatorConfig { contrast_views: std::env::var("VIEWS").is_ok(), ..paper.model },
             step: StepConfig { paired_weight: 300.0, cycled: Some(1), ..paper.step },
             ..paper.clone()
         };

@@ -17,6 +17,8 @@ use crate::{Device, Result, Rng};
 
 /// Validation images are corrupted alike whatever the seed, so that scores can be compared.
 const VALIDATION_SEED: u64 = 0xD127;
+/// The training images that are left clean, so that a refiner learns to leave such images alone.
+const CLEAN_SHARE: f64 = 0.15;
 
 /// Takes noise, blur, reflections and specks out of images of any size.
 #[derive(Debug)]
@@ -140,7 +142,8 @@ impl RefinementTask {
         let purpose = Refinement { val: val.collect() };
         let make = Box::new(move |index: usize, rng: &mut Rng| {
             let clean = augmentation.move_image(&train[index], rng);
-            [encoding.input(&augmentation.corrupt(&clean, rng)), encoding.input(&clean)]
+            let spoilt = (!rng.chance(CLEAN_SHARE)).then(|| augmentation.corrupt(&clean, rng));
+            [encoding.input(spoilt.as_ref().unwrap_or(&clean)), encoding.input(&clean)]
         });
         Self::with(
             recipe,

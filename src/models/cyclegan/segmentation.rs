@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::pairs::{TrainingPairs, any};
+use super::pairs::TrainingPairs;
 use super::task::{Purpose, describe_samples, expect_images};
 use super::translator::{ModelFormat, Translator};
 use super::{CycleGanRecipe, CycleGanTask, ImageScore, MaskScores, TranslatorConfig};
@@ -75,7 +75,8 @@ impl SegmentationTask {
         let (samples, fingerprints) = (train.len(), [&train, &val].map(|side| describe_samples(side)));
         let make = Box::new(move |index: usize, rng: &mut Rng| {
             let sample = augmentation.apply(&train[index], rng);
-            let other = (!paired).then(|| augmentation.apply(any(&train, rng), rng));
+            let other =
+                (!paired).then(|| rng.choose(&train)).flatten().map(|other| augmentation.apply(other, rng));
             let labelled = other.as_ref().unwrap_or(&sample);
             [encoding.input(sample.image()), encoding.target(labelled.image(), &labelled.masks())]
         });

@@ -8,16 +8,16 @@ use crate::nn::{Mode, Module};
 use crate::optim::{Adam, AdamConfig};
 use crate::{Result, Rng, Tensor, module};
 
-/// Both directions between two domains of images, A and B.
-#[derive(Debug)]
-pub struct CycleGan {
-    /// From A to B, and from B to A.
-    pub generators: [Generator; 2],
-    /// The judges of what each generator makes: of B, and of A.
-    pub critics: [Discriminator; 2],
+module! {
+    /// Both directions between two domains of images, A and B.
+    #[derive(Debug)]
+    pub struct CycleGan {
+        /// From A to B, and from B to A.
+        pub generators: [Generator; 2],
+        /// The judges of what each generator makes: of B, and of A.
+        pub critics: [Discriminator; 2],
+    }
 }
-
-module!(CycleGan { generators, critics });
 
 impl CycleGan {
     /// Networks with random weights.
@@ -61,17 +61,17 @@ pub struct CycleGanLosses {
     pub critics: Tensor,
 }
 
-/// A [`CycleGan`] with its optimizers.
-#[derive(Debug)]
-pub struct CycleGanTrainer {
-    /// The networks.
-    pub model: CycleGan,
-    generator_optimizer: Adam,
-    critic_optimizer: Adam,
-    config: StepConfig,
+module! {
+    /// A [`CycleGan`] with its optimizers.
+    #[derive(Debug)]
+    pub struct CycleGanTrainer {
+        /// The networks.
+        pub model: CycleGan,
+        generator_optimizer: Adam,
+        critic_optimizer: Adam,
+        config as _: StepConfig,
+    }
 }
-
-module!(CycleGanTrainer { model, generator_optimizer, critic_optimizer });
 
 impl CycleGanTrainer {
     /// Starts training `model`, which should have its final dtype and device by now.
@@ -164,7 +164,7 @@ impl CycleGanTrainer {
 fn mask_loss(logits: &Tensor, target: &Tensor) -> Result<Tensor> {
     // (tanh(x) + 1) / 2 is sigmoid(2x).
     let (logits, wanted) = (logits.narrow(1, 1, 2)?.mul(2.0)?, target.narrow(1, 1, 2)?.add(1.0)?.mul(0.5)?);
-    let cross_entropy = logits.softplus()?.sub(logits.mul(&wanted)?)?.mean()?;
+    let cross_entropy = logits.bce_with_logits(&wanted)?;
     let (found, over_pixels) = (logits.sigmoid()?, |x: Tensor| x.sum_over(&[2, 3], false));
     let sizes = over_pixels(found.square()?.add(wanted.square()?)?)?.add(1.0)?;
     cross_entropy.add(over_pixels(found.sub(&wanted)?.square()?)?.div(sizes)?.mean()?)

@@ -17,6 +17,9 @@ pub struct TranslatorConfig {
     pub network: CycleGanConfig,
     /// The side of the square that images are scaled to: a multiple of 32, up to 256.
     pub size: usize,
+    /// Whether inputs have [contrast views](Encoding::with_contrast_views).
+    #[serde(default)]
+    pub contrast_views: bool,
     /// The output, on a scale from 0 to 1, above which a pixel is in a mask.
     pub threshold: f64,
     /// Whether only the largest part of each mask is kept.
@@ -28,7 +31,14 @@ pub struct TranslatorConfig {
 impl Default for TranslatorConfig {
     fn default() -> Self {
         let network = CycleGanConfig::default();
-        Self { network, size: 64, threshold: 0.9, largest_only: false, labels: LabelKind::FourClasses }
+        Self {
+            network,
+            size: 64,
+            contrast_views: false,
+            threshold: 0.9,
+            largest_only: false,
+            labels: LabelKind::FourClasses,
+        }
     }
 }
 
@@ -50,7 +60,8 @@ impl TranslatorConfig {
     }
 
     pub(super) fn encoding(&self) -> Result<Encoding> {
-        Encoding::new(self.size, self.labels)
+        let plain = Encoding::new(self.size, self.labels)?;
+        Ok(if self.contrast_views { plain.with_contrast_views() } else { plain })
     }
 
     /// The masks in a generator's output.

@@ -1,21 +1,21 @@
 //! The baseline of the 3ET+ challenge, with its keys: three convolutions, a max pool and a one-way GRU.
 
-use crate::nn::{Conv2d, ConvConfig, Gru, GruConfig, Linear};
+use crate::nn::{Conv2d, ConvConfig, Gru, Linear, RnnConfig};
 use crate::{PoolOptions, Result, Rng, Tensor, module};
 
 const HIDDEN: usize = 128;
 const POOL: PoolOptions = PoolOptions { kernel: [3; 2], stride: [2; 2], padding: [0; 2] };
 
-#[derive(Debug)]
-pub(super) struct CnnGru {
-    conv1: Conv2d,
-    conv2: Conv2d,
-    conv3: Conv2d,
-    gru: Gru,
-    fc: Linear,
+module! {
+    #[derive(Debug)]
+    pub(super) struct CnnGru {
+        conv1: Conv2d,
+        conv2: Conv2d,
+        conv3: Conv2d,
+        gru: Gru,
+        fc: Linear,
+    }
 }
-
-module!(CnnGru { conv1, conv2, conv3, gru, fc });
 
 impl CnnGru {
     pub fn new([channels, height, width]: [usize; 3], rng: &mut Rng) -> Result<Self> {
@@ -24,7 +24,7 @@ impl CnnGru {
             conv1: Conv2d::new(channels, 32, same_size, rng)?,
             conv2: Conv2d::new(32, 64, same_size, rng)?,
             conv3: Conv2d::new(64, 32, same_size, rng)?,
-            gru: Gru::new(32 * pooled(height) * pooled(width), HIDDEN, GruConfig::default(), rng)?,
+            gru: Gru::new(32 * pooled(height) * pooled(width), HIDDEN, RnnConfig::default(), rng)?,
             fc: Linear::new(HIDDEN, 2, rng)?,
         })
     }

@@ -8,7 +8,7 @@ use super::MambaPupilConfig;
 use super::answers::{Answers, HeatMaps};
 use super::network::POOL;
 use crate::nn::{BatchNorm, BatchNormConfig, Conv2d, ConvConfig, ConvTranspose2d, Mode, Param};
-use crate::{Activation, PoolOptions, Result, Rng, ScanParameters, Tensor, module};
+use crate::{Activation, Result, Rng, ScanParameters, Tensor, module};
 
 /// The channels of a map.
 const FEATURES: usize = 16;
@@ -19,20 +19,20 @@ const DECAY_OFFSET: f64 = -1.5;
 /// Lets small weights give a sharp peak, and so sooner.
 const SHARPNESS: f64 = 2.0;
 
-#[derive(Debug)]
-pub(super) struct HeatMapHead {
-    fine: Conv2d,
-    context: Conv2d,
-    spread: ConvTranspose2d,
-    norm: BatchNorm,
-    mix: Conv2d,
-    out: Conv2d,
-    /// A buffer, `[columns, rows, 2]`: the centre of each cell, as shares of the frame.
-    centres: Param,
-    two_way: bool,
+module! {
+    #[derive(Debug)]
+    pub(super) struct HeatMapHead {
+        fine: Conv2d,
+        context: Conv2d,
+        spread: ConvTranspose2d,
+        norm: BatchNorm,
+        mix: Conv2d,
+        out: Conv2d,
+        /// A buffer, `[columns, rows, 2]`: the centre of each cell, as shares of the frame.
+        centres: Param,
+        two_way: bool,
+    }
 }
-
-module!(HeatMapHead { fine, context, spread, norm, mix, out, centres });
 
 impl HeatMapHead {
     /// The numbers that the head needs of each step: whether the eye is closed, and the decays.
@@ -85,7 +85,7 @@ impl HeatMapHead {
         let x = Tensor::cat(&parts, -1)?.flatten(0, 1)?.permute(&[0, 3, 1, 2])?;
         let logits = self.out.forward(&self.mix.forward(&x)?.relu()?)?.mul(SHARPNESS)?;
 
-        let log_probabilities = log_softmax(&logits.reshape(&[batch, time, columns * rows])?)?;
+        let log_probabilities = logits.reshape(&[batch, time, columns * rows])?.log_softmax(-1)?;
         let centres = self.centres.tensor().flatten(0, 1)?;
         let positions = log_probabilities.exp()?.matmul(&centres)?;
         let heat_maps = HeatMaps {
@@ -113,12 +113,4 @@ fn decaying_sum(maps: &Tensor, decays: &Tensor, state: Option<&Tensor>) -> Resul
     };
     let (sums, state) = flat.selective_scan(parameters, state)?;
     Ok((sums.reshape(maps.shape())?, state))
-}
-
-/// Over the last axis of `[batch, time, cells]`.
-pub(super) fn log_softmax(logits: &Tensor) -> Result<Tensor> {
-    let whole = [1, logits.size(-1)?];
-    let pool = PoolOptions { kernel: whole, stride: whole, padding: [0; 2] };
-    let shifted = logits.sub(logits.detach().unsqueeze(2)?.max_pool2d(pool)?.squeeze(2)?)?;
-    shifted.sub(shifted.exp()?.sum_over(&[-1], true)?.log()?)
 }

@@ -3,7 +3,6 @@
 use serde::{Deserialize, Serialize};
 
 use super::answers::{Answers, HeatMaps};
-use super::heat_map::log_softmax;
 use crate::{Result, Tensor};
 
 /// Keeps the root's gradient finite at a perfect answer.
@@ -47,7 +46,7 @@ impl TrackingLoss {
 
 /// For each step, those of its heat map and of its closed flag, weighted.
 fn cross_entropies(maps: &HeatMaps, targets: &Tensor) -> Result<Tensor> {
-    let wanted = log_softmax(&maps.squared_distances(targets)?.mul(-0.5 / LABEL_BLUR.powi(2))?)?.exp()?;
+    let wanted = maps.squared_distances(targets)?.mul(-0.5 / LABEL_BLUR.powi(2))?.softmax(-1)?;
     let of_map = wanted.mul(&maps.log_probabilities)?.sum_over(&[-1], false)?.neg()?;
     let of_flag = maps.closed_logits.softplus()?.sub(maps.closed_logits.mul(targets.select(-1, 2)?)?)?;
     of_map.mul(HEAT_MAP_WEIGHT)?.add(of_flag.mul(CLOSED_WEIGHT)?)

@@ -4,7 +4,7 @@ use super::answers::Answers;
 use super::heat_map::HeatMapHead;
 use super::{Head, MambaPupilConfig, Ssm};
 use crate::data::events::FrameSettings;
-use crate::nn::{BatchNorm, BatchNormConfig, Conv2d, ConvConfig, Dropout, Gru, GruConfig, Linear};
+use crate::nn::{BatchNorm, BatchNormConfig, Conv2d, ConvConfig, Dropout, Gru, Linear, RnnConfig};
 use crate::nn::{Mamba, MambaConfig, MambaState, Mode, RmsNorm, SelectiveSsm};
 use crate::{Activation, Result, Rng, Tensor, module};
 
@@ -16,34 +16,23 @@ const CELLS: usize = 4;
 /// gates in a few steps. The paper's head is left as it was published.
 const GRU_INPUT_SCALE: f64 = 0.05;
 
-/// The pupil tracker. Its keys are those of the published weights.
-#[derive(Debug)]
-pub struct MambaPupil {
-    conv1: ConvBlock,
-    conv2: ConvBlock,
-    conv3: ConvBlock,
-    gru: Gru,
-    norm: Option<RmsNorm>,
-    mixer: Option<Mamba>,
-    bare_ssm: Option<SelectiveSsm>,
-    hidden: Linear,
-    out: Linear,
-    heat_map: Option<HeatMapHead>,
-    config: MambaPupilConfig,
+module! {
+    /// The pupil tracker. Its keys are those of the published weights.
+    #[derive(Debug)]
+    pub struct MambaPupil {
+        conv1: ConvBlock,
+        conv2: ConvBlock,
+        conv3: ConvBlock,
+        gru: Gru,
+        norm as "mamba.norm": Option<RmsNorm>,
+        mixer as "mamba.mixer": Option<Mamba>,
+        bare_ssm as "mamba.ssm": Option<SelectiveSsm>,
+        hidden as "fc.0": Linear,
+        out as "fc.2": Linear,
+        heat_map: Option<HeatMapHead>,
+        config as _: MambaPupilConfig,
+    }
 }
-
-module!(MambaPupil {
-    conv1,
-    conv2,
-    conv3,
-    gru,
-    norm as "mamba.norm",
-    mixer as "mamba.mixer",
-    bare_ssm as "mamba.ssm",
-    hidden as "fc.0",
-    out as "fc.2",
-    heat_map,
-});
 
 /// What a one-way network remembers of the steps so far. The default is the start of a recording.
 #[derive(Clone, Debug, Default)]
@@ -64,7 +53,7 @@ impl MambaPupil {
     pub fn for_frames(config: MambaPupilConfig, frame: [usize; 3], rng: &mut Rng) -> Result<Self> {
         let MambaPupilConfig { channels: [first, second, third], hidden, two_way, ssm, head, .. } = config;
         let (width, mamba) = (hidden * (1 + usize::from(two_way)), MambaConfig::default());
-        let gru = GruConfig { bidirectional: two_way, ..GruConfig::default() };
+        let gru = RnnConfig { bidirectional: two_way, ..RnnConfig::default() };
         // A heat map needs the second map before it is pooled.
         let (second_pool, outputs) = match head {
             Head::Point => (POOL, 2),
@@ -148,14 +137,14 @@ pub(super) fn in_windows(
     seen.iter().map(|part| part.reshape(&[&[batch, time], &part.shape()[1..]].concat())).collect()
 }
 
-/// Convolution, batch norm, ReLU and an average pool.
-#[derive(Debug)]
-struct ConvBlock {
-    conv: Conv2d,
-    norm: BatchNorm,
+module! {
+    /// Convolution, batch norm, ReLU and an average pool.
+    #[derive(Debug)]
+    struct ConvBlock {
+        conv as "0": Conv2d,
+        norm as "1": BatchNorm,
+    }
 }
-
-module!(ConvBlock { conv as "0", norm as "1" });
 
 impl ConvBlock {
     fn new(inputs: usize, outputs: usize, kernel: usize, avg_pool: usize, rng: &mut Rng) -> Result<Self> {

@@ -43,12 +43,10 @@ impl TrainingWindows {
     }
 
     fn window(&self, index: usize, rng: &mut Rng) -> Result<Window> {
-        let (source, index) = if rng.chance(self.synthetic_share) {
-            (&self.synthetic, rng.integer(0..=self.synthetic.ranges.len() - 1))
-        } else {
-            (&self.given, index)
-        };
-        let (number, steps) = &source.ranges[index];
+        let synthetic =
+            rng.chance(self.synthetic_share).then(|| rng.choose(&self.synthetic.ranges)).flatten();
+        let (source, (number, steps)) =
+            synthetic.map_or((&self.given, &self.given.ranges[index]), |range| (&self.synthetic, range));
         source.sequences[*number].augmented_window(steps.clone(), &self.augments, rng)
     }
 }

@@ -4,7 +4,7 @@ use crate::device::{DType, Device, Order};
 use crate::error::Result;
 use crate::kernels::copy;
 use crate::tensor::Tensor;
-use crate::tensor::graph::record_unary;
+use crate::tensor::record::record_unary;
 
 impl Tensor {
     /// Converts the elements. Floats become integers by rounding toward 0, which ends the gradient's path.
@@ -17,7 +17,7 @@ impl Tensor {
         if !dtype.is_float() {
             return Ok(Self::constant(result));
         }
-        Ok(record_unary("to_dtype", result, self, move |upstream| upstream.to_dtype(own)))
+        record_unary("to_dtype", result, self, move |upstream| upstream.to_dtype(own))
     }
 
     /// The tensor on `device`; a copy only if it is elsewhere.
@@ -27,7 +27,7 @@ impl Tensor {
             return Ok(self.clone());
         }
         let result = copy::transfer(&self.array, device)?;
-        Ok(record_unary("to_device", result, self, move |upstream| upstream.to_device(own)))
+        record_unary("to_device", result, self, move |upstream| upstream.to_device(own))
     }
 
     /// The tensor with its elements in row-major order in memory. No op needs this.
@@ -40,7 +40,12 @@ impl Tensor {
         self.arranged(Order::ChannelsLast)
     }
 
+    /// In the dtype for sums, so that an op made of others rounds once.
+    pub(crate) fn widened(&self) -> Result<Self> {
+        self.to_dtype(self.dtype().widened())
+    }
+
     pub(crate) fn arranged(&self, order: Order) -> Result<Self> {
-        Ok(record_unary("arrange", copy::arrange(&self.array, order)?, self, Ok))
+        record_unary("arrange", copy::arrange(&self.array, order)?, self, Ok)
     }
 }

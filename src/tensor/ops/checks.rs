@@ -1,6 +1,6 @@
 //! The checks that many ops share.
 
-use crate::device::Dims;
+use crate::device::{DType, Dims, Layout};
 use crate::error::{Error, Result, ensure};
 use crate::tensor::Tensor;
 
@@ -52,15 +52,32 @@ impl Tensor {
                 self.dtype(),
                 other.dtype()
             );
-            ensure!(
-                self.device() == other.device(),
-                op,
-                "devices {} and {} differ",
-                self.device(),
-                other.device()
-            );
+            self.expect_beside(op, other)?;
         }
         Ok(())
+    }
+
+    fn expect_beside(&self, op: &'static str, other: &Self) -> Result<()> {
+        ensure!(
+            self.device() == other.device(),
+            op,
+            "devices {} and {} differ",
+            self.device(),
+            other.device()
+        );
+        Ok(())
+    }
+
+    /// Refuses a mask or an index that is not of `dtype`, or is on another device.
+    pub(super) fn expect_companion(
+        &self,
+        op: &'static str,
+        name: &str,
+        other: &Self,
+        dtype: DType,
+    ) -> Result<()> {
+        ensure!(other.dtype() == dtype, op, "{name} must be {dtype}, got {other:?}");
+        self.expect_beside(op, other)
     }
 
     /// [`Self::expect_alike`], for ops that take floating-point numbers only.
@@ -74,7 +91,14 @@ impl Tensor {
     }
 }
 
-/// The shape that two shapes broadcast to, if they do.
+/// The shape that two shapes broadcast to.
+pub(super) fn joint_shape(op: &'static str, a: &[usize], b: &[usize]) -> Result<Dims> {
+    let problem = || Error::invalid(op, format_args!("shapes {a:?} and {b:?} do not broadcast"));
+    let shape = broadcast_shape(a, b).ok_or_else(problem)?;
+    Layout::check_shape(op, &shape).map(|()| shape)
+}
+
+/// The same, if they do.
 pub(super) fn broadcast_shape(a: &[usize], b: &[usize]) -> Option<Dims> {
     let rank = a.len().max(b.len());
     let len =

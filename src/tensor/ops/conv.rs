@@ -4,7 +4,7 @@ use crate::device::Layout;
 use crate::error::{Error, Result, ensure};
 use crate::kernels::conv::{self, Axis, Geometry, Operand, PaddingMode};
 use crate::tensor::Tensor;
-use crate::tensor::graph::{record, when};
+use crate::tensor::record::{record, when};
 
 /// Far above any real use, and low enough that no position overflows.
 const LARGEST_SETTING: usize = 1 << 24;
@@ -220,7 +220,7 @@ fn convolve(
     let array = conv::convolve(&geometry, result, given.map(|x| &x.array), bias.map(|bias| &bias.array))?;
     // Each is saved only for the other's gradient.
     let saved = [0, 1].map(|which| given[1 - which].requires_grad().then(|| given[which].clone()));
-    Ok(record(op, array, [Some(given[0]), Some(given[1]), bias], move |upstream, wanted| {
+    record(op, array, [Some(given[0]), Some(given[1]), bias], move |upstream, wanted| {
         // Arranged once here, not once by each kernel.
         let upstream = upstream.arranged(result.order())?;
         let gradient = |which: usize| {
@@ -231,5 +231,5 @@ fn convolve(
         };
         let bias = when(wanted[2], || upstream.sum_over(&[0, 2, 3], false))?;
         Ok([when(wanted[0], || gradient(0))?, when(wanted[1], || gradient(1))?, bias])
-    }))
+    })
 }

@@ -4,7 +4,7 @@ use crate::device::Rng;
 use crate::error::{Result, ensure};
 use crate::kernels::random::Dropout;
 use crate::tensor::Tensor;
-use crate::tensor::graph::record_unary;
+use crate::tensor::record::record_unary;
 
 impl Tensor {
     /// Zeroes each element with the given probability, and scales the others to keep the mean.
@@ -16,8 +16,6 @@ impl Tensor {
 
     /// The backward pass draws the same mask again, so none is saved.
     fn masked(&self, dropout: Dropout) -> Result<Self> {
-        Ok(record_unary("dropout", dropout.apply(&self.array)?, self, move |upstream| {
-            upstream.masked(dropout)
-        }))
+        record_unary("dropout", dropout.apply(&self.array)?, self, move |upstream| upstream.masked(dropout))
     }
 }

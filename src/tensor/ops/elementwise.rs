@@ -1,11 +1,13 @@
 //! Functions of one element, and arithmetic between two with broadcasting.
 
-use super::checks::broadcast_shape;
-use crate::device::{Array, DType, Layout};
-use crate::error::{Error, Result, ensure};
+use std::f64::consts::{FRAC_2_PI, TAU};
+
+use super::checks::joint_shape;
+use crate::device::{Array, DType};
+use crate::error::{Result, ensure};
 use crate::kernels::elementwise::{self, Binary, Unary};
 use crate::tensor::Tensor;
-use crate::tensor::graph::{record, record_unary};
+use crate::tensor::record::{record, record_saving_result, record_unary};
 
 impl Tensor {
     /// `-x`.
@@ -21,7 +23,7 @@ impl Tensor {
     /// -1, 0 or 1.
     pub fn sign(&self) -> Result<Self> {
         let result = self.map("sign", Unary::Sign)?;
-        Ok(record_unary("sign", result, self, |upstream| Self::zeros(upstream.shape(), upstream.options())))
+        record_unary("sign", result, self, |upstream| Self::zeros(upstream.shape(), upstream.options()))
     }
 
     /// `e^x`.
@@ -56,6 +58,16 @@ impl Tensor {
         self.divide_number(1.0)
     }
 
+    /// The sine of radians.
+    pub fn sin(&self) -> Result<Self> {
+        self.map_saving_input("sin", Unary::Sin, Self::cos)
+    }
+
+    /// The cosine of radians.
+    pub fn cos(&self) -> Result<Self> {
+        self.map_saving_input("cos", Unary::Cos, |x| x.sin()?.neg())
+    }
+
     /// The hyperbolic tangent.
     pub fn tanh(&self) -> Result<Self> {
         self.map_saving_result("tanh", Unary::Tanh, |y| 1.0 - y.square()?)
@@ -69,8 +81,26 @@ impl Tensor {
     /// `x · sigmoid(x)`.
     pub fn silu(&self) -> Result<Self> {
         self.map_saving_input("silu", Unary::Silu, |x| {
-            x.neg()?.sigmoid()?.mul(&x)?.add(1.0)?.mul(x.sigmoid()?)
+            x.neg()?.sigmoid()?.mul(x)?.add(1.0)?.mul(x.sigmoid()?)
         })
+    }
+
+    /// `x · Φ(x)`, where Φ is the normal distribution function.
+    pub fn gelu(&self) -> Result<Self> {
+        self.map_saving_input("gelu", Unary::Gelu, |x| {
+            x.map_saving_input("gelu", Unary::GeluSlope, |x| {
+                let square = x.square()?;
+                square.mul(-0.5)?.exp()?.mul((2.0 - square)?)? / TAU.sqrt()
+            })
+        })
+    }
+
+    /// The approximation of [`gelu`](Self::gelu) that GPT-2 uses: PyTorch's `approximate="tanh"`.
+    pub fn gelu_tanh(&self) -> Result<Self> {
+        self.expect_floats("gelu_tanh", [])?;
+        // (1 + tanh(z)) / 2 is sigmoid(2z).
+        let (x, scale) = (self.widened()?, 2.0 * FRAC_2_PI.sqrt());
+        x.square()?.mul(0.044_715 * scale)?.add(scale)?.mul(&x)?.sigmoid()?.mul(&x)?.to_dtype(self.dtype())
     }
 
     /// `ln(1 + e^x)`, without overflow.
@@ -92,17 +122,17 @@ impl Tensor {
         let result = self.map(op, Unary::Rectify(slope))?;
         // The next layer keeps the result anyway, and it has the input's sign unless the slope is negative.
         let gate = Self::constant(if slope >= 0.0 { result.clone() } else { self.array.clone() });
-        Ok(record_unary(op, result, self, move |upstream| upstream.gated(gate, slope)))
+        record_unary(op, result, self, move |upstream| upstream.gated(gate.clone(), slope))
     }
 
     /// `self`, times `slope` where `gate` is not positive.
     fn gated(&self, gate: Self, slope: f64) -> Result<Self> {
         let result = self.zip("gate", Binary::Gate(slope), &gate)?;
-        Ok(record_unary("gate", result, self, move |upstream| upstream.gated(gate, slope)))
+        record_unary("gate", result, self, move |upstream| upstream.gated(gate.clone(), slope))
     }
 
     pub(super) fn add_number(&self, number: f64) -> Result<Self> {
-        Ok(record_unary("add", self.map("add", Unary::Plus(number))?, self, Ok))
+        record_unary("add", self.map("add", Unary::Plus(number))?, self, Ok)
     }
 
     /// `number / self`.
@@ -112,20 +142,20 @@ impl Tensor {
 
     /// A function that multiplies by a constant, and so is its own gradient rule.
     pub(super) fn linear_map(&self, op: &'static str, function: Unary) -> Result<Self> {
-        Ok(record_unary(op, self.map(op, function)?, self, move |upstream| upstream.linear_map(op, function)))
+        record_unary(op, self.map(op, function)?, self, move |upstream| upstream.linear_map(op, function))
     }
 
     pub(super) fn add_tensor(&self, other: &Self) -> Result<Self> {
-        self.combine("add", Binary::Add, other, Ok, Ok)
+        self.combine("add", Binary::Add, other, passed_on, passed_on)
     }
 
     pub(super) fn sub_tensor(&self, other: &Self) -> Result<Self> {
-        self.combine("sub", Binary::Sub, other, Ok, |upstream| upstream.neg())
+        self.combine("sub", Binary::Sub, other, passed_on, |upstream| upstream.neg())
     }
 
     pub(super) fn mul_tensor(&self, other: &Self) -> Result<Self> {
         let (a, b) = (self.clone(), other.clone());
-        self.combine("mul", Binary::Mul, other, |upstream| upstream * b, |upstream| upstream * a)
+        self.combine("mul", Binary::Mul, other, move |upstream| upstream * &b, move |upstream| upstream * &a)
     }
 
     pub(super) fn div_tensor(&self, other: &Self) -> Result<Self> {
@@ -134,28 +164,28 @@ impl Tensor {
             "div",
             Binary::Div,
             other,
-            |upstream| upstream / divisor,
+            move |upstream| upstream / &divisor,
             move |upstream| upstream.mul(a.div(&b)?.div(&b)?)?.neg(),
         )
     }
 
     /// A binary op from each operand's gradient before broadcasting is undone.
-    fn combine(
+    pub(super) fn combine(
         &self,
         op: &'static str,
         function: Binary,
         other: &Self,
-        left: impl FnOnce(Self) -> Result<Self> + Send + 'static,
-        right: impl FnOnce(Self) -> Result<Self> + Send + 'static,
+        left: impl Fn(&Self) -> Result<Self> + Send + Sync + 'static,
+        right: impl Fn(&Self) -> Result<Self> + Send + Sync + 'static,
     ) -> Result<Self> {
         let shapes = [self, other].map(|x| x.array.layout().shape);
         // A rule that will not run is dropped now, with what it saved.
         let (left, right) = (self.requires_grad().then_some(left), other.requires_grad().then_some(right));
-        Ok(record(op, self.zip(op, function, other)?, [Some(self), Some(other)], move |upstream, _| {
-            let left = left.map(|rule| rule(upstream.clone())?.sum_to(&shapes[0]));
-            let right = right.map(|rule| rule(upstream)?.sum_to(&shapes[1]));
+        record(op, self.zip(op, function, other)?, [Some(self), Some(other)], move |upstream, wanted| {
+            let left = left.as_ref().filter(|_| wanted[0]).map(|rule| rule(&upstream)?.sum_to(&shapes[0]));
+            let right = right.as_ref().filter(|_| wanted[1]).map(|rule| rule(&upstream)?.sum_to(&shapes[1]));
             Ok([left.transpose()?, right.transpose()?])
-        }))
+        })
     }
 
     /// A function whose slope follows from its input.
@@ -163,10 +193,10 @@ impl Tensor {
         &self,
         op: &'static str,
         function: Unary,
-        slope: impl FnOnce(Self) -> Result<Self> + Send + 'static,
+        slope: impl Fn(&Self) -> Result<Self> + Send + Sync + 'static,
     ) -> Result<Self> {
         let x = self.clone();
-        Ok(record_unary(op, self.map(op, function)?, self, move |upstream| upstream * slope(x)?))
+        record_unary(op, self.map(op, function)?, self, move |upstream| upstream * slope(&x)?)
     }
 
     /// A function whose slope follows from its result.
@@ -176,9 +206,7 @@ impl Tensor {
         function: Unary,
         slope: fn(Self) -> Result<Self>,
     ) -> Result<Self> {
-        let result = self.map(op, function)?;
-        let y = Self::constant(result.clone());
-        Ok(record_unary(op, result, self, move |upstream| upstream * slope(y)?))
+        record_saving_result(op, self.map(op, function)?, self, move |upstream, y| upstream * slope(y)?)
     }
 
     fn map(&self, op: &'static str, function: Unary) -> Result<Array> {
@@ -186,13 +214,10 @@ impl Tensor {
         elementwise::unary(function, &self.array)
     }
 
-    fn zip(&self, op: &'static str, function: Binary, other: &Self) -> Result<Array> {
+    pub(super) fn zip(&self, op: &'static str, function: Binary, other: &Self) -> Result<Array> {
         self.expect_alike(op, [other])?;
         self.expect_number(op, function.takes_integers())?;
-        let (a, b) = (self.shape(), other.shape());
-        let problem = || Error::invalid(op, format_args!("shapes {a:?} and {b:?} do not broadcast"));
-        let shape = broadcast_shape(a, b).ok_or_else(problem)?;
-        Layout::check_shape(op, &shape)?;
+        let shape = joint_shape(op, self.shape(), other.shape())?;
         elementwise::binary(function, &self.array, &other.array, &shape)
     }
 
@@ -202,4 +227,8 @@ impl Tensor {
         ensure!(fits, op, "the result would not be {dtype}; convert with to_dtype first");
         Ok(())
     }
+}
+
+fn passed_on(upstream: &Tensor) -> Result<Tensor> {
+    Ok(upstream.clone())
 }

@@ -4,7 +4,8 @@ use crate::error::{Result, ensure};
 use crate::kernels::copy;
 use crate::kernels::gru::{self, Recurrence};
 use crate::tensor::Tensor;
-use crate::tensor::graph::{record, when};
+use crate::tensor::graph::SecondDerivative;
+use crate::tensor::record::{record_one, when};
 
 const OP: &str = "gru";
 
@@ -84,15 +85,22 @@ fn recur(inputs: &Tensor, initial: &Tensor, weight: &Tensor, bias: &Tensor) -> R
     let (trace, time, saved_weight) = (gru::forward(&recurrence)?, inputs.shape()[2], weight.array.clone());
     let result = copy::cast(&trace.states, inputs.dtype())?;
     let earlier = Tensor::constant(result.clone()).narrow(2, 0, time)?;
-    Ok(record(OP, result, [inputs, initial, weight, bias].map(Some), move |upstream, wanted| {
-        let [d_inputs, d_projected, d_initial] =
-            gru::backward(&trace, &saved_weight, &upstream.array)?.map(Tensor::constant);
-        let d_weight = when(wanted[2], || d_projected.flatten(1, 2)?.t()?.matmul(&earlier.flatten(1, 2)?))?;
-        Ok([
-            Some(d_inputs),
-            Some(d_initial),
-            d_weight,
-            when(wanted[3], || d_projected.sum_over(&[1, 2], false))?,
-        ])
-    }))
+    record_one(
+        OP,
+        result,
+        [inputs, initial, weight, bias].map(Some),
+        || SecondDerivative::Missing,
+        move |upstream, wanted, _| {
+            let [d_inputs, d_projected, d_initial] =
+                gru::backward(&trace, &saved_weight, &upstream.array)?.map(Tensor::constant);
+            let d_weight =
+                when(wanted[2], || d_projected.flatten(1, 2)?.t()?.matmul(&earlier.flatten(1, 2)?))?;
+            Ok([
+                Some(d_inputs),
+                Some(d_initial),
+                d_weight,
+                when(wanted[3], || d_projected.sum_over(&[1, 2], false))?,
+            ])
+        },
+    )
 }

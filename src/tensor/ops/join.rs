@@ -6,7 +6,8 @@ use crate::device::Layout;
 use crate::error::{Result, ensure};
 use crate::kernels::copy;
 use crate::tensor::Tensor;
-use crate::tensor::graph::record_many;
+use crate::tensor::graph::SecondDerivative;
+use crate::tensor::record::{only, record_many};
 
 /// What [`Tensor::pad`] fills the border with.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -88,9 +89,8 @@ fn concatenate(parts: &[&Tensor], axis: isize) -> Result<Tensor> {
     let result =
         copy::concatenate(&parts.iter().map(|part| &part.array).collect::<Vec<_>>(), position, &shape)?;
     let operands: Vec<_> = parts.iter().copied().map(Some).collect();
-    let mut results = record_many("cat", vec![result], &operands, move |upstream, _| {
-        let upstream = upstream[0].as_ref().expect("a rule runs only once a result has a gradient");
-        Ok(upstream.split(&lens, axis)?.into_iter().map(Some).collect())
-    });
-    Ok(results.remove(0))
+    let rule = move |upstream, _: &[bool], _: &_| {
+        Ok(only(upstream).split(&lens, axis)?.into_iter().map(Some).collect())
+    };
+    Ok(record_many("cat", vec![result], &operands, SecondDerivative::ByRule, rule)?.remove(0))
 }

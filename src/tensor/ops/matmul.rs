@@ -5,7 +5,7 @@ use crate::device::Layout;
 use crate::error::{Error, Result, ensure};
 use crate::kernels::matmul;
 use crate::tensor::Tensor;
-use crate::tensor::graph::{record, when};
+use crate::tensor::record::{record, when};
 
 impl Tensor {
     /// The matrix product over the last two axes; the axes before them broadcast. A vector counts as a row on
@@ -48,12 +48,12 @@ impl Tensor {
         Layout::check_shape("matmul", shape)?;
         let (a, b) = (self.clone(), other.clone());
         let result = matmul::matmul(&a.array, &b.array, shape)?;
-        Ok(record("matmul", result, [Some(self), Some(other)], move |upstream, [left, right]| {
+        record("matmul", result, [Some(self), Some(other)], move |upstream, [left, right]| {
             Ok([
                 when(left, || a.gradient_from(&upstream, &b.t()?))?,
                 when(right, || b.gradient_from(&a.t()?, &upstream))?,
             ])
-        }))
+        })
     }
 
     /// `left · right`, lying in memory as `self` does, so that a transposed weight's gradient needs no copy.

@@ -1,145 +1,94 @@
-//! Batch normalisation and RMS normalisation.
+//! The norms that treat each sample alone.
 
 use crate::error::{Result, ensure};
-use crate::kernels::batch_norm::{self, BatchNorm};
-use crate::kernels::rms_norm;
-use crate::tensor::Tensor;
-use crate::tensor::graph::{computed, record};
-
-/// An activation that a norm applies in the same pass over memory.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Activation {
-    /// None.
-    #[default]
-    Identity,
-    /// `max(x, 0)`.
-    Relu,
-    /// `x`, times this slope where it is negative.
-    LeakyRelu(f64),
-}
-
-/// Where a batch norm gets each channel's mean and variance.
-#[derive(Clone, Copy, Debug, Default)]
-pub enum Statistics<'a> {
-    /// From the whole batch.
-    #[default]
-    Batch,
-    /// From each sample alone, so that its result does not depend on the rest of the batch.
-    PerSample,
-    /// Constants of shape `[channels]`, such as running statistics.
-    Given {
-        /// The mean.
-        mean: &'a Tensor,
-        /// The variance.
-        variance: &'a Tensor,
-    },
-}
-
-/// The settings of [`Tensor::batch_norm`].
-#[derive(Clone, Copy, Debug)]
-pub struct BatchNormOptions<'a> {
-    /// Where the mean and variance come from.
-    pub statistics: Statistics<'a>,
-    /// Added to the variance; 1e-5 by default.
-    pub eps: f64,
-    /// Applied to the result.
-    pub activation: Activation,
-    /// Above 1, images are then averaged over windows of this side, as by [`Tensor::avg_pool2d`] but without the
-    /// full-size result in between; 1 by default.
-    pub avg_pool: usize,
-}
-
-impl Default for BatchNormOptions<'_> {
-    fn default() -> Self {
-        Self { statistics: Statistics::Batch, eps: 1e-5, activation: Activation::Identity, avg_pool: 1 }
-    }
-}
-
-/// The result of [`Tensor::batch_norm`], with the statistics that it used. Those are constants of
-/// `[batch, channels]` for [`Statistics::PerSample`], else of `[1, channels]`, and at least `f32`.
-#[derive(Clone, Debug)]
-pub struct Normalized {
-    /// Of the input's shape, unless pooled.
-    pub output: Tensor,
-    /// The mean.
-    pub mean: Tensor,
-    /// The biased variance.
-    pub variance: Tensor,
-}
+use crate::kernels::row_norm::RowNorm;
+use crate::tensor::record::{computed, record_fused};
+use crate::tensor::{BatchNormOptions, Statistics, Tensor};
 
 impl Tensor {
-    /// Brings each channel of `[batch, channels, ..]` to mean 0 and variance 1, then scales it by `weight` and
-    /// shifts it by `bias`, both `[channels]`.
-    pub fn batch_norm(&self, weight: &Self, bias: &Self, options: BatchNormOptions) -> Result<Normalized> {
-        const OP: &str = "batch_norm";
-        self.expect_floats(OP, [weight, bias])?;
-        ensure!(
-            self.rank() >= 2,
-            OP,
-            "the input needs a batch and a channel axis, got shape {:?}",
-            self.shape()
-        );
-        let (batch, channels) = (self.shape()[0], self.shape()[1]);
-        weight.expect_shape(OP, "the weight", &[channels])?;
-        bias.expect_shape(OP, "the bias", &[channels])?;
-        let pool = options.avg_pool;
-        let poolable =
-            pool == 1 || (pool > 1 && self.rank() == 4 && self.shape()[2..].iter().all(|&len| len >= pool));
-        ensure!(poolable, OP, "shape {:?} is not images that hold a window of {pool}", self.shape());
-        // Arranged once here, not once by each kernel.
-        let x = self.channels_last()?;
-        let own_moments = |groups: usize| {
-            let single = self.numel() > 0 && self.numel() == groups * channels;
-            ensure!(
-                !single,
-                OP,
-                "statistics need more than one value per channel, got shape {:?}",
-                self.shape()
-            );
-            batch_norm::moments(&x.array, groups)
-        };
-        let [mean, variance] = match options.statistics {
-            Statistics::Batch => own_moments(1)?,
-            Statistics::PerSample => own_moments(batch)?,
-            Statistics::Given { mean, variance } => {
-                self.expect_alike(OP, [mean, variance])?;
-                mean.expect_shape(OP, "the mean", &[channels])?;
-                variance.expect_shape(OP, "the variance", &[channels])?;
-                let constant = !mean.requires_grad() && !variance.requires_grad();
-                ensure!(constant, OP, "given statistics get no gradient; detach them");
-                let row = |x: &Self| x.to_dtype(x.dtype().widened())?.unsqueeze(0);
-                [row(mean)?.array, row(variance)?.array]
-            }
-        };
-        let norm = BatchNorm {
-            mean: mean.clone(),
-            variance: variance.clone(),
-            weight: weight.array.clone(),
-            bias: bias.array.clone(),
-            eps: options.eps,
-            slope: match options.activation {
-                Activation::Identity => 1.0,
-                Activation::Relu => 0.0,
-                Activation::LeakyRelu(slope) => slope,
-            },
-            pool,
-            own_statistics: !matches!(options.statistics, Statistics::Given { .. }),
-        };
-        let (result, saved) = (norm.forward(&x.array)?, x.array.clone());
-        let output = record(OP, result, [&x, weight, bias].map(Some), move |upstream, _| {
-            norm.backward(&saved, &upstream.array).map(computed)
-        });
-        Ok(Normalized { output, mean: Self::constant(mean), variance: Self::constant(variance) })
-    }
-
     /// `x / sqrt(mean(x²) + eps) * weight` over the last axis.
     pub fn rms_norm(&self, weight: &Self, eps: f64) -> Result<Self> {
-        self.expect_floats("rms_norm", [weight])?;
-        weight.expect_shape("rms_norm", "the weight", &[self.shape()[self.axis("rms_norm", -1)?]])?;
-        let (x, scale) = (self.array.clone(), weight.array.clone());
-        let result = rms_norm::forward(&x, &scale, eps)?;
-        Ok(record("rms_norm", result, [self, weight].map(Some), move |upstream, _| {
-            rms_norm::backward(&x, &scale, eps, &upstream.array).map(computed)
-        }))
+        const OP: &str = "rms_norm";
+        self.expect_floats(OP, [weight])?;
+        weight.expect_shape(OP, "the weight", &[self.shape()[self.axis(OP, -1)?]])?;
+        let norm = RowNorm { weight: weight.array.clone(), bias: None, eps };
+        let (result, x) = (norm.forward(&self.array)?, self.array.clone());
+        let rule = move |upstream: Self, _| norm.backward(&x, &upstream.array).map(computed);
+        record_fused(OP, result, [self, weight], rule, move |[x, weight]| {
+            scaled_rows(&x.widened()?, weight, eps)?.to_dtype(x.dtype())
+        })
     }
+
+    /// Brings the last axes, those that `weight` and `bias` have, to mean 0 and variance 1. Then scales and shifts.
+    pub fn layer_norm(&self, weight: &Self, bias: &Self, eps: f64) -> Result<Self> {
+        const OP: &str = "layer_norm";
+        self.expect_floats(OP, [weight, bias])?;
+        let fits = weight.rank() > 0 && self.shape().ends_with(weight.shape());
+        ensure!(fits, OP, "shape {:?} does not end in the weight's, {:?}", self.shape(), weight.shape());
+        bias.expect_shape(OP, "the bias", weight.shape())?;
+        if weight.rank() == 1 {
+            return self.standardized(OP, weight, bias, eps);
+        }
+        let rows = self.flatten(-(weight.rank() as isize), -1)?;
+        rows.standardized(OP, &weight.flatten(0, -1)?, &bias.flatten(0, -1)?, eps)?.reshape(self.shape())
+    }
+
+    /// Brings each of `groups` runs of channels in each sample of `[batch, channels, ..]` to mean 0 and variance 1.
+    /// Then scales by `weight` and shifts by `bias`, both `[channels]`.
+    pub fn group_norm(&self, groups: usize, weight: &Self, bias: &Self, eps: f64) -> Result<Self> {
+        const OP: &str = "group_norm";
+        self.expect_floats(OP, [weight, bias])?;
+        let fits = self.rank() >= 2 && groups > 0 && self.shape()[1].is_multiple_of(groups);
+        ensure!(fits, OP, "{groups} groups do not divide axis 1 of shape {:?}", self.shape());
+        let (x, channels) = (self.widened()?, self.shape()[1]);
+        weight.expect_shape(OP, "the weight", &[channels])?;
+        bias.expect_shape(OP, "the bias", &[channels])?;
+        let len = self.shape()[1..].iter().product::<usize>() / groups;
+        let [ones, zeros] = x.identity_affine(len)?;
+        let standard = x.reshape(&[self.shape()[0], groups, len])?.standardized(OP, &ones, &zeros, eps)?;
+        let by_channel =
+            |x: &Self| x.widened()?.reshape(&[vec![channels], vec![1; self.rank() - 2]].concat());
+        standard
+            .reshape(self.shape())?
+            .mul(by_channel(weight)?)?
+            .add(by_channel(bias)?)?
+            .to_dtype(self.dtype())
+    }
+
+    /// Brings each channel of each sample of `[batch, channels, ..]` to mean 0 and variance 1. Then scales and
+    /// shifts, if there are a weight and a bias of `[channels]`.
+    pub fn instance_norm(&self, affine: Option<[&Self; 2]>, eps: f64) -> Result<Self> {
+        self.expect_floats("instance_norm", [])?;
+        ensure!(self.rank() >= 3, "instance_norm", "shape {:?} has no axis after the channels", self.shape());
+        let [weight, bias] = match affine {
+            Some(given) => given.map(Self::clone),
+            None => self.identity_affine(self.shape()[1])?,
+        };
+        let options = BatchNormOptions { statistics: Statistics::PerSample, eps, ..Default::default() };
+        Ok(self.batch_norm(&weight, &bias, options)?.output)
+    }
+
+    fn identity_affine(&self, len: usize) -> Result<[Self; 2]> {
+        Ok([Self::ones(&[len], self.options())?, Self::zeros(&[len], self.options())?])
+    }
+
+    /// A layer norm over the last axis.
+    fn standardized(&self, op: &'static str, weight: &Self, bias: &Self, eps: f64) -> Result<Self> {
+        let norm = RowNorm { weight: weight.array.clone(), bias: Some(bias.array.clone()), eps };
+        let (result, x) = (norm.forward(&self.array)?, self.array.clone());
+        let rule = move |upstream: Self, [.., for_bias]: [bool; 3]| {
+            let [dx, dw] = computed(norm.backward(&x, &upstream.array)?);
+            Ok([dx, dw, for_bias.then(|| upstream.sum_to(norm.weight.shape())).transpose()?])
+        };
+        record_fused(op, result, [self, weight, bias], rule, move |[input, weight, bias]| {
+            let x = input.widened()?;
+            scaled_rows(&x.sub(x.mean_over(&[-1], true)?)?, weight, eps)?
+                .add(bias.widened()?)?
+                .to_dtype(input.dtype())
+        })
+    }
+}
+
+fn scaled_rows(x: &Tensor, weight: &Tensor, eps: f64) -> Result<Tensor> {
+    x.div(x.square()?.mean_over(&[-1], true)?.add(eps)?.sqrt()?)?.mul(weight.widened()?)
 }

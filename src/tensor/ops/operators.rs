@@ -4,10 +4,10 @@ use crate::error::Result;
 use crate::kernels::elementwise::Unary;
 use crate::tensor::Tensor;
 
-/// The other side of an arithmetic op: a tensor, a reference to one, or an `f64`.
+/// The other side of an arithmetic op or a comparison: a tensor, a reference to one, or an `f64`.
 pub trait Operand: sealed::Sealed {}
 
-mod sealed {
+pub(super) mod sealed {
     pub enum Value<'a> {
         Tensor(&'a super::Tensor),
         Number(f64),

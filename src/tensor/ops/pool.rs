@@ -1,10 +1,10 @@
 //! Pooling over the last two axes of `[batch, channels, height, width]`.
 
-use crate::device::Layout;
+use crate::device::{Array, Layout};
 use crate::error::{Result, ensure};
 use crate::kernels::pool::{Axis, Pool, Windows};
 use crate::tensor::Tensor;
-use crate::tensor::graph::record_unary;
+use crate::tensor::record::record_unary;
 
 /// The windows of a pool. A number converts into square windows of that size, side by side.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,36 +31,49 @@ impl Tensor {
 
     /// The mean of each of `[height, width]` windows that cover the input as evenly as they can.
     pub fn adaptive_avg_pool2d(&self, size: [usize; 2]) -> Result<Self> {
-        const OP: &str = "adaptive_avg_pool2d";
-        let input = self.plane(OP)?;
-        let fits = (0..2).all(|axis| input[axis].checked_mul(size[axis]).is_some());
-        ensure!(fits, OP, "size {size:?} is too large for shape {:?}", self.shape());
-        Layout::check_shape(OP, &[&self.shape()[..2], &size].concat())?;
-        let axes =
-            [0, 1].map(|axis| Axis { input: input[axis], output: size[axis], windows: Windows::Adaptive });
-        self.average(OP, Pool { axes })
+        self.average("adaptive_avg_pool2d", self.fitting("adaptive_avg_pool2d", size, Windows::Adaptive)?)
     }
 
     /// The maximum of each window. The first of equal maxima gets the gradient.
     pub fn max_pool2d(&self, options: impl Into<PoolOptions>) -> Result<Self> {
         let pool = self.sliding("max_pool2d", options.into())?;
         let [result, places] = pool.maximum(&self.array)?;
-        Ok(record_unary("max_pool2d", result, self, move |upstream| {
-            pool.maximum_backward(&places, &upstream.array).map(Self::constant)
-        }))
+        record_unary("max_pool2d", result, self, move |upstream| upstream.unpooled(pool, places.clone()))
     }
 
-    fn average(&self, op: &'static str, pool: Pool) -> Result<Self> {
-        let result = pool.average(&self.array)?;
-        Ok(record_unary(op, result, self, move |upstream| {
-            pool.average_backward(&upstream.array).map(Self::constant)
-        }))
+    /// The gradient of a maximum: each element goes back to its place in the plane.
+    fn unpooled(&self, pool: Pool, places: Array) -> Result<Self> {
+        record_unary("max_pool2d", pool.maximum_backward(&places, &self.array)?, self, move |upstream| {
+            let index = Self::constant(places.clone()).flatten(2, 3)?;
+            upstream.flatten(2, 3)?.gather(2, &index)?.reshape(places.shape())
+        })
+    }
+
+    /// This and [`spread`](Self::spread) are each other's gradient.
+    pub(super) fn average(&self, op: &'static str, pool: Pool) -> Result<Self> {
+        record_unary(op, pool.average(&self.array)?, self, move |upstream| upstream.spread(op, pool))
+    }
+
+    fn spread(&self, op: &'static str, pool: Pool) -> Result<Self> {
+        record_unary(op, pool.average_backward(&self.array)?, self, move |upstream| {
+            upstream.average(op, pool)
+        })
+    }
+
+    /// Windows that take the last two axes to `size`.
+    pub(super) fn fitting(&self, op: &'static str, size: [usize; 2], windows: Windows) -> Result<Pool> {
+        let input = self.plane(op)?;
+        let fits =
+            (0..2).all(|axis| input[axis].checked_mul(size[axis]).is_some_and(|area| area < usize::MAX / 8));
+        ensure!(fits, op, "size {size:?} is too large for shape {:?}", self.shape());
+        Layout::check_shape(op, &[&self.shape()[..2], &size].concat())?;
+        Ok(Pool { axes: [0, 1].map(|axis| Axis { input: input[axis], output: size[axis], windows }) })
     }
 
     fn plane(&self, op: &'static str) -> Result<[usize; 2]> {
         self.expect_floats(op, [])?;
         let [_, _, height, width] = self.dims_for(op, "the input")?;
-        ensure!(height > 0 && width > 0, op, "shape {:?} has no pixels to pool", self.shape());
+        ensure!(height > 0 && width > 0, op, "shape {:?} has no pixels", self.shape());
         Ok([height, width])
     }
 

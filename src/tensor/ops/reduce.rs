@@ -1,10 +1,10 @@
-//! Sums and means.
+//! Sums, means and variances.
 
 use crate::device::Dims;
 use crate::error::Result;
-use crate::kernels::reduce;
+use crate::kernels::{cumsum, reduce};
 use crate::tensor::Tensor;
-use crate::tensor::graph::record_unary;
+use crate::tensor::record::record_unary;
 
 impl Tensor {
     /// The sum of all elements, as a scalar. Integers and booleans sum to `i64`.
@@ -30,6 +30,29 @@ impl Tensor {
         total.div((self.numel() / total.numel().max(1)) as f64)?.to_dtype(self.dtype())
     }
 
+    /// The unbiased variance of all elements, as a scalar.
+    pub fn var(&self) -> Result<Self> {
+        self.var_over(&self.all_axes(), 1, false)
+    }
+
+    /// The variance over `axes`, which stay with length 1 if `keep` is set. The sum of squares is divided by the
+    /// count less `correction`: PyTorch's default is 1, and norms use 0.
+    pub fn var_over(&self, axes: &[isize], correction: usize, keep: bool) -> Result<Self> {
+        self.expect_floats("var", [])?;
+        let count: usize = self.distinct_axes("var", axes)?.iter().map(|&axis| self.shape()[axis]).product();
+        let x = self.widened()?;
+        let squares = x.sub(x.mean_over(axes, true)?)?.square()?.sum_over(axes, keep)?;
+        squares.div(count.saturating_sub(correction) as f64)?.to_dtype(self.dtype())
+    }
+
+    /// The running sums along `axis`. Integers and booleans sum to `i64`.
+    pub fn cumsum(&self, axis: isize) -> Result<Self> {
+        let result = cumsum::running_sums(&self.array, self.axis("cumsum", axis)?)?;
+        record_unary("cumsum", result, self, move |upstream| {
+            upstream.flip(&[axis])?.cumsum(axis)?.flip(&[axis])
+        })
+    }
+
     /// Undoes a broadcast from `shape`, as its gradient needs.
     pub(super) fn sum_to(&self, shape: &[usize]) -> Result<Self> {
         if self.shape() == shape {
@@ -44,12 +67,17 @@ impl Tensor {
     fn wide_sum(&self, op: &'static str, axes: &[isize], keep: bool) -> Result<Self> {
         let (axes, shape, dtype) = (self.distinct_axes(op, axes)?, self.array.layout().shape, self.dtype());
         let result = reduce::sum(&self.array, axes.iter().fold(shape, |shape, &axis| shape.with(axis, 1)))?;
-        let total = record_unary(op, result, self, move |upstream| upstream.to_dtype(dtype)?.expand(&shape));
-        let others = (0..shape.len()).filter(|axis| !axes.contains(axis)).map(|axis| shape[axis]);
-        if keep { Ok(total) } else { total.reshape(&others.collect::<Dims>()) }
+        let total = record_unary(op, result, self, move |upstream| upstream.to_dtype(dtype)?.expand(&shape))?;
+        total.reduced(&axes, keep)
     }
 
-    fn all_axes(&self) -> Dims<isize> {
+    /// Without the `axes` that were reduced to length 1, unless they are to be kept.
+    pub(super) fn reduced(self, axes: &[usize], keep: bool) -> Result<Self> {
+        let others = (0..self.rank()).filter(|axis| !axes.contains(axis)).map(|axis| self.shape()[axis]);
+        if keep { Ok(self) } else { self.reshape(&others.collect::<Dims>()) }
+    }
+
+    pub(super) fn all_axes(&self) -> Dims<isize> {
         (0..self.rank() as isize).collect()
     }
 }

@@ -3,7 +3,8 @@
 use crate::error::Result;
 use crate::kernels::scan;
 use crate::tensor::Tensor;
-use crate::tensor::graph::{computed, record_many};
+use crate::tensor::graph::SecondDerivative;
+use crate::tensor::record::{computed, record_many};
 
 /// The state-space model that [`Tensor::selective_scan`] runs.
 #[derive(Clone, Copy, Debug)]
@@ -42,13 +43,19 @@ impl Tensor {
         let operands = [self, delta, a, b, c, d, &initial];
         let saved = operands.map(|operand| operand.array.clone());
         let results = scan::forward(saved.each_ref())?;
-        let mut results = record_many(OP, results.into(), &operands.map(Some), move |upstream, _| {
-            let or_zeros = |result: usize, shape| {
-                upstream[result].clone().map_or_else(|| Self::zeros(shape, options), Ok)
-            };
-            let (dy, d_last) = (or_zeros(0, saved[0].shape())?, or_zeros(1, &state_shape)?);
-            Ok(computed(scan::backward(saved.each_ref(), [&dy.array, &d_last.array])?).into())
-        });
+        let mut results = record_many(
+            OP,
+            results.into(),
+            &operands.map(Some),
+            SecondDerivative::Missing,
+            move |upstream, _, _| {
+                let or_zeros = |result: usize, shape| {
+                    upstream[result].clone().map_or_else(|| Self::zeros(shape, options), Ok)
+                };
+                let (dy, d_last) = (or_zeros(0, saved[0].shape())?, or_zeros(1, &state_shape)?);
+                Ok(computed(scan::backward(saved.each_ref(), [&dy.array, &d_last.array])?).into())
+            },
+        )?;
         Ok((results.remove(0), results.remove(0)))
     }
 }

@@ -4,7 +4,8 @@ use super::checks::{broadcast_shape, resolve_axis};
 use crate::device::{Dims, Layout};
 use crate::error::{Result, ensure};
 use crate::tensor::Tensor;
-use crate::tensor::graph::{record_many, record_unary};
+use crate::tensor::graph::SecondDerivative;
+use crate::tensor::record::{record_many, record_unary};
 
 impl Tensor {
     /// The same elements, in row-major order, under another shape. Copies only if strides cannot express it.
@@ -17,9 +18,9 @@ impl Tensor {
             "shape {own:?} cannot become {shape:?}"
         );
         match self.array.layout().reshape(shape) {
-            Some(view) => Ok(record_unary("reshape", self.array.view(view), self, move |upstream| {
-                upstream.reshape(&own)
-            })),
+            Some(view) => {
+                record_unary("reshape", self.array.view(view), self, move |upstream| upstream.reshape(&own))
+            }
             None => self.contiguous()?.reshape(shape),
         }
     }
@@ -55,7 +56,7 @@ impl Tensor {
         let mut inverse = Dims::from(axes);
         order.iter().zip(0..).for_each(|(&axis, position)| inverse[axis] = position);
         let result = self.array.view(self.array.layout().permute(&order));
-        Ok(record_unary("permute", result, self, move |upstream| upstream.permute(&inverse)))
+        record_unary("permute", result, self, move |upstream| upstream.permute(&inverse))
     }
 
     /// Swaps two axes.
@@ -77,7 +78,7 @@ impl Tensor {
             .iter()
             .fold(*self.array.layout(), |view, &axis| view.flip(axis));
         let axes = Dims::from(axes);
-        Ok(record_unary("flip", self.array.view(view), self, move |upstream| upstream.flip(&axes)))
+        record_unary("flip", self.array.view(view), self, move |upstream| upstream.flip(&axes))
     }
 
     /// Broadcasts to `shape`: repeats axes of length 1, and adds axes in front.
@@ -87,7 +88,7 @@ impl Tensor {
         let fits = broadcast_shape(&own, shape).is_some_and(|joint| *joint == *shape);
         ensure!(fits, "expand", "shape {own:?} does not broadcast to {shape:?}");
         let result = self.array.view(self.array.layout().broadcast(shape));
-        Ok(record_unary("expand", result, self, move |upstream| upstream.sum_to(&own)))
+        record_unary("expand", result, self, move |upstream| upstream.sum_to(&own))
     }
 
     /// `len` elements along `axis`, from `start`.
@@ -122,11 +123,26 @@ impl Tensor {
             self.array.view(layout.narrow(position, end - len, len))
         });
         let (parts, lens) = (parts.collect(), lens.to_vec());
-        Ok(record_many("split", parts, &[Some(self)], move |upstream, _| {
+        record_many("split", parts, &[Some(self)], SecondDerivative::ByRule, move |upstream, _, _| {
             let zeros = |len| Self::broadcast_constant(&layout.shape.with(position, len), 0.0, options);
-            let parts = upstream.into_iter().zip(lens).map(|(part, len)| part.map_or_else(|| zeros(len), Ok));
+            let parts =
+                upstream.into_iter().zip(&lens).map(|(part, &len)| part.map_or_else(|| zeros(len), Ok));
             let parts = parts.collect::<Result<Vec<_>>>()?;
             Ok(vec![Some(Self::cat(&parts, axis)?)])
-        }))
+        })
+    }
+
+    /// Cuts `axis` into `count` parts of equal length.
+    pub fn chunk(&self, count: usize, axis: isize) -> Result<Vec<Self>> {
+        let len = self.shape()[self.axis("chunk", axis)?];
+        let fits = (1..=len).contains(&count) && len.is_multiple_of(count);
+        ensure!(fits, "chunk", "{count} parts do not divide axis {axis} of shape {:?}", self.shape());
+        self.split(&vec![len / count; count], axis)
+    }
+
+    /// Every slice along `axis`, without that axis: the reverse of [`stack`](Self::stack).
+    pub fn unbind(&self, axis: isize) -> Result<Vec<Self>> {
+        let lens = vec![1; self.shape()[self.axis("unbind", axis)?]];
+        self.split(&lens, axis)?.iter().map(|slice| slice.squeeze(axis)).collect()
     }
 }

@@ -4,6 +4,7 @@ pub mod aedat4;
 pub mod evt;
 pub mod hdf5;
 pub mod npy;
+mod npy_file;
 
 use oculograd::data::events::Event;
 

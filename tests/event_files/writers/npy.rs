@@ -1,15 +1,6 @@
-//! NumPy's NPY, version 1.0.
+//! Events in NumPy's NPY.
 
-/// `descr`, `fortran_order` and `shape` are Python literals.
-pub fn file(descr: &str, fortran_order: &str, shape: &str, data: impl IntoIterator<Item = u8>) -> Vec<u8> {
-    let dictionary = format!("{{'descr': {descr}, 'fortran_order': {fortran_order}, 'shape': {shape}, }}");
-    let width = (dictionary.len() + 11).next_multiple_of(64) - 11;
-    let header = format!("{dictionary:width$}\n");
-    let mut bytes =
-        [&b"\x93NUMPY\x01\x00"[..], &(header.len() as u16).to_le_bytes(), header.as_bytes()].concat();
-    bytes.extend(data);
-    bytes
-}
+pub use super::npy_file::file;
 
 pub fn padded_records(rows: &[[i64; 4]]) -> Vec<u8> {
     let descr = "[('x', '<u2'), ('y', '>i2'), ('p', '|b1'), ('', '|V3'), ('t', '<i8')]";

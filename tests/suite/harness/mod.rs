@@ -10,11 +10,19 @@ pub use row::{Input, Row, joined, normal, row, uniform};
 pub use target::{Target, check_at};
 pub use views::View;
 
-use oculograd::{DType, Device, Result, Tensor};
+use oculograd::{DType, Device, Result, Rng, Tensor};
 
 /// An `f32` tensor with these values.
 pub fn tensor(device: Device, values: &[f32], shape: &[usize]) -> Result<Tensor> {
     Tensor::from_slice(values, shape)?.to_device(device)
+}
+
+/// Random `i64` places below `len`, on the device of `x`. The same arguments give the same ones.
+pub fn places(shape: &[usize], len: usize, x: &Tensor) -> Result<Tensor> {
+    Tensor::rand(shape, DType::F64, &mut Rng::new(7))?
+        .mul(len as f64)?
+        .to_dtype(DType::I64)?
+        .to_device(x.device())
 }
 
 /// The dtypes that `device` has.

@@ -3,7 +3,7 @@
 use std::fmt::{self, Debug, Display};
 use std::panic::Location;
 
-use oculograd::{DType, Result, Rng, Tensor, check_gradients, no_grad};
+use oculograd::{DType, GradientCheck, Result, Rng, Tensor, check_gradients};
 
 /// Above this many input elements, finite differences follow a few directions, not each element.
 const MOST_MOVED_ONE_BY_ONE: usize = 600;
@@ -68,6 +68,29 @@ impl Row {
         Self { stated_error, ..self }
     }
 
+    /// The row whose result is this one's gradients. They are those of a sine, so that the upstream gradient
+    /// depends on the inputs too.
+    pub fn differentiated(self) -> Self {
+        let (name, inputs, inner) = (self.name.clone(), self.inputs.clone(), self);
+        let gradients = move |inputs: &[Tensor]| {
+            let variable = |x: &Tensor| if x.requires_grad() { Ok(x.clone()) } else { x.with_grad() };
+            let inputs = inputs.iter().map(variable).collect::<Result<Vec<_>>>()?;
+            let loss = inner.second_order_loss(&inputs)?;
+            joined(
+                &inputs
+                    .iter()
+                    .map(|x| loss.grad([x]).map(|[gradient]| gradient))
+                    .collect::<Result<Vec<_>>>()?,
+            )
+        };
+        Self { name, inputs, op: Box::new(gradients), stated_error: 0.0 }
+    }
+
+    /// It depends on every input, even one that the op ignores.
+    pub fn second_order_loss(&self, inputs: &[Tensor]) -> Result<Tensor> {
+        (self.op)(inputs)?.mul(0.25)?.add(0.5)?.sin()?.sum()?.add(joined(inputs)?.sum()?)
+    }
+
     /// The inputs, in `f64` on the CPU.
     pub fn sample(&self) -> Result<Vec<Tensor>> {
         let rng = &mut Rng::new(1);
@@ -80,6 +103,12 @@ impl Row {
         if inputs.iter().map(Tensor::numel).sum::<usize>() <= MOST_MOVED_ONE_BY_ONE {
             return check_gradients(&*self.op, &inputs);
         }
+        self.check_along_directions()
+    }
+
+    /// The same along three random directions for each input.
+    pub fn check_along_directions(&self) -> Result<()> {
+        let inputs = self.sample()?;
         let (rng, mut directions, mut distances) = (&mut Rng::new(2), Vec::new(), Vec::new());
         for input in &inputs {
             directions.push(Tensor::randn(&[input.shape(), &[3]].concat(), DType::F64, rng)?.mul(0.1)?);
@@ -89,12 +118,13 @@ impl Row {
             let steps = inputs.iter().zip(&directions).zip(distances);
             (self.op)(&steps.map(|((x, along), far)| x.add(along.matmul(far)?)).collect::<Result<Vec<_>>>()?)
         };
-        check_gradients(moved, &distances)
+        // The directions are a tenth as long as the inputs.
+        GradientCheck { step: 1e-5, ..GradientCheck::default() }.run(moved, &distances)
     }
 
     /// A random gradient for the result, in `f64` on the CPU.
     pub fn sample_upstream(&self, inputs: &[Tensor]) -> Result<Tensor> {
-        Tensor::randn(no_grad(|| (self.op)(inputs))?.shape(), DType::F64, &mut Rng::new(3))
+        Tensor::randn((self.op)(inputs)?.shape(), DType::F64, &mut Rng::new(3))
     }
 
     /// The result, then the gradient of each input that is `wanted`.

@@ -1,12 +1,13 @@
-use crate::suite::harness::{Row, normal, row};
+use crate::suite::harness::{Row, normal, row, uniform};
 
-fn losses(shape: &[usize]) -> [Row; 4] {
+fn losses(shape: &[usize]) -> [Row; 5] {
     let pair = &[normal(shape), normal(shape)];
     [
         row(pair, |x| x[0].mse_loss(&x[1])),
         row(pair, |x| x[0].l1_loss(&x[1])),
         row(pair, |x| x[0].distance_loss(&x[1])),
         row(&pair[..1], |x| x[0].lsgan_loss(0.9)),
+        row(&[normal(shape), uniform(shape, 0.0, 1.0)], |x| x[0].bce_with_logits(&x[1])),
     ]
 }
 

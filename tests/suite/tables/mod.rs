@@ -1,8 +1,10 @@
 //! The op tables. `small` rows suit any device; `large` ones cross the CPU kernels' block and task sizes.
 
+pub mod compare;
 pub mod conv;
 pub mod elementwise;
 pub mod gru;
+pub mod index;
 pub mod loss;
 pub mod matmul;
 pub mod norm;
@@ -10,6 +12,7 @@ pub mod pool;
 pub mod reduce;
 pub mod scan;
 pub mod shape;
+pub mod softmax;
 
 use oculograd::Rng;
 

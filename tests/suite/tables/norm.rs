@@ -31,8 +31,22 @@ fn pooled_norms(shape: &[usize], activation: Activation, avg_pool: usize) -> Vec
     rows.into_iter().map(|row| row.with(&(activation, avg_pool))).collect()
 }
 
-fn rms_norm(shape: &[usize]) -> Row {
-    row(&[normal(shape), normal(&shape[shape.len() - 1..])], |x| x[0].rms_norm(&x[1], 1e-2))
+fn row_norms(shape: &[usize]) -> [Row; 2] {
+    let inputs =
+        &[uniform(shape, -1.0, 3.0), normal(&shape[shape.len() - 1..]), normal(&shape[shape.len() - 1..])];
+    [row(&inputs[..2], |x| x[0].rms_norm(&x[1], 1e-2)), row(inputs, |x| x[0].layer_norm(&x[1], &x[2], 1e-2))]
+}
+
+fn image_norms((shape, groups): ([usize; 4], usize)) -> [Row; 4] {
+    let inputs = &[uniform(&shape, -1.0, 3.0), normal(&shape[1..2]), normal(&shape[1..2])];
+    [
+        row(inputs, move |x| x[0].group_norm(groups, &x[1], &x[2], 1e-2)),
+        row(inputs, |x| x[0].instance_norm(Some([&x[1], &x[2]]), 1e-2)),
+        row(&inputs[..1], |x| x[0].instance_norm(None, 1e-2)),
+        row(&[normal(&shape), normal(&shape[2..]), normal(&shape[2..])], |x| {
+            x[0].layer_norm(&x[1], &x[2], 1e-2)
+        }),
+    ]
 }
 
 pub fn small() -> Vec<Row> {
@@ -50,7 +64,12 @@ pub fn small() -> Vec<Row> {
     for (shape, side) in [([2, 3, 7, 8], 3), ([2, 20, 4, 6], 2), ([1, 32, 3, 3], 3), ([0, 3, 4, 4], 2)] {
         rows.extend(pooled_norms(&shape, Activation::Relu, side));
     }
-    rows.extend([&[7][..], &[9, 2], &[2, 3, 16], &[5, 37], &[3, 256], &[0, 4], &[3, 0]].map(rms_norm));
+    rows.extend(
+        [&[7][..], &[9, 2], &[2, 3, 16], &[5, 37], &[3, 256], &[0, 4], &[3, 0]]
+            .into_iter()
+            .flat_map(row_norms),
+    );
+    rows.extend([([2, 6, 3, 4], 3), ([1, 4, 5, 2], 1), ([0, 4, 2, 2], 2)].into_iter().flat_map(image_norms));
     rows
 }
 
@@ -64,5 +83,8 @@ pub fn large() -> Vec<Row> {
     let pooled = [([3, 32, 31, 23], 3), ([2, 5, 70, 81], 4)];
     let norms =
         norms.chain(pooled.iter().flat_map(|(shape, side)| pooled_norms(shape, ACTIVATIONS[2], *side)));
-    norms.chain([&[3, 90, 256][..], &[7001, 5], &[3, 17_001]].map(rms_norm)).collect()
+    norms
+        .chain([&[3, 90, 256][..], &[7001, 5], &[3, 17_001]].into_iter().flat_map(row_norms))
+        .chain(image_norms(([2, 32, 30, 21], 8)))
+        .collect()
 }

@@ -1,14 +1,18 @@
-use oculograd::{PoolOptions, Rng};
+use oculograd::{Interpolation, PoolOptions, Rng};
 
 use super::pick;
 use crate::suite::harness::{Row, normal, row};
 
-fn pools(shape: [usize; 4], options: PoolOptions, size: [usize; 2]) -> [Row; 3] {
+fn pools(shape: [usize; 4], options: PoolOptions, size: [usize; 2]) -> [Row; 6] {
     let image = &[normal(&shape)];
+    let resized = |way| row(image, move |x| x[0].interpolate([2 * size[0], size[1]], way)).with(&(size, way));
     [
         row(image, move |x| x[0].avg_pool2d(options)).with(&options),
         row(image, move |x| x[0].max_pool2d(options)).with(&options),
         row(image, move |x| x[0].adaptive_avg_pool2d(size)).with(&size),
+        resized(Interpolation::Nearest),
+        resized(Interpolation::Bilinear),
+        resized(Interpolation::BilinearAlignCorners),
     ]
 }
 

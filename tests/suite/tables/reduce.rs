@@ -3,13 +3,19 @@ use oculograd::Rng;
 use super::random_shape;
 use crate::suite::harness::{Row, normal, row, uniform};
 
-fn over(shape: &[usize], axes: &[isize], keep: bool) -> [Row; 2] {
+fn over(shape: &[usize], axes: &[isize], keep: bool) -> Vec<Row> {
     // Off centre, so that a long sum is as large as the errors of its terms let it be.
     let (input, summed, averaged) = (&[uniform(shape, -1.0, 2.0)], axes.to_vec(), axes.to_vec());
-    [
+    let mut rows = vec![
         row(input, move |x| x[0].sum_over(&summed, keep)).with(&axes),
         row(input, move |x| x[0].mean_over(&averaged, keep)).with(&axes),
-    ]
+    ];
+    if let Some(&axis) = axes.first() {
+        let spread = axes.to_vec();
+        rows.push(row(input, move |x| x[0].var_over(&spread, 0, keep)).with(&axes));
+        rows.push(row(input, move |x| x[0].cumsum(axis)).with(&axis));
+    }
+    rows
 }
 
 pub fn small() -> Vec<Row> {
@@ -17,6 +23,7 @@ pub fn small() -> Vec<Row> {
         row(&[normal(&[])], |x| x[0].sum()),
         row(&[normal(&[3, 67])], |x| x[0].sum()),
         row(&[normal(&[2, 3, 4, 5])], |x| x[0].mean()),
+        row(&[normal(&[3, 7])], |x| x[0].var()),
         row(&[normal(&[0, 3])], |x| x[0].sum()),
         row(&[normal(&[0, 3])], |x| x[0].sum_over(&[0], false)),
     ];

@@ -19,6 +19,7 @@ fn rows(shape: [usize; 4]) -> Vec<Row> {
         row(image, |x| x[0].narrow(2, 1, 2)),
         row(image, |x| x[0].narrow(1, 3, 0)),
         row(image, |x| x[0].select(-1, -2)),
+        row(image, move |x| joined(&[x[0].unbind(1)?.remove(2), x[0].chunk(height, 2)?.remove(1)])),
         row(image, |x| x[0].contiguous()),
         row(image, |x| x[0].channels_last()),
         row(image, move |x| {

@@ -22,7 +22,7 @@ fn main() -> ExitCode {
     let outcome = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["ptx"] => ptx::compile_stale(),
         ["assemble"] => assemble::check_all(&root().join("src")),
-        ["assemble", folder] => assemble::check_all(Path::new(folder)),
+        ["assemble", folder] => assemble::check_all(&root().join(folder)),
         ["gpu-bundle"] => bundle::pack(),
         _ => Err(USAGE.into()),
     };

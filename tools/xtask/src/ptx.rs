@@ -5,7 +5,7 @@ use xtask::{Module, Result};
 use crate::nvidia;
 use crate::nvrtc::Nvrtc;
 
-const KERNEL_FOLDERS: [&str; 2] = ["src", "tools/simulator/tests"];
+const KERNEL_FOLDERS: [&str; 3] = ["src", "examples", "tools/simulator/tests"];
 
 pub fn compile_stale() -> Result<()> {
     let mut stale = Vec::new();

@@ -54,7 +54,7 @@ impl Packets {
         if self.header.packets_end.is_some_and(|end| self.source.position() + length as u64 > end) {
             return Err("the data runs past the end that the header states".into());
         }
-        let stored = self.source.read(length, "the packets")?;
+        let stored = self.source.demand(length, "the packets")?;
         if stream != self.stream {
             return Ok(());
         }

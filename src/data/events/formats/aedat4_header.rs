@@ -35,7 +35,7 @@ pub(super) struct Header {
 
 impl Header {
     pub(super) fn read(source: &mut Source) -> Result<Self, Problem> {
-        if source.read(VERSION_LINE.len(), "the header")? != VERSION_LINE {
+        if source.demand(VERSION_LINE.len(), "the header")? != VERSION_LINE {
             return Err("it does not start with #!AER-DAT4.0; older versions of AEDAT cannot be read".into());
         }
         let length = read_u32(source, "the header")? as usize;
@@ -43,7 +43,7 @@ impl Header {
             return Err(format!("its header claims {length} bytes, and the limit is {MAX_BYTES}").into());
         }
         let (compression, packets_end, description) =
-            fields(source.read(length, "the header")?).ok_or("its header is damaged")?;
+            fields(source.demand(length, "the header")?).ok_or("its header is damaged")?;
         let compression = match compression {
             0 => Compression::None,
             1 | 2 => Compression::Lz4,
@@ -71,7 +71,7 @@ impl Header {
 }
 
 pub(super) fn read_u32(source: &mut Source, what: &str) -> Result<u32, Problem> {
-    Ok(u32::from_le_bytes(source.read(4, what)?.try_into()?))
+    Ok(u32::from_le_bytes(source.demand(4, what)?.try_into()?))
 }
 
 fn fields(buffer: &[u8]) -> Option<(i32, i64, &str)> {

@@ -19,7 +19,7 @@ pub(super) fn open(
     options: &ReadOptions,
 ) -> Result<Opened, Problem> {
     let header = RawHeader::peek(&mut source)?;
-    source.take(header.bytes);
+    source.consume(header.bytes);
     agreed("--format", header.format()?, Some(format))?;
     options.settle_time_unit(Some(TimeUnit::Microseconds), None)?;
     let sensor = options.settle_sensor(header.stated_sensor()?, header.usual_sensor())?;
@@ -48,7 +48,8 @@ impl<E: Encoding> Decoder for Words<E> {
         }
         self.source.peek(E::WORD_BYTES, "a word")?;
         let (start, words) = (self.source.position(), self.source.pending().len() / E::WORD_BYTES);
-        for (index, bytes) in self.source.take(words * E::WORD_BYTES).chunks_exact(E::WORD_BYTES).enumerate()
+        for (index, bytes) in
+            self.source.consume(words * E::WORD_BYTES).chunks_exact(E::WORD_BYTES).enumerate()
         {
             let word = bytes.iter().rfold(0, |word, &byte| word << 8 | i64::from(byte));
             let place = start + (index * E::WORD_BYTES) as u64;

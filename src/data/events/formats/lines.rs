@@ -28,7 +28,7 @@ impl Lines {
     pub(super) fn next(&mut self) -> Result<Option<&str>, Problem> {
         self.number += 1;
         if self.after_carriage_return && self.source.starts_with(b"\n")? {
-            self.source.take(1);
+            self.source.consume(1);
         }
         let mut searched = 0;
         let length = loop {
@@ -40,7 +40,7 @@ impl Lines {
                 break searched;
             }
         };
-        let line = self.source.take(length);
+        let line = self.source.consume(length);
         self.after_carriage_return = line.ends_with(b"\r");
         let line = str::from_utf8(line).map_err(|_| {
             "it is not UTF-8 text, nor HDF5, AEDAT4 or NPY; EVT2 or EVT3 without a header needs the option --format"

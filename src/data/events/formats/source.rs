@@ -34,7 +34,7 @@ impl Source {
     }
 
     /// Takes `count` of the pending bytes.
-    pub(super) fn take(&mut self, count: usize) -> &[u8] {
+    pub(super) fn consume(&mut self, count: usize) -> &[u8] {
         self.taken += count;
         self.position += count as u64;
         &self.buffer[self.taken - count..self.taken]
@@ -67,9 +67,9 @@ impl Source {
     }
 
     /// Waits for `count` bytes of `what`, and takes them.
-    pub(super) fn read(&mut self, count: usize, what: &str) -> io::Result<&[u8]> {
+    pub(super) fn demand(&mut self, count: usize, what: &str) -> io::Result<&[u8]> {
         self.peek(count, what)?;
-        Ok(self.take(count))
+        Ok(self.consume(count))
     }
 
     /// The pending byte at `index`, or `None` if the input ends before it.
@@ -85,5 +85,14 @@ impl Source {
             }
         }
         Ok(true)
+    }
+}
+
+impl Read for Source {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.wait_for(buffer.len().min(1))?;
+        let count = buffer.len().min(self.pending().len());
+        buffer[..count].copy_from_slice(self.consume(count));
+        Ok(count)
     }
 }

@@ -165,7 +165,7 @@ impl Decoder for TableDecoder {
 
         let blocks: Vec<(&[u8], usize)> = arrays
             .iter_mut()
-            .map(|array| (array.source.take(rows as usize * array.row_bytes), array.row_bytes))
+            .map(|array| (array.source.consume(rows as usize * array.row_bytes), array.row_bytes))
             .collect();
         for row in 0..rows as usize {
             let values = std::array::from_fn(|index| {

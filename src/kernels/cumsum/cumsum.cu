@@ -1,0 +1,28 @@
+// Running sums, with a warp for each line. It sums 32 elements among its lanes, and carries their total on.
+#include "../common.cuh"
+
+template <class T, class Carry>
+INLINE void running_sums(T* sums, const T* x, int lines, int len) {
+    int line = thread_number() / WARP, lane = threadIdx.x % WARP;
+    if (line >= lines) return;
+    sums += line * len, x += line * len;
+    Carry carry = 0;
+    for (int first = 0; first < len; first += WARP) {
+        T sum = first + lane < len ? x[first + lane] : 0;
+        UNROLLED(bit, 5) {
+            T earlier = __shfl_up_sync(ALL_LANES, sum, 1 << bit);
+            if (lane >= 1 << bit) sum += earlier;
+        }
+        if (first + lane < len) sums[first + lane] = carry + sum;
+        carry += __shfl_sync(ALL_LANES, sum, WARP - 1);
+    }
+}
+
+// In `float`, a long line's carry would stop growing.
+KERNEL cumsum_floats(float* sums, const float* x, int lines, int len) {
+    running_sums<float, double>(sums, x, lines, len);
+}
+
+KERNEL cumsum_integers(u64* sums, const u64* x, int lines, int len) {
+    running_sums<u64, u64>(sums, x, lines, len);
+}

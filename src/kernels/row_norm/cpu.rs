@@ -1,0 +1,69 @@
+use super::RowNorm;
+use crate::device::simd::*;
+use crate::device::{Array, Order, threads};
+use crate::error::Result;
+use crate::kernels::lines::total;
+use crate::kernels::reduce::sum_parts;
+use crate::kernels::{floats, rows_per_task};
+
+/// Writes a row as it is before it is weighted, and gives what it was multiplied by.
+#[inline(always)]
+fn standardize(norm: &RowNorm, out: &mut [f32], x: &[f32]) -> f32 {
+    let len = x.len() as f32;
+    // Measured from the first element, so that a large mean does not drown a small variance.
+    let (origin, mean) = match norm.bias {
+        Some(_) => (x[0], total([x], |[value]| value - x[0]) / len),
+        None => (0.0, 0.0),
+    };
+    let inverse = 1.0 / (total([x], |[x]| (x - origin - mean).powi(2)) / len + norm.eps as f32).sqrt();
+    out.iter_mut().zip(x).for_each(|(out, x)| *out = (x - origin - mean) * inverse);
+    inverse
+}
+
+pub(super) fn forward(norm: &RowNorm, x: &Array) -> Result<Array> {
+    let [x, weight, bias] = floats::row_major([x, &norm.weight, norm.bias.as_ref().unwrap_or(&norm.weight)])?;
+    let mut y = floats::output(x.shape(), Order::RowMajor)?;
+    let (x, weight, bias, len) = (x.floats(), weight.floats(), bias.floats(), weight.numel());
+    threads::for_each_chunk(y.floats_mut(), len * rows_per_task(len), |start, y| {
+        vectorized!(|_simd| for (y, x) in y.chunks_mut(len).zip(x[start..].chunks(len)) {
+            standardize(norm, y, x);
+            match norm.bias {
+                Some(_) => {
+                    y.iter_mut().zip(weight).zip(bias).for_each(|((y, weight), bias)| *y = *y * weight + bias)
+                }
+                None => y.iter_mut().zip(weight).for_each(|(y, weight)| *y *= weight),
+            }
+        });
+    });
+    Ok(y)
+}
+
+pub(super) fn backward(norm: &RowNorm, x: &Array, upstream: &Array) -> Result<[Array; 2]> {
+    let [x, weight, upstream] = floats::row_major([x, &norm.weight, upstream])?;
+    let len = weight.numel();
+    let task_len = len * rows_per_task(len).clamp(16, 256);
+    let tasks = x.numel().div_ceil(task_len);
+    let (mut dx, mut dw) =
+        (floats::output(x.shape(), Order::RowMajor)?, floats::output(&[tasks, len], Order::RowMajor)?);
+    let (x, weight, upstream) = (x.floats(), weight.floats(), upstream.floats());
+    let work = dx.floats_mut().chunks_mut(task_len).zip(dw.floats_mut().chunks_mut(len));
+    threads::for_each(work.enumerate(), |(task, (dx, dw))| {
+        dw.fill(0.0);
+        let rows = x[task * task_len..].chunks(len).zip(upstream[task * task_len..].chunks(len));
+        vectorized!(|_simd| for (dx, (x, upstream)) in dx.chunks_mut(len).zip(rows) {
+            let inverse = standardize(norm, dx, x);
+            let tilt =
+                total([upstream, weight, dx], |[upstream, weight, x]| upstream * weight * x) / len as f32;
+            let level = match norm.bias {
+                Some(_) => total([upstream, weight], |[upstream, weight]| upstream * weight) / len as f32,
+                None => 0.0,
+            };
+            for ((dx, dw), (upstream, weight)) in dx.iter_mut().zip(&mut *dw).zip(upstream.iter().zip(weight))
+            {
+                *dw += upstream * *dx;
+                *dx = (upstream * weight - level - *dx * tilt) * inverse;
+            }
+        });
+    });
+    Ok([dx, sum_parts(&dw)?])
+}

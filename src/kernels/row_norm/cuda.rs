@@ -1,0 +1,39 @@
+use super::RowNorm;
+use crate::device::cuda::{Grid, Module};
+use crate::device::{Array, Order};
+use crate::error::Result;
+use crate::kernels::{floats, reduce};
+
+static MODULE: Module = Module(include_str!("row_norm.ptx"));
+
+pub(super) fn forward(RowNorm { weight, bias, eps }: &RowNorm, x: &Array) -> Result<Array> {
+    let [x, weight] = floats::row_major([x, weight])?;
+    let bias = bias.as_ref().map(|bias| floats::dense(bias, Order::RowMajor)).transpose()?;
+    let (y, len) = (floats::outputs_beside(&x)(x.shape())?, weight.numel());
+    let rows = x.numel() / len.max(1);
+    // SAFETY: all are row-major.
+    unsafe {
+        MODULE.launch("row_norm", Grid::warps(rows), &[&y, &x, &weight, &bias.as_ref(), &rows, &len, eps])?
+    };
+    Ok(y)
+}
+
+pub(super) fn backward(
+    RowNorm { weight, bias, eps }: &RowNorm,
+    x: &Array,
+    upstream: &Array,
+) -> Result<[Array; 2]> {
+    let [x, weight, upstream] = floats::row_major([x, weight, upstream])?;
+    let (new, len) = (floats::outputs_beside(&x), weight.numel());
+    let rows = x.numel() / len.max(1);
+    let (dx, terms, grid) = (new(x.shape())?, new(&[rows, len])?, Grid::warps(rows));
+    // SAFETY: all are row-major.
+    unsafe {
+        MODULE.launch(
+            "row_norm_backward",
+            grid,
+            &[&dx, &terms, &x, &weight, &upstream, &rows, &len, eps, &bias.is_some()],
+        )?
+    };
+    Ok([dx, reduce::sum_parts(&terms)?])
+}

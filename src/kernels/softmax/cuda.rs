@@ -1,0 +1,31 @@
+use super::{Kind, Visible};
+use crate::device::Array;
+use crate::device::cuda::{Grid, Module};
+use crate::error::Result;
+use crate::kernels::floats;
+
+static MODULE: Module = Module(include_str!("softmax.ptx"));
+
+pub(super) fn forward(kind: Kind, x: &Array, Visible { first, period, len }: Visible) -> Result<Array> {
+    let (y, lines) = (floats::outputs_beside(x)(x.shape())?, x.numel() / len.max(1));
+    let (is_log, may_be_empty) = (kind == Kind::Log, matches!(kind, Kind::Attention { .. }));
+    // SAFETY: both are row-major.
+    unsafe {
+        MODULE.launch(
+            "softmax",
+            Grid::warps(lines),
+            &[&y, x, &lines, &len, &first, &period, &is_log, &may_be_empty],
+        )?
+    };
+    Ok(y)
+}
+
+pub(super) fn backward(is_log: bool, y: &Array, upstream: &Array) -> Result<Array> {
+    let (dx, [_, len]) = (floats::outputs_beside(y)(y.shape())?, y.dims());
+    let lines = y.numel() / len.max(1);
+    // SAFETY: all are row-major.
+    unsafe {
+        MODULE.launch("softmax_backward", Grid::warps(lines), &[&dx, y, upstream, &lines, &len, &is_log])?
+    };
+    Ok(dx)
+}

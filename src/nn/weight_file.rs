@@ -1,0 +1,124 @@
+//! The safetensors format, one tensor at a time.
+
+use std::collections::BTreeMap;
+use std::error::Error;
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::Path;
+
+use safetensors::tensor::{Dtype, Metadata, TensorInfo};
+
+use crate::device::{Array, DType, Order};
+use crate::tensor::Tensor;
+
+/// The format's own limit.
+const LARGEST_HEADER: u64 = 100_000_000;
+
+const DTYPES: [(DType, Dtype); 7] = [
+    (DType::F64, Dtype::F64),
+    (DType::F32, Dtype::F32),
+    (DType::BF16, Dtype::BF16),
+    (DType::F16, Dtype::F16),
+    (DType::I64, Dtype::I64),
+    (DType::U8, Dtype::U8),
+    (DType::Bool, Dtype::BOOL),
+];
+
+// Elements go between memory and files as they are, and the format is little-endian.
+const _: () = assert!(cfg!(target_endian = "little"));
+
+/// An open file whose header has been checked against its length.
+pub(super) struct WeightFile {
+    file: File,
+    pub metadata: BTreeMap<String, String>,
+    pub entries: BTreeMap<String, Entry>,
+}
+
+pub(super) struct Entry {
+    pub dtype: DType,
+    pub shape: Vec<usize>,
+    start: u64,
+}
+
+impl WeightFile {
+    pub fn open(path: &Path) -> Result<Self, Box<dyn Error>> {
+        let mut file = File::open(path)?;
+        let (file_len, mut header_len) = (file.metadata()?.len(), [0; 8]);
+        if file_len >= 8 {
+            file.read_exact(&mut header_len)?;
+        }
+        if header_len.starts_with(b"PK\x03\x04") {
+            return Err(
+                "this is a zip archive, as torch.save writes; save it with safetensors.torch.save_file"
+                    .into(),
+            );
+        }
+        let header_len = u64::from_le_bytes(header_len);
+        if !(1..=LARGEST_HEADER).contains(&header_len) || header_len > file_len - 8 {
+            return Err("not a safetensors file, or cut short inside its header".into());
+        }
+        let mut header = vec![0; header_len as usize];
+        file.read_exact(&mut header)?;
+        // Parsing also checks that the tensors follow one another and fit their shapes.
+        let header: Metadata =
+            serde_json::from_slice(&header).map_err(|error| format!("damaged header: {error}"))?;
+        let (data_len, mut entries) = (file_len - 8 - header_len, BTreeMap::new());
+        if data_len > header.data_len() as u64 {
+            return Err(
+                format!("{} bytes follow the last tensor", data_len - header.data_len() as u64).into()
+            );
+        }
+        for key in header.offset_keys() {
+            let TensorInfo { dtype, shape, data_offsets: (start, end) } =
+                header.info(&key).expect("the key is the header's own");
+            if *end as u64 > data_len {
+                return Err(format!("cut short inside {key}").into());
+            }
+            let known = DTYPES.iter().find(|(_, stored)| stored == dtype);
+            let (dtype, _) = *known.ok_or_else(|| format!("{key} has the unsupported dtype {dtype}"))?;
+            entries.insert(key, Entry { dtype, shape: shape.clone(), start: 8 + header_len + *start as u64 });
+        }
+        let metadata =
+            header.metadata().iter().flatten().map(|(key, value)| (key.clone(), value.clone())).collect();
+        Ok(Self { file, metadata, entries })
+    }
+
+    /// One of the entries, on the CPU.
+    pub fn read(&self, key: &str) -> Result<Tensor, Box<dyn Error>> {
+        let (Entry { dtype, shape, start }, mut file) = (&self.entries[key], &self.file);
+        let mut array =
+            Array::empty(shape, Order::RowMajor, *dtype).map_err(|error| format!("{key}: {error}"))?;
+        file.seek(SeekFrom::Start(*start))?;
+        array.fill_from(&mut file)?;
+        Ok(Tensor::constant(array))
+    }
+}
+
+pub(super) fn write(
+    file: &mut dyn Write,
+    tensors: &BTreeMap<String, Tensor>,
+    metadata: &BTreeMap<String, String>,
+) -> io::Result<()> {
+    // Widest first, which keeps every tensor aligned for readers that map the file.
+    let mut tensors: Vec<_> = tensors.iter().collect();
+    tensors.sort_by_key(|(_, tensor)| std::cmp::Reverse(tensor.dtype().size()));
+    let (mut entries, mut end) = (BTreeMap::new(), 0);
+    for (key, tensor) in &tensors {
+        let (_, dtype) =
+            *DTYPES.iter().find(|(own, _)| *own == tensor.dtype()).expect("every dtype is listed");
+        let bytes = tensor.numel() * tensor.dtype().size();
+        let info = TensorInfo { dtype, shape: tensor.shape().into(), data_offsets: (end, end + bytes) };
+        entries.insert(key.as_str(), serde_json::to_value(info)?);
+        end += bytes;
+    }
+    if entries.insert("__metadata__", serde_json::to_value(metadata)?).is_some() {
+        return Err(io::Error::other("the format reserves the key __metadata__"));
+    }
+    let mut header = serde_json::to_vec(&entries)?;
+    header.resize(header.len().next_multiple_of(8), b' ');
+    file.write_all(&(header.len() as u64).to_le_bytes())?;
+    file.write_all(&header)?;
+    tensors
+        .iter()
+        .try_for_each(|(_, tensor)| file.write_all(tensor.to_host().map_err(io::Error::other)?.host()))
+}

@@ -1,0 +1,65 @@
+//! Limiting gradients before a step.
+
+use crate::autograd::Gradients;
+use crate::device::DType;
+use crate::error::{Result, ensure};
+use crate::nn::{Module, Param};
+use crate::tensor::Tensor;
+
+/// Scales the gradients of a module's parameters alike, so that together they are no longer than `max_norm`. Gives
+/// their length before that, as a tensor, so nothing waits for a GPU.
+///
+/// ```
+/// use oculograd::nn::Param;
+/// use oculograd::{Tensor, optim::clip_grad_norm};
+///
+/// let model = Param::new(Tensor::from_slice(&[3f32, 4.0], &[2])?)?;
+/// let mut gradients = model.tensor().square()?.sum()?.backward()?;
+/// assert_eq!(clip_grad_norm(&mut gradients, &model, 1.0)?.item()?, 10.0);
+/// assert!((gradients.get(&model.tensor()).unwrap().max()?.item()? - 0.8).abs() < 1e-6);
+/// # Ok::<(), oculograd::Error>(())
+/// ```
+pub fn clip_grad_norm(gradients: &mut Gradients, module: &dyn Module, max_norm: f64) -> Result<Tensor> {
+    ensure!(max_norm > 0.0, "clip_grad_norm", "the limit must be positive, not {max_norm}");
+    let variables = Vec::from_iter(module.parameters().iter().map(Param::tensor));
+    let squares =
+        variables.iter().filter_map(|variable| gradients.get(variable)).map(|x| x.widened()?.square()?.sum());
+    let squares = squares.collect::<Result<Vec<_>>>()?;
+    if squares.is_empty() {
+        return Tensor::zeros(&[], DType::F32);
+    }
+    let norm = Tensor::stack(&squares, 0)?.sum()?.sqrt()?;
+    let factor = (max_norm / norm.add(1e-6)?)?.clamp(0.0, 1.0)?;
+    change(gradients, module, &|x| x.widened()?.mul(&factor)?.to_dtype(x.dtype()))?;
+    Ok(norm)
+}
+
+/// Limits each element of the gradients of a module's parameters to the range from `-limit` to `limit`.
+///
+/// ```
+/// use oculograd::nn::Param;
+/// use oculograd::{Tensor, optim::clip_grad_value};
+///
+/// let model = Param::new(Tensor::from_slice(&[-3f32, 0.25], &[2])?)?;
+/// let mut gradients = model.tensor().square()?.sum()?.backward()?;
+/// clip_grad_value(&mut gradients, &model, 1.0)?;
+/// assert_eq!(gradients.get(&model.tensor()).unwrap().to_vec::<f32>()?, [-1.0, 0.5]);
+/// # Ok::<(), oculograd::Error>(())
+/// ```
+pub fn clip_grad_value(gradients: &mut Gradients, module: &dyn Module, limit: f64) -> Result<()> {
+    ensure!(limit > 0.0, "clip_grad_value", "the limit must be positive, not {limit}");
+    change(gradients, module, &|x| x.clamp(-limit, limit))
+}
+
+fn change(
+    gradients: &mut Gradients,
+    module: &dyn Module,
+    changed: &dyn Fn(&Tensor) -> Result<Tensor>,
+) -> Result<()> {
+    for variable in module.parameters().iter().map(Param::tensor) {
+        if let Some(gradient) = gradients.get(&variable) {
+            gradients.insert(&variable, changed(gradient)?)?;
+        }
+    }
+    Ok(())
+}

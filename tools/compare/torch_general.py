@@ -1,0 +1,61 @@
+"""PyTorch's side of benches/cases/general.rs."""
+
+from collections.abc import Callable
+
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+from torch_bench import Layout, Work, forward_backward, leaf
+
+WIDTH, TOKENS = 256, 1024
+
+
+def resnet18_infer(batch: int) -> Callable[[Layout, int], Work]:
+    def case(layout: Layout, _: int) -> Work:
+        # Here, so that no other case needs it.
+        import timm
+
+        model, images = timm.create_model("resnet18").eval().to(memory_format=layout), leaf(batch, 3, 224, 224, layout=layout)
+        return torch.inference_mode()(lambda: model(images))
+
+    return case
+
+
+def transformer_step(_: Layout, scale: int) -> Work:
+    block = nn.TransformerEncoderLayer(WIDTH, 4, 4 * WIDTH, 0.0, "gelu", batch_first=True, norm_first=True)
+    blocks = nn.TransformerEncoder(block, 4, enable_nested_tensor=False)
+    table, head = nn.Embedding(TOKENS, WIDTH), nn.Linear(WIDTH, TOKENS)
+    adamw = torch.optim.AdamW(nn.ModuleList([table, blocks, head]).parameters(), fused=True)
+    tokens, mask = torch.randint(TOKENS, (2, 8 * scale, 128)), nn.Transformer.generate_square_subsequent_mask(128)
+
+    def step() -> None:
+        adamw.zero_grad()
+        F.cross_entropy(head(blocks(table(tokens[0]), mask, is_causal=True)).flatten(0, 1), tokens[1].flatten()).backward()
+        adamw.step()
+
+    return step
+
+
+def attention(_: Layout, scale: int) -> Work:
+    queries, keys, values = inputs = [leaf(scale, 8, 1024, 64) for _ in range(3)]
+    return forward_backward(lambda: F.scaled_dot_product_attention(queries, keys, values, is_causal=True), inputs)
+
+
+def lstm(_: Layout, scale: int) -> Work:
+    x, net = leaf(32 * scale, 64, WIDTH), nn.LSTM(WIDTH, WIDTH, batch_first=True)
+    return forward_backward(lambda: net(x)[0], [x, *net.parameters()])
+
+
+def layer_norm(_: Layout, scale: int) -> Work:
+    x, norm = leaf(4096 * scale, 768), nn.LayerNorm(768)
+    return forward_backward(lambda: norm(x), [x, *norm.parameters()])
+
+
+def softmax(_: Layout, scale: int) -> Work:
+    x = leaf(4096 * scale, 1024)
+    return forward_backward(lambda: x.softmax(-1), [x])
+
+
+ON_IMAGES = {"resnet18_infer": resnet18_infer(1), "resnet18_infer_b16": resnet18_infer(16)}
+ON_SEQUENCES = {case.__name__: case for case in (transformer_step, attention, lstm, layer_norm, softmax)}
