@@ -7,6 +7,15 @@ use std::path::{Path, PathBuf};
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong. Each message stands on its own: it names the op or the file, and the cause.
+///
+/// ```
+/// # use oculograd::{DType, Error, Tensor};
+/// let x = Tensor::ones(&[2, 3], DType::F32)?;
+/// let error = x.matmul(&x).unwrap_err();
+/// assert!(matches!(error, Error::Invalid { op: "matmul", .. }));
+/// assert_eq!(error.to_string(), "matmul: shapes [2, 3] and [2, 3] cannot be multiplied");
+/// # Ok::<(), oculograd::Error>(())
+/// ```
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {

@@ -5,14 +5,20 @@
 //! |---|---|
 //! | [`Tensor`] | Arrays, ops and gradients. |
 //! | [`Device`], [`Precision`] | Where and how they are computed. |
-//! | [`nn`], [`optim`] | Layers, weight files and optimizers. |
+//! | [`module!`], [`nn`], [`optim`] | Models, layers, weight files and optimizers. |
+//! | [`Tensor::grad`], [`CustomOp`], [`nn::recompute`], [`detect_nan`] | More of autograd. |
 //! | [`train`] | A training loop with checkpoints. |
 //! | `data`, `models` | Eye tracking, with the feature `eye`. |
+//!
+//! The package's `docs/` has a guide, and a table for those who come from PyTorch.
 
-// The README's example is a test too.
+// The examples in these pages are tests too.
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 struct Readme;
+#[cfg(doctest)]
+#[doc = include_str!("../docs/guide.md")]
+struct Guide;
 
 mod atomic_file;
 mod autograd;

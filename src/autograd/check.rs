@@ -26,6 +26,13 @@ pub fn check_gradients(function: impl Fn(&[Tensor]) -> Result<Tensor>, inputs: &
 /// The result is weighted with fixed random numbers and summed, and each element of each input is moved in
 /// turn, so a check takes two calls of the function for each element. A function that calls
 /// [`Tensor::grad`] gets its second derivatives checked.
+///
+/// ```
+/// # use oculograd::{DType, GradientCheck, Tensor};
+/// let second_derivative = |x: &[Tensor]| x[0].tanh()?.sum()?.grad([&x[0]]).map(|[slope]| slope);
+/// GradientCheck { step: 1e-5, tolerance: 1e-8 }.run(second_derivative, &[Tensor::ones(&[2], DType::F64)?])?;
+/// # Ok::<(), oculograd::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct GradientCheck {
     /// How far an element is moved each way; 1e-6 by default.

@@ -6,6 +6,13 @@ use bytemuck::{CheckedBitPattern, NoUninit, Pod};
 use half::{bf16, f16};
 
 /// The type of a tensor's elements.
+///
+/// ```
+/// # use oculograd::{DType, Element, Tensor, bf16};
+/// let x = Tensor::from_slice(&[bf16::ONE], &[1])?;
+/// assert_eq!((x.dtype(), bf16::DTYPE.size(), x.dtype().is_float()), (DType::BF16, 2, true));
+/// # Ok::<(), oculograd::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum DType {
     /// Computed by the plain reference kernels: for checking, not for speed.

@@ -36,6 +36,14 @@ pub(crate) use walk::Walk;
 use crate::error::{Error, Result};
 
 /// Where a tensor's values live and its kernels run.
+///
+/// ```
+/// # use oculograd::{Device, Tensor};
+/// let device: Device = "auto".parse()?;
+/// println!("{}", device.describe());
+/// assert_eq!(Tensor::ones(&[2], device)?.device(), Device::best());
+/// # Ok::<(), oculograd::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Device {

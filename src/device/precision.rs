@@ -12,6 +12,13 @@ thread_local! {
 /// What the factors of `f32` matmuls and convolutions are rounded to. Sums, results and weights stay `f32`.
 ///
 /// A device that does not [support](crate::Device::supports) a precision computes in `f32`.
+///
+/// ```
+/// # use oculograd::{Device, Precision, Tensor};
+/// let x = Tensor::ones(&[64, 64], Device::best())?;
+/// assert_eq!(Precision::Bf16.scope(|| x.matmul(&x))?.max()?.item()?, 64.0);
+/// # Ok::<(), oculograd::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Precision {
     /// No rounding.

@@ -27,6 +27,14 @@ impl Default for BatchNormConfig {
 
 crate::module! {
     /// Batch normalisation of `[batch, channels, ..]`: PyTorch's `BatchNorm1d`, `2d` and `3d` in one.
+    ///
+    /// ```
+    /// # use oculograd::{Rng, Tensor, nn::{BatchNorm, BatchNormConfig, Mode}};
+    /// let norm = BatchNorm::new(1, BatchNormConfig { momentum: 0.5, ..Default::default() })?;
+    /// norm.forward(&Tensor::from_slice(&[1f32, 5.0], &[2, 1])?, &Mode::Train(Rng::new(0)))?;
+    /// assert_eq!(norm.running_mean.tensor().item()?, 1.5);
+    /// # Ok::<(), oculograd::Error>(())
+    /// ```
     #[derive(Debug)]
     pub struct BatchNorm {
         /// The scale.

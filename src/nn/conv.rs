@@ -47,6 +47,15 @@ impl<const N: usize> ConvConfig<N> {
 }
 
 /// A convolution layer; see [`Conv1d`], [`Conv2d`] and [`ConvTranspose2d`].
+///
+/// ```
+/// # use oculograd::{DType, Rng, Tensor, nn::{Conv1d, Conv2d, ConvConfig, ConvTranspose2d}};
+/// let (rng, images) = (&mut Rng::new(0), Tensor::ones(&[1, 3, 8, 8], DType::F32)?);
+/// let features = Conv2d::new(3, 16, ConvConfig::kernel(2).stride(2), rng)?.forward(&images)?;
+/// let doubled = ConvTranspose2d::new(16, 3, ConvConfig::kernel(2).stride(2), rng)?.forward(&features)?;
+/// assert_eq!(Conv1d::new(3, 5, ConvConfig::kernel(3), rng)?.forward(&doubled.flatten(2, 3)?)?.shape(), [1, 5, 62]);
+/// # Ok::<(), oculograd::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Conv<const N: usize, const TRANSPOSED: bool> {
     /// `[out, in / groups, kernel..]`, or `[in, out / groups, kernel..]` if transposed.

@@ -3,6 +3,13 @@ use crate::error::Result;
 use crate::tensor::Tensor;
 
 /// In training, zeroes each element with this probability and scales the others to keep the mean.
+///
+/// ```
+/// # use oculograd::{DType, Rng, Tensor, nn::{Dropout, Mode}};
+/// let y = Dropout(0.75).forward(&Tensor::ones(&[100], DType::F32)?, &mut Mode::Train(Rng::new(0)))?;
+/// assert_eq!(y.max()?.item()?, 4.0);
+/// # Ok::<(), oculograd::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Dropout(pub f64);
 

@@ -6,6 +6,14 @@ use crate::error::Result;
 use crate::tensor::Tensor;
 
 /// How a weight starts out.
+///
+/// ```
+/// # use oculograd::{Rng, nn::{Init, Linear}};
+/// let rng = &mut Rng::new(0);
+/// let (positions, layer) = (Init::Uniform(0.1).param(&[32, 8], rng)?, Linear::new(8, 8, rng)?);
+/// Init::Normal { mean: 0.0, deviation: 0.02 }.reset(&layer.weight, rng)?;
+/// # Ok::<(), oculograd::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Init {
     /// This value everywhere.

@@ -5,6 +5,13 @@ use crate::tensor::Tensor;
 
 crate::module! {
     /// `x · weightᵀ + bias`.
+    ///
+    /// ```
+    /// # use oculograd::{DType, Rng, Tensor, nn::Linear};
+    /// let layer = Linear::new(3, 8, &mut Rng::new(0))?;
+    /// assert_eq!(layer.forward(&Tensor::ones(&[4, 10, 3], DType::F32)?)?.shape(), [4, 10, 8]);
+    /// # Ok::<(), oculograd::Error>(())
+    /// ```
     #[derive(Debug)]
     pub struct Linear {
         /// `[outputs, inputs]`

@@ -4,6 +4,14 @@ use crate::device::Rng;
 
 /// What dropout and batch norm need to know about a forward pass. It is an argument and not a setting of the
 /// model, so one model can train and evaluate at once, and a step's random numbers are in plain sight.
+///
+/// ```
+/// # use oculograd::{DType, Rng, Tensor, nn::{Dropout, Mode}};
+/// let (x, rng, step) = (Tensor::ones(&[100], DType::F32)?, Rng::new(0), 7);
+/// assert_eq!(Dropout(0.5).forward(&x, &mut Mode::Train(rng.fork(step)))?.min()?.item()?, 0.0);
+/// assert_eq!(Dropout(0.5).forward(&x, &mut Mode::Eval)?.min()?.item()?, 1.0);
+/// # Ok::<(), oculograd::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub enum Mode {
     /// Dropout draws from this generator, and batch norms use and track the statistics of their input.

@@ -9,6 +9,14 @@ const FIRST_STEPS: [f64; 2] = [1e-3, 1e-1];
 crate::module! {
     /// The selective state-space model at the heart of [`Mamba`](super::Mamba): the input itself chooses each step's
     /// size, and how it enters and leaves the states.
+    ///
+    /// ```
+    /// # use oculograd::{DType, Rng, Tensor, nn::SelectiveSsm};
+    /// let ssm = SelectiveSsm::new(8, 16, 2, &mut Rng::new(0))?;
+    /// let (y, state) = ssm.forward(&Tensor::ones(&[4, 10, 8], DType::F32)?, None)?;
+    /// assert_eq!((y.dims()?, state.dims()?), ([4, 10, 8], [4, 8, 16]));
+    /// # Ok::<(), oculograd::Error>(())
+    /// ```
     #[derive(Debug)]
     pub struct SelectiveSsm {
         a_log as "A_log": Param,

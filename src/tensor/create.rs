@@ -6,6 +6,20 @@ use crate::error::{Result, ensure};
 use crate::kernels::copy;
 use crate::kernels::random::{self, Distribution};
 
+/// # Making tensors
+///
+/// ```
+/// # use oculograd::{DType, Device, Rng, Tensor};
+/// let x = Tensor::from_slice(&[1f32, 2.0, 3.0, 4.0], &[2, 2])?;
+/// let (zeros, ones) = (Tensor::zeros(x.shape(), x.options())?, Tensor::ones(&[3], Device::best())?);
+/// let halves = Tensor::full(&[3], 0.5, (DType::BF16, Device::Cpu))?;
+/// assert_eq!(Tensor::arange(3, DType::I64)?.to_vec::<i64>()?, [0, 1, 2]);
+///
+/// let rng = &mut Rng::new(0);
+/// let (uniform, normal) = (Tensor::rand(&[99], DType::F32, rng)?, Tensor::randn(&[99], DType::F32, rng)?);
+/// assert!(uniform.min()?.item()? >= 0.0 && normal.min()?.item()? < 0.0);
+/// # Ok::<(), oculograd::Error>(())
+/// ```
 impl Tensor {
     /// A tensor on the CPU with a copy of `values`, which are in row-major order.
     pub fn from_slice<T: Element>(values: &[T], shape: &[usize]) -> Result<Self> {

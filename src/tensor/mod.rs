@@ -43,6 +43,18 @@ pub struct Tensor {
     pub(crate) edge: Option<Edge>,
 }
 
+/// # Properties and values
+///
+/// ```
+/// # use oculograd::{DType, Device, Tensor};
+/// let x = Tensor::zeros(&[2, 3], DType::F32)?.with_grad()?;
+/// let [rows, columns] = x.dims()?;
+/// assert_eq!((x.shape(), x.size(-1)?, x.rank(), x.numel()), (&[rows, columns][..], 3, 2, 6));
+/// assert_eq!((x.dtype(), x.device()), (DType::F32, Device::Cpu));
+/// assert!(x.requires_grad() && !x.detach().requires_grad());
+/// assert_eq!((x.to_vec::<f32>()?, x.sum()?.item()?), (vec![0.0; 6], 0.0));
+/// # Ok::<(), oculograd::Error>(())
+/// ```
 impl Tensor {
     pub(crate) fn constant(array: Array) -> Self {
         Self { array, edge: None }

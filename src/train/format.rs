@@ -11,6 +11,15 @@ const VERSION: &str = "oculograd.version";
 const CONTENT: &str = "oculograd.content";
 
 /// A kind of safetensors file, whose metadata holds its kind, its version and a JSON description.
+///
+/// ```
+/// # use oculograd::{nn::Weights, train::FileFormat};
+/// const FORMAT: FileFormat = FileFormat { kind: "my model", version: 1 };
+/// let file = FORMAT.stamp(Weights::default(), &[64, 4])?;
+/// assert_eq!(FORMAT.content::<[usize; 2]>(&file)?, [64, 4]);
+/// assert!(FileFormat { kind: "another model", version: 1 }.content::<[usize; 2]>(&file).is_err());
+/// # Ok::<(), oculograd::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FileFormat {
     /// What the file is, as a phrase for messages: `MambaPupil model`.

@@ -25,6 +25,29 @@ pub trait Dataset: Send + Sync {
 
 /// An iterator over shuffled batches. Each epoch holds every sample once, and a batch depends only on the
 /// generator and the number of its step, so a loader can start at any step.
+///
+/// ```
+/// use oculograd::train::{Dataset, Loader};
+/// use oculograd::{Result, Rng, Tensor};
+///
+/// struct Squares;
+///
+/// impl Dataset for Squares {
+///     fn samples(&self) -> usize {
+///         10
+///     }
+///
+///     fn batch(&self, indices: &[usize], _: &mut Rng) -> Result<Vec<Tensor>> {
+///         let x = Tensor::from_slice(&Vec::from_iter(indices.iter().map(|&i| i as f32)), &[indices.len()])?;
+///         Ok(vec![x.square()?, x])
+///     }
+/// }
+///
+/// let one_epoch = Loader::new(std::sync::Arc::new(Squares), 4, 0..3, Rng::new(0))?;
+/// let sizes = one_epoch.map(|batch| batch?[0].size(0)).collect::<Result<Vec<_>>>()?;
+/// assert_eq!(sizes, [4, 4, 2]);
+/// # Ok::<(), oculograd::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Loader {
     batches: Option<Receiver<Result<Vec<Tensor>>>>,

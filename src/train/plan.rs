@@ -38,6 +38,12 @@ pub enum Schedule {
 }
 
 /// The settings of a run that are the same in kind for every model.
+///
+/// ```
+/// # use oculograd::train::{Length, Plan, Schedule};
+/// let plan = Plan { schedule: Schedule::Cosine, ..Plan::new(Length::Epochs(40), 32, 1e-3) };
+/// assert_eq!(plan.for_fine_tuning().length, Length::Epochs(10));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Plan {
     /// Decides the order of samples, their augmentation, and dropout.

@@ -24,6 +24,58 @@ const SELECTION: &str = "oculograd.selection";
 ///
 /// The folder gets `checkpoint.safetensors`, `log.csv` and `best.safetensors` as the run goes, and
 /// `model.safetensors` and `metrics.json` at its end. Make and train it inside one [`Precision::scope`], if any.
+///
+/// ```
+/// use std::ops::ControlFlow;
+/// use std::sync::Arc;
+///
+/// use oculograd::nn::{Linear, Module, Weights};
+/// use oculograd::optim::Adam;
+/// use oculograd::train::{Dataset, Existing, Goal, Length, Metrics, Plan, Run, Task};
+/// use oculograd::{DType, Device, Result, Rng, Tensor};
+///
+/// struct Noise;
+///
+/// impl Dataset for Noise {
+///     fn samples(&self) -> usize { 64 }
+///     fn batch(&self, indices: &[usize], rng: &mut Rng) -> Result<Vec<Tensor>> {
+///         Ok(vec![Tensor::randn(&[indices.len(), 2], DType::F32, rng)?])
+///     }
+/// }
+///
+/// oculograd::module! {
+///     struct LearnIdentity { layer: Linear, adam: Adam }
+/// }
+///
+/// impl Task for LearnIdentity {
+///     fn dataset(&self) -> Arc<dyn Dataset> { Arc::new(Noise) }
+///     fn device(&self) -> Device { Device::Cpu }
+///     fn settings(&self) -> serde_json::Value { serde_json::json!({}) }
+///     fn loss_names(&self) -> &'static [&'static str] { &["loss"] }
+///     fn goal(&self) -> Goal { Goal::Lowest("error") }
+///     fn model(&self) -> Result<Weights> { Ok(self.layer.weights()) }
+///     fn set_learning_rate(&mut self, rate: f64) -> Result<()> { self.adam.set_learning_rate(rate) }
+///
+///     fn step(&mut self, batch: &[Tensor], _: Rng) -> Result<Vec<Tensor>> {
+///         let loss = self.layer.forward(&batch[0])?.mse_loss(&batch[0])?;
+///         self.adam.step(&loss.backward()?).map(|()| vec![loss])
+///     }
+///
+///     fn evaluate(&self) -> Result<Metrics> {
+///         let x = Tensor::ones(&[2], DType::F32)?;
+///         Ok([("error".into(), Some(self.layer.forward(&x)?.l1_loss(&x)?.item()?))].into())
+///     }
+/// }
+///
+/// # let temporary = tempfile::tempdir().unwrap();
+/// # let folder = temporary.path();
+/// let layer = Linear::new(2, 2, &mut Rng::new(0))?;
+/// let mut task = LearnIdentity { adam: Adam::new(layer.parameters(), Default::default())?, layer };
+/// let mut run = Run::new(&mut task, &Plan::new(Length::Steps(200), 16, 0.05), folder, Existing::Resume)?;
+/// run.train(&mut |_| ControlFlow::Continue(()))?;
+/// assert!(run.history().latest_metrics().unwrap()["error"] < Some(0.01));
+/// # Ok::<(), oculograd::Error>(())
+/// ```
 pub struct Run<'a> {
     task: &'a mut dyn Task,
     captured: CapturedStep,

@@ -24,6 +24,16 @@ pub struct TestRecording {
 }
 
 /// Labelled recordings for training and for validation.
+///
+/// ```
+/// # use oculograd::{Rng, data::{events::{EventDataset, ReadOptions}, synthetic}};
+/// # let temporary = tempfile::tempdir().unwrap();
+/// # let folder = temporary.path();
+/// synthetic::event_dataset(2, 1, 200, &mut Rng::new(0))?.write(folder)?;
+/// let data = EventDataset::open(folder, &ReadOptions::default())?;
+/// assert!(data.val[0].labels().len() > 10 && !data.val[0].recording().events().is_empty());
+/// # Ok::<(), oculograd::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct EventDataset {
     /// The recordings to train on.

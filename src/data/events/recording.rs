@@ -61,6 +61,17 @@ impl fmt::Display for Sensor {
 }
 
 /// At least one event, all on the sensor and in order of time. Clones share the events.
+///
+/// ```
+/// # use oculograd::data::events::{ReadOptions, Recording};
+/// # let temporary = tempfile::tempdir().unwrap();
+/// # let folder = temporary.path();
+/// std::fs::write(folder.join("eye.csv"), "t_us,x,y,p\n1000,12,30,1\n1250,13,30,0\n").unwrap();
+/// let options = ReadOptions { sensor: Some("640x480".parse().unwrap()), ..Default::default() };
+/// let recording = Recording::read(folder.join("eye.csv"), &options)?;
+/// assert_eq!((recording.events().len(), recording.start_us()), (2, 1000));
+/// # Ok::<(), oculograd::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Recording {
     name: String,

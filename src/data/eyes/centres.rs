@@ -10,6 +10,15 @@ use crate::{Error, Result};
 const ELSE_HEIGHT: f64 = 288.0;
 
 /// The labelled pupil centres of one video or folder of frames.
+///
+/// ```
+/// # use oculograd::data::eyes::CentreLabels;
+/// # let temporary = tempfile::tempdir().unwrap();
+/// # let folder = temporary.path();
+/// std::fs::write(folder.join("1.txt"), "310.5 200\n312 201\n").unwrap();
+/// assert_eq!(CentreLabels::read(folder.join("1.txt"))?.get(1, None), Some([312.0, 201.0]));
+/// # Ok::<(), oculograd::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct CentreLabels {
     centres: HashMap<u64, [f64; 2]>,

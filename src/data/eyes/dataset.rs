@@ -10,6 +10,16 @@ use crate::{Error, Result};
 const SIDES: [&str; 2] = ["train", "val"];
 
 /// Labelled images for training and for validation, in memory.
+///
+/// ```
+/// # use oculograd::{Rng, data::{eyes::EyeDataset, synthetic}};
+/// # let temporary = tempfile::tempdir().unwrap();
+/// # let folder = temporary.path();
+/// synthetic::eye_dataset(3, 1, &mut Rng::new(0)).write(folder)?;
+/// let fold = EyeDataset::open(folder)?.leave_out(|sample| sample.name() == "synthetic_0");
+/// assert_eq!((fold.train.len(), fold.val[0].name()), (3, "synthetic_0"));
+/// # Ok::<(), oculograd::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct EyeDataset {
     /// The images to train on.

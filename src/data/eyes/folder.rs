@@ -8,6 +8,17 @@ use crate::data::files;
 use crate::{Error, Result};
 
 /// An image on disk and perhaps its label, read only when asked, so that a folder may be of any length.
+///
+/// ```
+/// # use oculograd::{Rng, data::{eyes::ImageFile, synthetic}};
+/// # let temporary = tempfile::tempdir().unwrap();
+/// # let folder = temporary.path();
+/// # synthetic::eye_dataset(1, 1, &mut Rng::new(0)).write(folder)?;
+/// for file in ImageFile::list(&folder.join("val/images"), Some(&folder.join("val/labels")))? {
+///     assert_eq!(file.read_image()?.size(), file.read_masks()?.unwrap().pupil.size());
+/// }
+/// # Ok::<(), oculograd::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ImageFile {
     path: PathBuf,

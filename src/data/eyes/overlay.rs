@@ -13,6 +13,13 @@ const EYE_COLOUR: [u8; 3] = [86, 180, 233];
 const TINT: f32 = 0.25;
 
 /// The image with the pupil outlined and tinted in orange, and the eye in blue. Fails if the sizes differ.
+///
+/// ```
+/// # use oculograd::{Rng, data::{eyes::overlay, synthetic}};
+/// let eye = &synthetic::eye_dataset(1, 0, &mut Rng::new(0)).train[0];
+/// assert_eq!(overlay(eye.image(), &eye.masks())?.dimensions(), (160, 120));
+/// # Ok::<(), oculograd::Error>(())
+/// ```
 pub fn overlay(image: &GreyImage, masks: &EyeMasks) -> Result<RgbImage> {
     let size = image.size();
     let layers = [(Some(&masks.pupil), PUPIL_COLOUR), (masks.eye.as_ref(), EYE_COLOUR)];

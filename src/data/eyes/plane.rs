@@ -53,6 +53,13 @@ impl fmt::Display for Size {
 }
 
 /// One value for each pixel of an image, indexed by `(x, y)` from the top left.
+///
+/// ```
+/// # use oculograd::data::eyes::{GreyImage, Plane, Size};
+/// let image: GreyImage = Plane::from_fn(Size { width: 9, height: 9 }, |x, y| 20 * (x.abs_diff(4) + y.abs_diff(3)) as u8);
+/// let dark = image.map(|grey| grey < 30);
+/// assert_eq!((dark.area(), dark.ellipse().unwrap().centre), (5, [4.0, 3.0]));
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Plane<T> {
     size: Size,

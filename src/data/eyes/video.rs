@@ -18,6 +18,14 @@ const WRITING: [&str; 9] =
 const MOST_COMPLAINT_BYTES: u64 = 4096;
 
 /// An iterator over a video's frames in grey, one in memory at a time. It needs `ffmpeg` 5.1 or later on the path.
+///
+/// ```no_run
+/// # use oculograd::data::eyes::Video;
+/// for frame in Video::open("eye.mp4")? {
+///     println!("{}", frame?.size());
+/// }
+/// # Ok::<(), oculograd::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Video {
     path: PathBuf,

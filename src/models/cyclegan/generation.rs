@@ -60,6 +60,19 @@ pub struct Generation {
 }
 
 /// Trains a [`DataGenerator`], without pairs.
+///
+/// ```
+/// use oculograd::data::synthetic;
+/// use oculograd::models::cyclegan::{CycleGanRecipe, GenerationTask, Preset};
+/// use oculograd::{Device, Rng};
+///
+/// let (data, recipe) = (synthetic::eye_dataset(4, 1, &mut Rng::new(0)), CycleGanRecipe::generation(Preset::Small));
+/// let task = GenerationTask::new(data.clone(), |sample| sample.name() < "synthetic_2", &recipe, Device::Cpu)?;
+/// // Train it with a `Run`, as a `SegmentationTask`. Then:
+/// let [there, back] = task.generator()?.generate(&data.train[0])?;
+/// assert_eq!([there.name(), back.name()], ["synthetic_0_ab", "synthetic_0_ba"]);
+/// # Ok::<(), oculograd::Error>(())
+/// ```
 pub type GenerationTask = CycleGanTask<Generation>;
 
 impl Purpose for Generation {

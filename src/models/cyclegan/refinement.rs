@@ -102,6 +102,20 @@ pub struct Refinement {
 }
 
 /// Trains a [`Refiner`] on images that it corrupts anew each time.
+///
+/// ```
+/// use oculograd::data::synthetic;
+/// use oculograd::models::cyclegan::{CycleGanRecipe, Preset, RefinementTask};
+/// use oculograd::{Device, Rng};
+///
+/// let data = synthetic::eye_dataset(4, 1, &mut Rng::new(0));
+/// let images = [data.train, data.val].map(|side| side.iter().map(|sample| sample.image().clone()).collect());
+/// let task = RefinementTask::new(images, &CycleGanRecipe::refinement(Preset::Small), Device::Cpu)?;
+/// // Train it with a `Run`, as a `SegmentationTask`. Then:
+/// let [corrupted, clean] = &task.validation()[0];
+/// println!("{:.1} dB", task.refiner()?.refine(corrupted)?.psnr(clean)?);
+/// # Ok::<(), oculograd::Error>(())
+/// ```
 pub type RefinementTask = CycleGanTask<Refinement>;
 
 impl Purpose for Refinement {

@@ -46,6 +46,27 @@ pub struct Segmentation {
 }
 
 /// Trains a [`Segmenter`].
+///
+/// ```
+/// use std::ops::ControlFlow;
+///
+/// use oculograd::train::{Existing, Length, Plan, Run};
+/// use oculograd::data::synthetic;
+/// use oculograd::models::cyclegan::{CycleGanRecipe, ImageScore, MaskScores, Preset, SegmentationTask};
+/// use oculograd::{Device, Rng};
+///
+/// # let temporary = tempfile::tempdir().unwrap();
+/// # let folder = temporary.path();
+/// let (data, recipe) = (synthetic::eye_dataset(8, 1, &mut Rng::new(0)), CycleGanRecipe::segmentation(Preset::Small));
+/// let mut task = SegmentationTask::new(data, &recipe, Device::Cpu)?;
+/// let brief = Plan { length: Length::Steps(2), ..recipe.plan };
+/// Run::new(&mut task, &brief, folder, Existing::Resume)?.train(&mut |_| ControlFlow::Continue(()))?;
+///
+/// let eye = &task.validation()[0];
+/// let score = ImageScore::of(&task.segmenter()?.segment(eye.image())?, &eye.masks())?;
+/// println!("{:?}", MaskScores::of(&[score]));
+/// # Ok::<(), oculograd::Error>(())
+/// ```
 pub type SegmentationTask = CycleGanTask<Segmentation>;
 
 impl Purpose for Segmentation {

@@ -63,6 +63,19 @@ pub struct CycleGanLosses {
 
 module! {
     /// A [`CycleGan`] with its optimizers.
+    ///
+    /// ```
+    /// use oculograd::models::cyclegan::{CycleGan, CycleGanConfig, CycleGanTrainer, ImagePool, StepConfig};
+    /// use oculograd::{Device, Rng, Tensor};
+    ///
+    /// let (rng, config) = (&mut Rng::new(0), CycleGanConfig { width: 4, blocks: 1, residual: false });
+    /// let mut trainer = CycleGanTrainer::new(CycleGan::new(config, rng)?, StepConfig::default())?;
+    /// let pools = [ImagePool::new(50, [3, 32, 32], Device::Cpu)?, ImagePool::new(50, [3, 32, 32], Device::Cpu)?];
+    /// let images = Tensor::rand(&[2, 1, 3, 32, 32], Device::Cpu, rng)?.unbind(0)?;
+    /// let losses = trainer.step_with_fakes(&images[0], &images[1], &mut |way, fakes| pools[way].exchange(fakes, rng))?;
+    /// assert!(losses.generators.item()?.is_finite());
+    /// # Ok::<(), oculograd::Error>(())
+    /// ```
     #[derive(Debug)]
     pub struct CycleGanTrainer {
         /// The networks.

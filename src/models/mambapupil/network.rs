@@ -18,6 +18,16 @@ const GRU_INPUT_SCALE: f64 = 0.05;
 
 module! {
     /// The pupil tracker. Its keys are those of the published weights.
+    ///
+    /// ```
+    /// use oculograd::models::mambapupil::{MambaPupil, MambaPupilConfig};
+    /// use oculograd::{DType, Rng, Tensor, nn::Mode};
+    ///
+    /// let network = MambaPupil::new(MambaPupilConfig::small(), &mut Rng::new(0))?;
+    /// let frames = Tensor::zeros(&[1, 5, 2, 60, 80], DType::F32)?;
+    /// assert_eq!(network.forward(&frames, &mut Mode::Eval)?.shape(), [1, 5, 2]);
+    /// # Ok::<(), oculograd::Error>(())
+    /// ```
     #[derive(Debug)]
     pub struct MambaPupil {
         conv1: ConvBlock,

@@ -25,6 +25,24 @@ const SYNTHETIC_MS: u32 = 3000;
 const SYNTHETIC_STREAM: u64 = 0x5E7;
 
 /// A [`Tracker`] with its optimizer and its data, for a [`Run`](crate::train::Run).
+///
+/// ```
+/// use std::ops::ControlFlow;
+///
+/// use oculograd::data::synthetic;
+/// use oculograd::models::mambapupil::{TrackingRecipe, TrackingTask};
+/// use oculograd::train::{Existing, Length, Plan, Run};
+/// use oculograd::{Device, Rng};
+///
+/// # let temporary = tempfile::tempdir().unwrap();
+/// # let folder = temporary.path();
+/// let (data, recipe) = (synthetic::event_dataset(1, 1, 2500, &mut Rng::new(0))?, TrackingRecipe::small());
+/// let mut task = TrackingTask::new(&data, &recipe, Device::Cpu)?;
+/// let brief = Plan { length: Length::Steps(2), ..recipe.plan };
+/// Run::new(&mut task, &brief, folder, Existing::Resume)?.train(&mut |_| ControlFlow::Continue(()))?;
+/// assert!(!task.tracker().track(data.val[0].recording())?.is_empty());
+/// # Ok::<(), oculograd::Error>(())
+/// ```
 pub struct TrackingTask {
     tracker: Tracker,
     optimizer: Adam,

@@ -70,6 +70,16 @@ pub struct Normalized {
 impl Tensor {
     /// Brings each channel of `[batch, channels, ..]` to mean 0 and variance 1, then scales it by `weight` and
     /// shifts it by `bias`, both `[channels]`.
+    ///
+    /// ```
+    /// # use oculograd::{Activation, BatchNormOptions, DType, Statistics, Tensor};
+    /// let x = Tensor::from_slice(&[1f32, 5.0], &[2, 1])?;
+    /// let (ones, zeros) = (Tensor::ones(&[1], DType::F32)?, Tensor::zeros(&[1], DType::F32)?);
+    /// let options = BatchNormOptions { eps: 0.0, activation: Activation::Relu, ..Default::default() };
+    /// let normalized = x.batch_norm(&ones, &zeros, options)?;
+    /// assert_eq!((normalized.output.to_vec::<f32>()?, normalized.mean.item()?), (vec![0.0, 1.0], 3.0));
+    /// # Ok::<(), oculograd::Error>(())
+    /// ```
     pub fn batch_norm(&self, weight: &Self, bias: &Self, options: BatchNormOptions) -> Result<Normalized> {
         const OP: &str = "batch_norm";
         self.expect_floats(OP, [weight, bias])?;

@@ -6,6 +6,15 @@ use crate::kernels::copy;
 use crate::tensor::Tensor;
 use crate::tensor::record::record_unary;
 
+/// # Conversions
+///
+/// ```
+/// # use oculograd::{DType, Device, Tensor};
+/// let x = Tensor::from_slice(&[-1.7f32, 2.5], &[1, 2, 1, 1])?.to_device(Device::best())?;
+/// assert_eq!(x.to_dtype(DType::I64)?.to_vec::<i64>()?, [-1, 2]);
+/// assert_eq!(x.channels_last()?.to_vec::<f32>()?, x.contiguous()?.to_vec::<f32>()?);
+/// # Ok::<(), oculograd::Error>(())
+/// ```
 impl Tensor {
     /// Converts the elements. Floats become integers by rounding toward 0, which ends the gradient's path.
     pub fn to_dtype(&self, dtype: DType) -> Result<Self> {

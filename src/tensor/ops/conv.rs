@@ -139,6 +139,18 @@ fn transposed_axis(axis: Axis, output_padding: usize) -> Result<Axis, &'static s
     Ok(Axis { input: input.ok_or("the padding leaves no output")?, ..axis })
 }
 
+/// # Convolutions
+///
+/// ```
+/// # use oculograd::{ConvOptions, DType, PaddingMode, Tensor};
+/// let (images, weight) = (Tensor::ones(&[1, 3, 8, 8], DType::F32)?, Tensor::ones(&[16, 3, 4, 4], DType::F32)?);
+/// let halving = ConvOptions::default().stride(2).padding(1);
+/// let features = images.conv2d(&weight, None, halving.padding_mode(PaddingMode::Reflect))?;
+/// assert_eq!((features.dims()?, features.min()?.item()?), ([1, 16, 4, 4], 48.0));
+/// assert_eq!(features.conv_transpose2d(&weight, None, halving)?.shape(), images.shape());
+/// assert_eq!(images.select(2, 0)?.conv1d(&weight.select(2, 0)?, None, Default::default())?.shape(), [1, 16, 5]);
+/// # Ok::<(), oculograd::Error>(())
+/// ```
 impl Tensor {
     /// Convolves `[batch, in, length]` with a weight of `[out, in / groups, kernel]`.
     pub fn conv1d(&self, weight: &Self, bias: Option<&Self>, options: ConvOptions<1>) -> Result<Self> {

@@ -8,6 +8,13 @@ use crate::tensor::record::record_unary;
 
 impl Tensor {
     /// Zeroes each element with the given probability, and scales the others to keep the mean.
+    ///
+    /// ```
+    /// # use oculograd::{DType, Rng, Tensor};
+    /// let y = Tensor::ones(&[100], DType::F32)?.dropout(0.5, &mut Rng::new(0))?;
+    /// assert_eq!((y.min()?.item()?, y.max()?.item()?), (0.0, 2.0));
+    /// # Ok::<(), oculograd::Error>(())
+    /// ```
     pub fn dropout(&self, probability: f64, rng: &mut Rng) -> Result<Self> {
         self.expect_floats("dropout", [])?;
         ensure!((0.0..=1.0).contains(&probability), "dropout", "{probability} is not a probability");

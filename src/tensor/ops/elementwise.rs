@@ -9,6 +9,20 @@ use crate::kernels::elementwise::{self, Binary, Unary};
 use crate::tensor::Tensor;
 use crate::tensor::record::{record, record_saving_result, record_unary};
 
+/// # Functions of each element
+///
+/// ```
+/// # use oculograd::Tensor;
+/// let x = Tensor::from_slice(&[-4f32, 0.0, 9.0], &[3])?;
+/// assert_eq!(x.abs()?.sqrt()?.to_vec::<f32>()?, [2.0, 0.0, 3.0]);
+/// assert_eq!(x.relu()?.square()?.to_vec::<f32>()?, [0.0, 0.0, 81.0]);
+/// assert_eq!(x.leaky_relu(0.5)?.neg()?.to_vec::<f32>()?, [2.0, 0.0, -9.0]);
+/// assert!(x.exp()?.log()?.l1_loss(&x)?.item()? < 1e-6);
+/// for activation in [Tensor::tanh, Tensor::silu, Tensor::gelu, Tensor::gelu_tanh, Tensor::sin] {
+///     assert_eq!(activation(&x)?.select(0, 1)?.item()?, 0.0);
+/// }
+/// # Ok::<(), oculograd::Error>(())
+/// ```
 impl Tensor {
     /// `-x`.
     pub fn neg(&self) -> Result<Self> {

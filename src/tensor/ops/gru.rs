@@ -27,6 +27,15 @@ impl Tensor {
     /// second if there are two. `state` is `[directions, batch, hidden]`, and zeros if left out.
     ///
     /// Gives the outputs, `[batch, time, directions * hidden]`, and the final state.
+    ///
+    /// ```
+    /// # use oculograd::{DType, GruWeights, Tensor};
+    /// let ones = |shape: &[usize]| Tensor::ones(shape, DType::F32);
+    /// let (weight_ih, weight_hh, bias_ih, bias_hh) = (ones(&[6, 4])?, ones(&[6, 2])?, ones(&[6])?, ones(&[6])?);
+    /// let (outputs, state) = ones(&[8, 5, 4])?.gru(&[GruWeights { weight_ih, weight_hh, bias_ih, bias_hh }], None)?;
+    /// assert_eq!((outputs.dims()?, state.dims()?), ([8, 5, 2], [1, 8, 2]));
+    /// # Ok::<(), oculograd::Error>(())
+    /// ```
     pub fn gru(&self, directions: &[GruWeights], state: Option<&Self>) -> Result<(Self, Self)> {
         ensure!(
             matches!(directions.len(), 1 | 2),

@@ -22,6 +22,16 @@ pub enum Pad {
     Circular,
 }
 
+/// # Joining and padding
+///
+/// ```
+/// # use oculograd::{Pad, Tensor};
+/// let x = Tensor::from_slice(&[1f32, 2.0, 3.0], &[3])?;
+/// assert_eq!(Tensor::cat(&[&x, &x], 0)?.shape(), [6]);
+/// assert_eq!(Tensor::stack(&[&x, &x], 0)?.shape(), [2, 3]);
+/// assert_eq!(x.pad(&[2, 1], Pad::Reflect)?.to_vec::<f32>()?, [3.0, 2.0, 1.0, 2.0, 3.0, 2.0]);
+/// # Ok::<(), oculograd::Error>(())
+/// ```
 impl Tensor {
     /// Joins tensors along an axis that they have. All their other axes must agree.
     pub fn cat(parts: &[impl Borrow<Tensor>], axis: isize) -> Result<Self> {

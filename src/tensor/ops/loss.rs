@@ -5,6 +5,16 @@ use crate::kernels::loss::{Loss, Target};
 use crate::tensor::Tensor;
 use crate::tensor::record::{computed, record_fused, when};
 
+/// # Losses
+///
+/// ```
+/// # use oculograd::{DType, Tensor};
+/// let (x, zeros) = (Tensor::from_slice(&[3f32, -4.0], &[2])?, Tensor::zeros(&[2], DType::F32)?);
+/// assert_eq!((x.mse_loss(&zeros)?.item()?, x.l1_loss(&zeros)?.item()?), (12.5, 3.5));
+/// assert_eq!((x.distance_loss(&zeros)?.item()?, zeros.lsgan_loss(1.0)?.item()?), (5.0, 1.0));
+/// assert!((zeros.bce_with_logits(&zeros)?.item()? - 2f64.ln()).abs() < 1e-6);
+/// # Ok::<(), oculograd::Error>(())
+/// ```
 impl Tensor {
     /// The mean squared difference from `target`, which has the same shape.
     pub fn mse_loss(&self, target: &Self) -> Result<Self> {

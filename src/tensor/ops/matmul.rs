@@ -7,6 +7,15 @@ use crate::kernels::matmul;
 use crate::tensor::Tensor;
 use crate::tensor::record::{record, when};
 
+/// # Matrix products
+///
+/// ```
+/// # use oculograd::{DType, Tensor};
+/// let (x, weight) = (Tensor::ones(&[8, 5, 3], DType::F32)?, Tensor::ones(&[2, 3], DType::F32)?);
+/// assert_eq!(x.matmul(&x.t()?)?.shape(), [8, 5, 5]);
+/// assert_eq!(x.linear(&weight, None)?.to_vec::<f32>()?, [3.0; 8 * 5 * 2]);
+/// # Ok::<(), oculograd::Error>(())
+/// ```
 impl Tensor {
     /// The matrix product over the last two axes; the axes before them broadcast. A vector counts as a row on
     /// the left and as a column on the right, and that axis is then left out of the result.

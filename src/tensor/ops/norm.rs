@@ -5,6 +5,19 @@ use crate::kernels::row_norm::RowNorm;
 use crate::tensor::record::{computed, record_fused};
 use crate::tensor::{BatchNormOptions, Statistics, Tensor};
 
+/// # Norms
+///
+/// ```
+/// # use oculograd::{DType, Tensor};
+/// let x = Tensor::from_slice(&[1f32, 7.0, 10.0, 70.0], &[1, 2, 2])?;
+/// let (ones, zeros) = (Tensor::ones(&[2], DType::F32)?, Tensor::zeros(&[2], DType::F32)?);
+/// let standard = Tensor::from_slice(&[-1f32, 1.0, -1.0, 1.0], &[1, 2, 2])?;
+/// for y in [x.layer_norm(&ones, &zeros, 0.0)?, x.group_norm(2, &ones, &zeros, 0.0)?, x.instance_norm(None, 0.0)?] {
+///     assert!(y.l1_loss(&standard)?.item()? < 1e-6);
+/// }
+/// assert!((x.rms_norm(&ones, 0.0)?.max()?.item()? - 1.4).abs() < 1e-6);
+/// # Ok::<(), oculograd::Error>(())
+/// ```
 impl Tensor {
     /// `x / sqrt(mean(x²) + eps) * weight` over the last axis.
     pub fn rms_norm(&self, weight: &Self, eps: f64) -> Result<Self> {

@@ -40,8 +40,18 @@ impl Sealed for f64 {
     }
 }
 
+/// # Arithmetic
+///
 /// Two tensors broadcast against each other, and must have one dtype and device. The operators `+`, `-`, `*`
 /// and `/` do the same as these methods, and also give a [`Result`].
+///
+/// ```
+/// # use oculograd::Tensor;
+/// let (column, row) = (Tensor::from_slice(&[10f32, 20.0], &[2, 1])?, Tensor::from_slice(&[1f32, 2.0], &[2])?);
+/// assert_eq!(column.add(&row)?.mul(2.0)?.to_vec::<f32>()?, [22.0, 24.0, 42.0, 44.0]);
+/// assert_eq!((1.0 - (&row / 2.0)?)?.to_vec::<f32>()?, [0.5, 0.0]);
+/// # Ok::<(), oculograd::Error>(())
+/// ```
 impl Tensor {
     /// `self + other`.
     pub fn add(&self, other: impl Operand) -> Result<Self> {

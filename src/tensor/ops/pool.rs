@@ -23,6 +23,16 @@ impl From<usize> for PoolOptions {
     }
 }
 
+/// # Pooling
+///
+/// ```
+/// # use oculograd::{DType, PoolOptions, Tensor};
+/// let x = Tensor::arange(8, DType::F32)?.reshape(&[1, 1, 2, 4])?;
+/// assert_eq!(x.avg_pool2d(2)?.to_vec::<f32>()?, [2.5, 4.5]);
+/// assert_eq!(x.max_pool2d(PoolOptions { stride: [1, 1], ..2.into() })?.to_vec::<f32>()?, [5.0, 6.0, 7.0]);
+/// assert_eq!(x.adaptive_avg_pool2d([1, 1])?.item()?, 3.5);
+/// # Ok::<(), oculograd::Error>(())
+/// ```
 impl Tensor {
     /// The mean of each window. Padding counts as zeros.
     pub fn avg_pool2d(&self, options: impl Into<PoolOptions>) -> Result<Self> {

@@ -6,6 +6,18 @@ use crate::kernels::{cumsum, reduce};
 use crate::tensor::Tensor;
 use crate::tensor::record::record_unary;
 
+/// # Sums
+///
+/// ```
+/// # use oculograd::Tensor;
+/// let x = Tensor::from_slice(&[1f32, 2.0, 3.0, 6.0], &[2, 2])?;
+/// assert_eq!((x.sum()?.item()?, x.mean()?.item()?), (12.0, 3.0));
+/// assert_eq!(x.sum_over(&[0], false)?.to_vec::<f32>()?, [4.0, 8.0]);
+/// assert_eq!(x.mean_over(&[-1], true)?.shape(), [2, 1]);
+/// assert_eq!(x.var_over(&[0], 0, false)?.to_vec::<f32>()?, [1.0, 4.0]);
+/// assert_eq!(x.cumsum(1)?.to_vec::<f32>()?, [1.0, 3.0, 3.0, 9.0]);
+/// # Ok::<(), oculograd::Error>(())
+/// ```
 impl Tensor {
     /// The sum of all elements, as a scalar. Integers and booleans sum to `i64`.
     pub fn sum(&self) -> Result<Self> {

@@ -26,6 +26,15 @@ impl Tensor {
     /// `state` is `[batch, channels, states]`, and zeros if left out. Gives `y` and the final state.
     ///
     /// The states in between are never stored: the backward pass recomputes them.
+    ///
+    /// ```
+    /// # use oculograd::{DType, ScanParameters, Tensor};
+    /// // With no decay, the state is a running sum.
+    /// let (ones, zeros) = (&Tensor::ones(&[1, 3, 1], DType::F32)?, &Tensor::zeros(&[1, 1], DType::F32)?);
+    /// let parameters = ScanParameters { delta: ones, a: zeros, b: ones, c: ones, d: &zeros.squeeze(0)? };
+    /// assert_eq!(ones.selective_scan(parameters, None)?.0.to_vec::<f32>()?, [1.0, 2.0, 3.0]);
+    /// # Ok::<(), oculograd::Error>(())
+    /// ```
     pub fn selective_scan(&self, parameters: ScanParameters, state: Option<&Self>) -> Result<(Self, Self)> {
         const OP: &str = "selective_scan";
         let ScanParameters { delta, a, b, c, d } = parameters;

@@ -7,6 +7,17 @@ use crate::tensor::Tensor;
 use crate::tensor::graph::SecondDerivative;
 use crate::tensor::record::{record_many, record_unary};
 
+/// # Views
+///
+/// ```
+/// # use oculograd::{DType, Tensor};
+/// let x = Tensor::arange(6, DType::I64)?.reshape(&[2, 3])?;
+/// assert_eq!(x.t()?.flatten(0, 1)?.to_vec::<i64>()?, [0, 3, 1, 4, 2, 5]);
+/// assert_eq!(x.select(0, -1)?.narrow(0, 1, 2)?.flip(&[0])?.to_vec::<i64>()?, [5, 4]);
+/// assert_eq!(x.unsqueeze(0)?.expand(&[4, 2, 3])?.permute(&[1, 2, 0])?.shape(), [2, 3, 4]);
+/// assert_eq!((x.split(&[1, 2], 1)?.len(), x.chunk(3, 1)?.len(), x.unbind(0)?.len()), (2, 3, 2));
+/// # Ok::<(), oculograd::Error>(())
+/// ```
 impl Tensor {
     /// The same elements, in row-major order, under another shape. Copies only if strides cannot express it.
     pub fn reshape(&self, shape: &[usize]) -> Result<Self> {
