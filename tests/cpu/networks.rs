@@ -44,7 +44,7 @@ fn mambapupil_trains_to_the_same_bits_on_any_threads() -> Result<()> {
 fn cyclegan_trains_to_the_same_bits_on_any_threads() -> Result<()> {
     assert_same_bits_on_any_threads("the CycleGAN", &|| {
         let rng = &mut Rng::new(0);
-        let model = CycleGan::new(CycleGanConfig { width: 8, blocks: 1, residual: false }, rng)?;
+        let model = CycleGan::new(CycleGanConfig { width: 8, blocks: 1, ..Default::default() }, rng)?;
         let mut trainer = CycleGanTrainer::new(model, StepConfig::default())?;
         let (a, b) = (
             Tensor::rand(&[1, 3, 48, 48], DType::F32, rng)?,

@@ -75,7 +75,8 @@ fn discriminator() -> Result<()> {
 #[ignore = "needs PyTorch's recordings"]
 fn two_cyclegan_steps() -> Result<()> {
     let run = Recorded { file: &read("cyclegan_steps")?, name: "cyclegan_steps", options: DType::F64.into() };
-    let model = CycleGan::new(CycleGanConfig { width: 4, blocks: 2, residual: false }, &mut Rng::new(0))?;
+    let model =
+        CycleGan::new(CycleGanConfig { width: 4, blocks: 2, ..Default::default() }, &mut Rng::new(0))?;
     run.load(&model)?;
     let (mut trainer, images) = (CycleGanTrainer::new(model, StepConfig::default())?, run.operands("input")?);
     let steps = images

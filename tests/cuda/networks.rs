@@ -95,7 +95,7 @@ pub fn small_tracker(device: Device) -> Result<Box<dyn Training>> {
 }
 
 pub fn small_translator(device: Device) -> Result<Box<dyn Training>> {
-    Ok(Box::new(Translating::new(CycleGanConfig { width: 2, blocks: 1, residual: false }, 24, device)?))
+    Ok(Box::new(Translating::new(CycleGanConfig { width: 2, blocks: 1, ..Default::default() }, 24, device)?))
 }
 
 /// One step as the training loop takes it, with a batch, a rate and a generator of its own.
@@ -191,9 +191,13 @@ fn the_image_pool_swaps_anew_in_each_replay() {
 #[test]
 fn a_residual_cyclegan_with_a_mask_loss_trains_as_on_the_cpu() {
     const MAKE: Make = |device| {
-        let model = CycleGan::new(CycleGanConfig { width: 2, blocks: 1, residual: true }, &mut Rng::new(0))?;
+        let model = CycleGan::new(
+            CycleGanConfig { width: 2, blocks: 1, residual: true, gated: true },
+            &mut Rng::new(0),
+        )?;
         model.to_device(device)?;
-        let step = StepConfig { mask_weight: 10.0, cycled: Some(1), ..StepConfig::default() };
+        let step =
+            StepConfig { mask_weight: 10.0, edge_weight: 10.0, cycled: Some(1), ..StepConfig::default() };
         Ok(Box::new(Translating { trainer: CycleGanTrainer::new(model, step)?, side: 24, batch: 2 }))
     };
     on_gpu(|device| check(MAKE, device, Precision::F32, [1e-5, 1e-3]));

@@ -20,6 +20,7 @@
 mod generation;
 mod measurements;
 mod network;
+mod pair_losses;
 mod pairs;
 mod pool;
 mod recipe;

@@ -21,11 +21,15 @@ pub struct CycleGanConfig {
     /// Whether a generator makes a change to its input, and starts out making none. Its norms hide an image's
     /// brightness and contrast from it, which it could otherwise not give back.
     pub residual: bool,
+    /// Whether a residual generator also scales each pixel of its input. It can then drop a speck or noise, which
+    /// it would otherwise have to copy exactly in order to cancel it.
+    #[serde(default)]
+    pub gated: bool,
 }
 
 impl Default for CycleGanConfig {
     fn default() -> Self {
-        Self { width: 64, blocks: 5, residual: false }
+        Self { width: 64, blocks: 5, residual: false, gated: false }
     }
 }
 
@@ -39,12 +43,16 @@ module! {
         out: Conv2d,
         /// From the input straight to the output, if the generator is residual.
         direct: Option<Conv2d>,
+        gate: Option<Conv2d>,
     }
 }
 
 impl Generator {
     /// A generator with random weights.
-    pub fn new(CycleGanConfig { width, blocks, residual }: CycleGanConfig, rng: &mut Rng) -> Result<Self> {
+    pub fn new(
+        CycleGanConfig { width, blocks, residual, gated }: CycleGanConfig,
+        rng: &mut Rng,
+    ) -> Result<Self> {
         use Activation::{Identity, Relu};
         let same = |kernel| ConvConfig::kernel(kernel).padding(kernel / 2).padding_mode(PaddingMode::Reflect);
         let (halving, deep) = (ConvConfig::kernel(3).stride(2).padding(1), 4 * width);
@@ -63,11 +71,11 @@ impl Generator {
             up: Stack(vec![Unit::doubling(deep, 2 * width, rng)?, Unit::doubling(2 * width, width, rng)?]),
             out: conv(width, COLOURS, same(7), rng)?,
             direct: residual.then(|| conv(COLOURS, COLOURS, same(3).without_bias(), rng)).transpose()?,
+            gate: (residual && gated).then(|| conv(width, 1, same(3), rng)).transpose()?,
         };
         if let Some(direct) = &generator.direct {
-            [direct, &generator.out]
-                .iter()
-                .try_for_each(|conv| Init::Constant(0.0).reset(&conv.weight, rng))?;
+            let mut last = [direct, &generator.out].into_iter().chain(&generator.gate);
+            last.try_for_each(|conv| Init::Constant(0.0).reset(&conv.weight, rng))?;
         }
         Ok(generator)
     }
@@ -84,10 +92,14 @@ impl Generator {
         for block in &self.blocks {
             x = x.add(block.forward(&x, mode)?)?;
         }
-        let logits = self.out.forward(&self.up.forward(&x, mode)?)?;
+        let features = self.up.forward(&x, mode)?;
+        let logits = self.out.forward(&features)?;
         let Some(direct) = &self.direct else { return Ok([logits.tanh()?, logits]) };
         let logits = logits.add(direct.forward(&images)?)?;
-        Ok([images.add(logits.tanh()?)?, logits])
+        let Some(gate) = &self.gate else { return Ok([images.add(logits.tanh()?)?, logits]) };
+        // About the image's mean, so that a pixel that is dropped keeps the image's brightness.
+        let change = images.sub(images.mean_over(&[2, 3], true)?)?.mul(gate.forward(&features)?.tanh()?)?;
+        Ok([images.add(change)?.add(logits.tanh()?)?, logits])
     }
 }
 

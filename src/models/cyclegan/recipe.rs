@@ -68,8 +68,12 @@ impl CycleGanRecipe {
         paper.model.size = if preset == Preset::Small { 64 } else { 256 };
         paper.augmentation.chance = 0.75;
         let own = Self {
-            model: TranslatorConfig { contrast_views: std::env::var("VIEWS").is_ok(), ..paper.model },
-            step: StepConfig { paired_weight: 300.0, cycled: Some(1), ..paper.step },
+            model: TranslatorConfig {
+                network: CycleGanConfig { gated: true, ..paper.model.network },
+                contrast_views: true,
+                ..paper.model
+            },
+            step: StepConfig { paired_weight: 300.0, edge_weight: 1000.0, cycled: Some(1), ..paper.step },
             ..paper.clone()
         };
         match preset {

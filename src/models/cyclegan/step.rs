@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::pair_losses::{edge_loss, mask_loss};
 use super::{CycleGanConfig, Discriminator, Generator};
 use crate::error::ensure;
 use crate::nn::{Mode, Module};
@@ -41,6 +42,9 @@ pub struct StepConfig {
     /// The weight of the cross-entropy and the Dice loss of the masks in a translation from A to B. L1 pushes as
     /// hard on a background that is nearly right as on a missed pupil, and not at all once tanh has saturated.
     pub mask_weight: f64,
+    /// The weight of the L1 distance between the edges of a translation from A to B and those of its pair, in the
+    /// logarithm of the grey. Plain L1 is mostly about brightness, and hardly sees a dark pupil in a dark iris.
+    pub edge_weight: f64,
     /// How many images of a batch go round the cycle and before the critics; by default all. The others only go
     /// from A to B to be compared with their pairs, which costs a sixth as much.
     pub cycled: Option<usize>,
@@ -48,7 +52,14 @@ pub struct StepConfig {
 
 impl Default for StepConfig {
     fn default() -> Self {
-        Self { learning_rate: 1e-4, cycle_weight: 10.0, paired_weight: 10.0, mask_weight: 0.0, cycled: None }
+        Self {
+            learning_rate: 1e-4,
+            cycle_weight: 10.0,
+            paired_weight: 10.0,
+            mask_weight: 0.0,
+            edge_weight: 0.0,
+            cycled: None,
+        }
     }
 }
 
@@ -68,7 +79,7 @@ module! {
     /// use oculograd::models::cyclegan::{CycleGan, CycleGanConfig, CycleGanTrainer, ImagePool, StepConfig};
     /// use oculograd::{Device, Rng, Tensor};
     ///
-    /// let (rng, config) = (&mut Rng::new(0), CycleGanConfig { width: 4, blocks: 1, residual: false });
+    /// let (rng, config) = (&mut Rng::new(0), CycleGanConfig { width: 4, blocks: 1, ..Default::default() });
     /// let mut trainer = CycleGanTrainer::new(CycleGan::new(config, rng)?, StepConfig::default())?;
     /// let pools = [ImagePool::new(50, [3, 32, 32], Device::Cpu)?, ImagePool::new(50, [3, 32, 32], Device::Cpu)?];
     /// let images = Tensor::rand(&[2, 1, 3, 32, 32], Device::Cpu, rng)?.unbind(0)?;
@@ -89,7 +100,7 @@ module! {
 impl CycleGanTrainer {
     /// Starts training `model`, which should have its final dtype and device by now.
     pub fn new(model: CycleGan, config: StepConfig) -> Result<Self> {
-        for weight in [config.cycle_weight, config.paired_weight, config.mask_weight] {
+        for weight in [config.cycle_weight, config.paired_weight, config.mask_weight, config.edge_weight] {
             ensure!(
                 weight.is_finite() && weight >= 0.0,
                 "CycleGAN",
@@ -144,9 +155,11 @@ impl CycleGanTrainer {
 
     /// The generators' loss, and the fakes that each made.
     fn generator_loss(&self, [a, b]: &[Tensor; 2], mode: &Mode) -> Result<(Tensor, [Tensor; 2])> {
-        let (CycleGan { generators, critics }, StepConfig { cycle_weight, paired_weight, mask_weight, .. }) =
-            (&self.model, self.config);
-        let direction = |there: usize, source: &Tensor, pair: &Tensor, mask_weight: f64| -> Result<_> {
+        let (
+            CycleGan { generators, critics },
+            StepConfig { cycle_weight, paired_weight, mask_weight, edge_weight, .. },
+        ) = (&self.model, self.config);
+        let direction = |there: usize, source: &Tensor, pair: &Tensor| -> Result<_> {
             let [translation, logits] = generators[there].forward_with_logits(source, mode)?;
             let fakes = self.cycled(&translation)?;
             let cycle = generators[1 - there].forward(&fakes, mode)?.l1_loss(&self.cycled(source)?)?;
@@ -155,13 +168,16 @@ impl CycleGanTrainer {
             if paired_weight != 0.0 {
                 loss = loss.add(translation.l1_loss(pair)?.mul(paired_weight)?)?;
             }
-            if mask_weight != 0.0 {
+            if there == 0 && mask_weight != 0.0 {
                 loss = loss.add(mask_loss(&logits, pair)?.mul(mask_weight)?)?;
+            }
+            if there == 0 && edge_weight != 0.0 {
+                loss = loss.add(edge_loss(&translation, pair)?.mul(edge_weight)?)?;
             }
             Ok((loss, fakes.detach()))
         };
-        let (to_b, fake_b) = direction(0, a, b, mask_weight)?;
-        let (to_a, fake_a) = direction(1, &self.cycled(b)?, &self.cycled(a)?, 0.0)?;
+        let (to_b, fake_b) = direction(0, a, b)?;
+        let (to_a, fake_a) = direction(1, &self.cycled(b)?, &self.cycled(a)?)?;
         Ok((to_b.add(to_a)?, [fake_b, fake_a]))
     }
 
@@ -171,14 +187,4 @@ impl CycleGanTrainer {
             _ => Ok(images.clone()),
         }
     }
-}
-
-/// Over the green and the blue channel. Dice's loss counts a small pupil as much as a large eye.
-fn mask_loss(logits: &Tensor, target: &Tensor) -> Result<Tensor> {
-    // (tanh(x) + 1) / 2 is sigmoid(2x).
-    let (logits, wanted) = (logits.narrow(1, 1, 2)?.mul(2.0)?, target.narrow(1, 1, 2)?.add(1.0)?.mul(0.5)?);
-    let cross_entropy = logits.bce_with_logits(&wanted)?;
-    let (found, over_pixels) = (logits.sigmoid()?, |x: Tensor| x.sum_over(&[2, 3], false));
-    let sizes = over_pixels(found.square()?.add(wanted.square()?)?)?.add(1.0)?;
-    cross_entropy.add(over_pixels(found.sub(&wanted)?.square()?)?.div(sizes)?.mean()?)
 }

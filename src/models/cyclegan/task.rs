@@ -48,7 +48,8 @@ impl<P: Purpose> CycleGanTask<P> {
         let CycleGanRecipe { plan, paired, pool, .. } = *recipe;
         let mut step = StepConfig { learning_rate: plan.learning_rate, ..recipe.step };
         if !paired {
-            step = StepConfig { paired_weight: 0.0, mask_weight: 0.0, cycled: None, ..step };
+            step =
+                StepConfig { paired_weight: 0.0, mask_weight: 0.0, edge_weight: 0.0, cycled: None, ..step };
         }
         let Augmentation { augments, chance, scenes } = &recipe.augmentation;
         ensure!(
