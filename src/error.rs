@@ -1,6 +1,6 @@
 //! The one error type of the crate.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::path::{Path, PathBuf};
 
 /// The result of a call that can fail.
@@ -16,7 +16,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// assert_eq!(error.to_string(), "matmul: shapes [2, 3] and [2, 3] cannot be multiplied");
 /// # Ok::<(), oculograd::Error>(())
 /// ```
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// An op was given shapes, dtypes, devices or settings that it cannot work with.
@@ -58,6 +58,13 @@ pub enum Error {
         /// The size of the request.
         bytes: usize,
     },
+}
+
+/// The message, since that is what `unwrap` and a `main` that fails print.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Display::fmt(self, f)
+    }
 }
 
 impl Error {

@@ -50,8 +50,8 @@ impl Tensor {
     /// computed from them on the way here. The results are part of the graph, and the graph is not used up, so
     /// they can be differentiated again. This is PyTorch's `autograd.grad(.., create_graph=True)`.
     ///
-    /// Every op has second derivatives but [`gru`](Self::gru) and [`selective_scan`](Self::selective_scan), which
-    /// give an error here. So does an input that this tensor does not depend on.
+    /// Every op has second derivatives but [`selective_scan`](Self::selective_scan), which gives an error here. So does
+    /// an input that this tensor does not depend on.
     ///
     /// ```
     /// use oculograd::nn::{Linear, Module};
@@ -87,8 +87,12 @@ impl Tensor {
     }
 
     fn in_graph(&self, op: &'static str, name: &str) -> Result<&Edge> {
-        let constant =
-            || Error::invalid(op, format_args!("{name} depends on no variable, or was made under no_grad"));
+        let constant = || {
+            Error::invalid(
+                op,
+                format_args!("{name} depends on no variable: it lacks with_grad, or was made under no_grad"),
+            )
+        };
         self.edge.as_ref().ok_or_else(constant)
     }
 }

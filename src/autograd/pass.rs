@@ -114,7 +114,12 @@ fn checked(node: &Arc<Node>, upstream: GradientList, wanted: &[bool]) -> Result<
 
 fn differentiate(node: &Arc<Node>, upstream: GradientList, wanted: &[bool]) -> Result<GradientList> {
     let (op, recorded) = (node.op, is_recording());
-    let spent = || Error::invalid("backward", format_args!("an earlier backward pass freed what {op} saved"));
+    let spent = || {
+        Error::invalid(
+            "backward",
+            format_args!("an earlier backward pass used up this graph, as far as {op}; compute it again"),
+        )
+    };
     let rule = node.rule(recorded).ok_or_else(spent)?;
     ensure!(
         !recorded || !matches!(rule.second, SecondDerivative::Missing),

@@ -2,12 +2,12 @@
 
 use super::copy::{arrange, cast};
 use super::floats::lying_as;
-use crate::device::simd::MAX_LANES;
+use crate::device::simd::*;
 use crate::device::{Array, DType, Dims, Order};
 use crate::error::Result;
 
-/// The most values that are added one after the other in `f32`.
-const CHAIN: usize = 64;
+/// The most vectors that are added in `f32`.
+const CHAIN: usize = 256;
 
 pub(super) struct Lines {
     shape: Dims,
@@ -36,45 +36,74 @@ impl Lines {
     }
 }
 
-/// The sum of `term` over lines of one length. It is written so that the compiler makes vectors of it.
+/// The sum of `term` over lines of one length. Mark the closure `#[inline(always)]`.
 #[inline(always)]
-pub(super) fn total<const N: usize>(lines: [&[f32]; N], term: impl Fn([f32; N]) -> f32) -> f32 {
+pub(super) fn total<S: Simd, const N: usize>(
+    simd: S,
+    lines: [&[f32]; N],
+    term: impl Fn([Vector<S>; N]) -> Vector<S>,
+) -> f32 {
     let (len, mut sum) = (lines[0].len(), 0.0);
-    let vectors = len / MAX_LANES;
-    for first in (0..vectors).step_by(CHAIN) {
-        let mut lanes = [0f32; MAX_LANES];
-        for vector in first..vectors.min(first + CHAIN) {
-            let values: [&[f32; MAX_LANES]; N] =
-                std::array::from_fn(|line| &lines[line].as_chunks().0[vector]);
-            for lane in 0..MAX_LANES {
-                lanes[lane] += term(std::array::from_fn(|line| values[line][lane]));
-            }
-        }
-        sum += f64::from(fold_lanes(lanes, |a, b| a + b));
+    for first in (0..len).step_by(CHAIN * lanes(simd)) {
+        let chain = lines.map(|line| &line[first..len.min(first + CHAIN * lanes(simd))]);
+        sum += f64::from(
+            fold(
+                simd,
+                chain,
+                0.0,
+                #[inline(always)]
+                |values| term(values),
+                #[inline(always)]
+                |a, b| a + b,
+            )
+            .reduce_sum(),
+        );
     }
     sum as f32
-        + (vectors * MAX_LANES..len).map(|at| term(std::array::from_fn(|line| lines[line][at]))).sum::<f32>()
 }
 
 /// The largest of `sign * value` that is not NaN, or else minus infinity.
 #[inline(always)]
-pub(super) fn largest(line: &[f32], sign: f32) -> f32 {
-    let ((vectors, rest), mut lanes) = (line.as_chunks::<MAX_LANES>(), [f32::NEG_INFINITY; MAX_LANES]);
-    let larger = |best: f32, value: f32| if value > best { value } else { best };
-    for vector in vectors {
-        for lane in 0..MAX_LANES {
-            lanes[lane] = larger(lanes[lane], sign * vector[lane]);
-        }
-    }
-    rest.iter().fold(fold_lanes(lanes, larger), |best, &value| larger(best, sign * value))
+pub(super) fn largest<S: Simd>(simd: S, line: &[f32], sign: f32) -> f32 {
+    let peaks = fold(
+        simd,
+        [line],
+        f32::NEG_INFINITY,
+        #[inline(always)]
+        |[x]| x * sign,
+        #[inline(always)]
+        |best, x| x.simd_gt(best).select(x, best),
+    );
+    peaks.reduce_max()
 }
 
+/// Joins the terms in each lane, in four chains that do not wait for each other.
 #[inline(always)]
-fn fold_lanes(mut lanes: [f32; MAX_LANES], join: impl Fn(f32, f32) -> f32) -> f32 {
-    for half in [8, 4, 2, 1] {
-        for lane in 0..half {
-            lanes[lane] = join(lanes[lane], lanes[lane + half]);
+fn fold<S: Simd, const N: usize>(
+    simd: S,
+    lines: [&[f32]; N],
+    neutral: f32,
+    term: impl Fn([Vector<S>; N]) -> Vector<S>,
+    join: impl Fn(Vector<S>, Vector<S>) -> Vector<S>,
+) -> Vector<S> {
+    const LANE_NUMBERS: [f32; MAX_LANES] =
+        [0., 1., 2., 3., 4., 5., 6., 7., 8., 9., 10., 11., 12., 13., 14., 15.];
+    let (len, stride, neutral) = (lines[0].len(), 4 * lanes(simd), splat(simd, neutral));
+    let (mut chains, mut values) = ([neutral; 4], [neutral; N]);
+    for first in (0..len / stride).map(|step| step * stride) {
+        for (nth, chain) in chains.iter_mut().enumerate() {
+            for line in 0..N {
+                values[line] = load(simd, &lines[line][first..][..stride], nth * lanes(simd));
+            }
+            *chain = join(*chain, term(values));
         }
     }
-    lanes[0]
+    for at in (len / stride * stride..len).step_by(lanes(simd)) {
+        for line in 0..N {
+            values[line] = load(simd, lines[line], at);
+        }
+        let inside = load(simd, &LANE_NUMBERS, 0).simd_lt((len - at) as f32);
+        chains[0] = join(chains[0], inside.select(term(values), neutral));
+    }
+    join(join(chains[0], chains[1]), join(chains[2], chains[3]))
 }

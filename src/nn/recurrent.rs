@@ -3,7 +3,8 @@
 use super::{Init, Module, Param, Visitor};
 use crate::device::Rng;
 use crate::error::{Result, ensure};
-use crate::tensor::Tensor;
+use crate::kernels::recurrent::Cell;
+use crate::tensor::{RnnWeights, Tensor};
 
 const KEYS: [&str; 4] = ["weight_ih", "weight_hh", "bias_ih", "bias_hh"];
 
@@ -39,15 +40,10 @@ impl Module for Stack {
 }
 
 impl Stack {
-    pub fn new(
-        op: &'static str,
-        [inputs, hidden, gates]: [usize; 3],
-        config: RnnConfig,
-        rng: &mut Rng,
-    ) -> Result<Self> {
-        ensure!(config.layers > 0, op, "needs at least one layer");
+    pub fn new(cell: Cell, [inputs, hidden]: [usize; 2], config: RnnConfig, rng: &mut Rng) -> Result<Self> {
+        ensure!(config.layers > 0, cell.name(), "needs at least one layer");
         let (directions, init, rows) =
-            (1 + usize::from(config.bidirectional), Init::for_fan_in(hidden), hidden.saturating_mul(gates));
+            (1 + usize::from(config.bidirectional), Init::for_fan_in(hidden), cell.widths(hidden)[0]);
         let mut direction = |inputs: usize| {
             let (weight_ih, weight_hh) =
                 (init.param(&[rows, inputs], rng)?, init.param(&[rows, hidden], rng)?);
@@ -61,18 +57,27 @@ impl Stack {
         (0..config.layers).map(layer).collect::<Result<_>>().map(Self)
     }
 
-    /// The weights of each layer.
-    pub fn layers(&self) -> impl Iterator<Item = Vec<[Tensor; 4]>> {
-        self.0
-            .iter()
-            .map(|directions| directions.iter().map(|params| params.each_ref().map(Param::tensor)).collect())
+    /// `state` has a row for each layer and direction, and is zeros if left out.
+    pub fn forward(&self, cell: Cell, x: &Tensor, state: Option<&Tensor>) -> Result<(Tensor, Tensor)> {
+        let (mut x, mut last_states) = (x.clone(), Vec::new());
+        for (layer, directions) in self.0.iter().enumerate() {
+            let weights = directions.iter().map(|params| {
+                let [weight_ih, weight_hh, bias_ih, bias_hh] = params.each_ref().map(Param::tensor);
+                RnnWeights { weight_ih, weight_hh, bias_ih, bias_hh }
+            });
+            let initial =
+                state.map(|state| state.narrow(0, layer * directions.len(), directions.len())).transpose()?;
+            let (outputs, last) = x.recurrent(cell, &weights.collect::<Vec<_>>(), initial.as_ref())?;
+            x = outputs;
+            last_states.push(last);
+        }
+        Ok((x, Tensor::cat(&last_states, 0)?))
     }
 
-    /// A given state, or else zeros, as `[layers * directions, batch, hidden]`.
-    pub fn first_state(&self, op: &'static str, x: &Tensor, state: Option<&Tensor>) -> Result<Tensor> {
-        let ([batch, _, _], hidden) = (x.dims_for(op, "the input")?, self.0[0][0][1].tensor().size(1)?);
-        let shape = [self.0.len() * self.0[0].len(), batch, hidden];
-        let state = state.map_or_else(|| Tensor::zeros(&shape, x.options()), |state| Ok(state.clone()))?;
-        state.expect_shape(op, "the state", &shape).map(|()| state)
+    /// Refuses a state for `x` that is not `[layers * directions, batch, hidden]`.
+    pub fn expect_state(&self, cell: Cell, x: &Tensor, state: &Tensor) -> Result<()> {
+        let ([batch, _, _], hidden) =
+            (x.dims_for(cell.name(), "the input")?, self.0[0][0][1].tensor().size(1)?);
+        state.expect_shape(cell.name(), "the state", &[self.0.len() * self.0[0].len(), batch, hidden])
     }
 }

@@ -1,6 +1,7 @@
 //! Layers in a row.
 
 use std::fmt;
+use std::sync::Arc;
 
 use super::{BatchNorm, Conv1d, Conv2d, ConvTranspose2d, Dropout, GroupNorm, InstanceNorm, LayerNorm};
 use super::{Embedding, Linear, Mamba, Mode, Module, RmsNorm, Visitor};
@@ -52,6 +53,12 @@ layers! {
     BatchNorm, Dropout, Sequential
 }
 
+impl<L: Layer + ?Sized> Layer for Arc<L> {
+    fn forward(&self, x: &Tensor, mode: &mut Mode) -> Result<Tensor> {
+        (**self).forward(x, mode)
+    }
+}
+
 /// Layers that each feed the next. As in PyTorch, keys start with the position, and functions take one too.
 ///
 /// ```
@@ -62,6 +69,7 @@ layers! {
 /// let model = Sequential::new().then(Linear::new(4, 8, rng)?).then_fn(Tensor::gelu).then(Linear::new(8, 2, rng)?);
 /// assert_eq!(model.forward(&Tensor::ones(&[5, 4], DType::F32)?, &mut Mode::Eval)?.shape(), [5, 2]);
 /// assert!(model.weights().tensors.contains_key("2.weight"));
+/// model.layers()[..2].set_requires_grad(false);
 /// # Ok::<(), oculograd::Error>(())
 /// ```
 #[derive(Default)]
@@ -82,6 +90,11 @@ impl Sequential {
     /// Adds a function that has no parameters, such as `Tensor::relu` or `|x| x.max_pool2d(2)`.
     pub fn then_fn(self, function: impl Fn(&Tensor) -> Result<Tensor> + Send + Sync + 'static) -> Self {
         self.then(Function(function))
+    }
+
+    /// The layers and functions, to run or freeze some alone.
+    pub fn layers(&self) -> &[Box<dyn Layer>] {
+        &self.0
     }
 
     /// Runs the layers in turn.

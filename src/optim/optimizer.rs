@@ -74,7 +74,7 @@ impl ParamGroup {
 /// [`Adam`](super::Adam) or [`Sgd`](super::Sgd).
 ///
 /// It is a [`Module`] whose buffers are its state, so it saves and loads as a model does. Its settings and its rate
-/// are not state: give the same ones again.
+/// are not state: give the same ones again, and the same parameters in the same order.
 ///
 /// ```
 /// use oculograd::nn::{Linear, Module};
@@ -146,9 +146,21 @@ impl<C: OptimizerConfig> Optimizer<C> {
         })
     }
 
-    /// Updates each parameter that has a gradient, and leaves the others and their state alone.
+    /// Updates each parameter that has a gradient, and leaves the others and their state alone. If none has one, and
+    /// not all are frozen, these are another model's gradients, which is an error.
     pub fn step(&mut self, gradients: &Gradients) -> Result<()> {
         let updates = self.groups.iter().map(|group| group.updates(gradients)).collect::<Result<Vec<_>>>()?;
+        let is_frozen = || {
+            self.groups
+                .iter()
+                .flat_map(|group| &group.tracked)
+                .all(|(param, _)| !param.tensor().requires_grad())
+        };
+        ensure!(
+            updates.iter().any(|group| !group.is_empty()) || is_frozen(),
+            C::NAME,
+            "none of its parameters has a gradient; does the loss depend on them?"
+        );
         self.groups
             .iter()
             .zip(updates)
@@ -163,7 +175,8 @@ impl<C: OptimizerConfig> Group<C> {
         for (name, value) in [("weight decay", *decay), ("rate factor", rate_factor)] {
             ensure!(value.is_finite() && value >= 0.0, C::NAME, "{value} is not a {name}");
         }
-        let device = params.first().map_or(Device::Cpu, |param| param.tensor().device());
+        ensure!(!params.is_empty(), C::NAME, "a list of parameters is empty");
+        let device = params[0].tensor().device();
         let rate = Tensor::zeros(&[], (if device == Device::Cpu { DType::F64 } else { DType::F32 }, device))?;
         let track = |param: Param| {
             let value = param.tensor();

@@ -6,7 +6,8 @@ use std::f64::consts::PI;
 /// use oculograd::optim::{LinearDecay, RateSchedule, Sgd, SgdConfig};
 ///
 /// let schedule = LinearDecay { start: 0.1, end: 0.0, length: 90.0 }.with_warmup(10.0);
-/// let mut optimizer = Sgd::new(Vec::new(), SgdConfig::default())?;
+/// # let parameters = vec![oculograd::nn::Init::Constant(0.0).param(&[], &mut oculograd::Rng::new(0))?];
+/// let mut optimizer = Sgd::new(parameters, SgdConfig::default())?;
 /// for step in 0..100 {
 ///     optimizer.set_learning_rate(schedule.rate(step as f64))?;
 /// }

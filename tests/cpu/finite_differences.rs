@@ -42,7 +42,6 @@ mod second_derivatives {
     }
 
     macro_rules! table_test {
-        (() gru) => {};
         (() scan) => {};
         (() $family:ident) => {
             #[test]

@@ -1,7 +1,7 @@
 //! Rows that cross the CUDA kernels' tile, slice and chunk sizes, yet are small enough to simulate.
 
 use oculograd::{
-    Activation, BatchNormOptions, ConvOptions, GruWeights, PaddingMode, Precision, ScanParameters,
+    Activation, BatchNormOptions, ConvOptions, PaddingMode, Precision, RnnWeights, ScanParameters,
     Statistics, Tensor,
 };
 
@@ -47,12 +47,14 @@ fn scan([batch, time, channels, states]: [usize; 4]) -> Row {
     })
 }
 
-fn gru(hidden: usize) -> Row {
-    let weights = [&[3 * hidden, 3][..], &[3 * hidden, hidden], &[3 * hidden], &[3 * hidden]]
+/// A GRU for 3 gates, and an LSTM for 4.
+fn recurrent(gates: usize, hidden: usize) -> Row {
+    let layer = if gates == 3 { Tensor::gru } else { Tensor::lstm };
+    let weights = [&[gates * hidden, 3][..], &[gates * hidden, hidden], &[gates * hidden], &[gates * hidden]]
         .map(|shape| uniform(shape, -0.1, 0.1));
-    row(&[&weights[..], &[normal(&[2, 3, 3]), normal(&[1, 2, hidden])]].concat(), |x| {
+    row(&[&weights[..], &[normal(&[2, 3, 3]), normal(&[1, 2, (gates - 2) * hidden])]].concat(), move |x| {
         let [weight_ih, weight_hh, bias_ih, bias_hh] = std::array::from_fn(|which| x[which].clone());
-        let (y, last) = x[4].gru(&[GruWeights { weight_ih, weight_hh, bias_ih, bias_hh }], Some(&x[5]))?;
+        let (y, last) = layer(&x[4], &[RnnWeights { weight_ih, weight_hh, bias_ih, bias_hh }], Some(&x[5]))?;
         joined(&[y, last])
     })
 }
@@ -64,7 +66,8 @@ pub fn others() -> Vec<Row> {
         batch_norm(&[3, 35, 31, 9], Statistics::PerSample),
         scan([2, 35, 70, 16]),
         scan([1, 17, 9, 37]),
-        gru(131),
+        recurrent(3, 131),
+        recurrent(4, 131),
         conv([2, 40, 9, 11], [40, 1, 3, 3], depthwise),
         row(&[normal(&[3, 5000])], |x| x[0].sum_over(&[1], false)),
         row(&[normal(&[4200, 3])], |x| x[0].mean_over(&[0], false)),

@@ -2,7 +2,7 @@
 
 use oculograd::nn::{BatchNorm, BatchNormConfig, Mode, Module};
 use oculograd::{Activation, Statistics, Tensor};
-use oculograd::{BatchNormOptions, ConvOptions, DType, Device, GruWeights, Pad, PoolOptions, Result, Rng};
+use oculograd::{BatchNormOptions, ConvOptions, DType, Device, Pad, PoolOptions, Result, Rng, RnnWeights};
 
 use super::harness::{Row, Target, normal};
 use super::harness::{assert_close, assert_refused, float_dtypes, gradient, joined, row, tensor, values};
@@ -109,7 +109,7 @@ pub fn running_variance_is_unbiased(device: Device) -> Result<()> {
 
 pub fn gru_carries_its_state_and_resets_after_the_hidden_projection(device: Device) -> Result<()> {
     let gates = [[0.5, -0.25, 1.0], [-1.0, 0.75, 1.5], [0.125, 0.25, -0.5], [-0.25, 0.5, 2.0]];
-    let weights = GruWeights {
+    let weights = RnnWeights {
         weight_ih: tensor(device, &gates[0], &[3, 1])?,
         weight_hh: tensor(device, &gates[1], &[3, 1])?,
         bias_ih: tensor(device, &gates[2], &[3])?,

@@ -1,6 +1,6 @@
 //! Gradients of gradients.
 
-use oculograd::nn::{Gru, Mamba};
+use oculograd::nn::Mamba;
 use oculograd::{DType, Device, Result, Rng, Tensor};
 
 use super::harness::{Row, Target, assert_refused, gradient, tensor, values};
@@ -46,12 +46,11 @@ pub fn grad_takes_results_on_the_way_and_operands_that_come_twice(device: Device
 
 pub fn grad_says_what_it_cannot_do(device: Device) -> Result<()> {
     let rng = &mut Rng::new(0);
-    let (gru, mamba) = (Gru::new(2, 2, Default::default(), rng)?, Mamba::new(2, Default::default(), rng)?);
+    let mamba = Mamba::new(2, Default::default(), rng)?;
     let x = Tensor::randn(&[1, 3, 2], DType::F32, rng)?.with_grad()?;
-    assert_refused(gru.forward(&x, None)?.0.sum()?.grad([&x]), &["gru has no second derivative"]);
     assert_refused(mamba.forward(&x)?.sum()?.grad([&x]), &["selective_scan has no second derivative"]);
     // An op that lies before the input is no obstacle.
-    let features = gru.forward(&x, None)?.0.to_device(device)?;
+    let features = mamba.forward(&x)?.to_device(device)?;
     features.square()?.sum()?.grad([&features])?[0].sum()?.backward()?;
     assert_refused(x.sum()?.grad([&x.with_grad()?]), &["does not depend on input 0"]);
     assert_refused(x.sum()?.grad([&x.detach()]), &["an input depends on no variable"]);

@@ -28,7 +28,7 @@ pub type Case = fn(oculograd::Device) -> oculograd::Result<()>;
 /// Calls `$tests!($arguments family)` for each op table.
 macro_rules! for_each_table {
     ($tests:ident!$arguments:tt) => {
-        for_each_table!(@each $tests $arguments compare conv elementwise gru index loss matmul norm pool reduce scan shape softmax);
+        for_each_table!(@each $tests $arguments compare conv elementwise index loss matmul norm pool recurrent reduce scan shape softmax);
     };
     (@each $tests:ident $arguments:tt $($family:ident)+) => {$(
         $tests!($arguments $family);

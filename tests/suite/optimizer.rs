@@ -181,5 +181,10 @@ pub fn bad_settings_are_refused(device: Device) -> Result<()> {
         Sgd::new(Vec::new(), SgdConfig { momentum: 0.0, nesterov: true, ..SGD }),
         &["sgd", "Nesterov"],
     );
+    assert_refused(Sgd::new(Vec::new(), SGD), &["sgd", "empty"]);
+    assert_refused(
+        step(&mut new(CONFIG)?, &parameters(device.into())?, 1),
+        &["adam", "none of its parameters"],
+    );
     Ok(())
 }

@@ -14,8 +14,8 @@ pub(super) fn find(which: Extremum, x: &Array) -> Result<[Array; 2]> {
     let (sign, rows) = (if which == Extremum::Largest { 1.0 } else { -1.0 }, rows_per_task(len));
     let tasks = values.floats_mut().chunks_mut(rows).zip(places.host_mut::<i64>().chunks_mut(rows));
     threads::for_each(tasks.zip(x.floats().chunks(rows * len)), |((values, places), x)| {
-        vectorized!(|_simd| for ((value, place), line) in values.iter_mut().zip(places).zip(x.chunks(len)) {
-            let best = winner(line, sign);
+        vectorized!(|simd| for ((value, place), line) in values.iter_mut().zip(places).zip(x.chunks(len)) {
+            let best = winner(simd, line, sign);
             (*value, *place) = (line[best], best as i64);
         });
     });
@@ -23,13 +23,13 @@ pub(super) fn find(which: Extremum, x: &Array) -> Result<[Array; 2]> {
 }
 
 #[inline(always)]
-fn winner(line: &[f32], sign: f32) -> usize {
+fn winner<S: Simd>(simd: S, line: &[f32], sign: f32) -> usize {
     let (mut best, mut start) = (f32::NEG_INFINITY, 0);
     for (stretch, first) in line.chunks(STRETCH).zip((0..).step_by(STRETCH)) {
         if stretch.iter().fold(false, |found, value| found | value.is_nan()) {
             return first + stretch.iter().take_while(|value| !value.is_nan()).count();
         }
-        let peak = largest(stretch, sign);
+        let peak = largest(simd, stretch, sign);
         if peak > best {
             (best, start) = (peak, first);
         }

@@ -29,10 +29,10 @@ INLINE void find(T* values, i64* places, const T* x, const i64* known_places, in
     places[warp] = known_places ? known_places[line_start + place] : place;
 }
 
-#define EXTREMUM(name, T)                                                                            \
-    KERNEL name(T* values, i64* places, const T* x, const i64* known_places, int warps, int parts,   \
-                int part_len, int len, int is_largest) {                                             \
-        find(values, places, x, known_places, warps, parts, part_len, len, is_largest);              \
+#define EXTREMUM(name, T)                                                                          \
+    KERNEL name(T* values, i64* places, const T* x, const i64* known_places, int warps, int parts, \
+                int part_len, int len, int is_largest) {                                           \
+        find(values, places, x, known_places, warps, parts, part_len, len, is_largest);            \
     }
 EXTREMUM(extremum_of_floats, float)
 EXTREMUM(extremum_of_integers, i64)

@@ -25,8 +25,8 @@ KERNEL gather(void* picked, const void* table, const i64* places, int count, int
     }
 }
 
-// A thread reads all the places of one column, and adds for those whose low bits are its band's. So no two threads
-// share an element, and the number of bands does not change a result.
+// A thread reads all the places of one column, and adds for those whose low bits are its band's. So no two
+// threads share an element, and the number of bands does not change a result.
 template <class T>
 INLINE void scatter_add(T* sums, const T* values, const i64* places, int count, int bands, int len, int picks,
                         const Divisor& inner, bool picks_slices, T stray) {
@@ -43,10 +43,10 @@ INLINE void scatter_add(T* sums, const T* values, const i64* places, int count, 
     }
 }
 
-#define SCATTER_ADD(name, T, stray)                                                                  \
-    KERNEL name(T* sums, const T* values, const i64* places, int count, int bands, int len,          \
-                int picks, Divisor inner, int picks_slices) {                                        \
-        scatter_add<T>(sums, values, places, count, bands, len, picks, inner, picks_slices, stray);  \
+#define SCATTER_ADD(name, T, stray)                                                                    \
+    KERNEL name(T* sums, const T* values, const i64* places, int count, int bands, int len, int picks, \
+                Divisor inner, int picks_slices) {                                                     \
+        scatter_add<T>(sums, values, places, count, bands, len, picks, inner, picks_slices, stray);    \
     }
 SCATTER_ADD(scatter_add_floats, float, __uint_as_float(0x7fc00000))
 SCATTER_ADD(scatter_add_integers, u64, 0)

@@ -4,7 +4,7 @@ use crate::device::{Array, Order};
 use crate::error::Result;
 use crate::kernels::floats;
 
-static MODULE: Module = Module(include_str!("gru.ptx"));
+static MODULE: Module = Module(include_str!("recurrent.ptx"));
 
 fn grid(sequences: usize) -> Grid {
     Grid { threads: 512, ..Grid::blocks(sequences) }
@@ -15,14 +15,16 @@ pub(super) fn forward(recurrence: &Recurrence) -> Result<[Array; 2]> {
         floats::row_major([recurrence.inputs, recurrence.initial, recurrence.bias])?;
     let (weight, new) =
         (floats::dense(recurrence.weight, Order::of(&[0, 2, 1]))?, floats::outputs_beside(&inputs));
-    let ([directions, batch, time, _], [_, _, hidden]) = (inputs.dims(), initial.dims());
-    let (states, gates) =
-        (new(&[directions, batch, time + 1, hidden])?, new(&[directions, batch, time, 4 * hidden])?);
+    let ([directions, batch, time, _], [_, _, hidden]) = (inputs.dims(), weight.dims());
+    let (states, gates) = (
+        new(&[directions, batch, time + 1, initial.shape()[2]])?,
+        new(&[directions, batch, time, 4 * hidden])?,
+    );
     let grid = grid(directions * batch);
     // SAFETY: all are dense, with the shapes that the kernel indexes.
     unsafe {
         MODULE.launch(
-            "gru",
+            recurrence.cell.name(),
             grid,
             &[&states, &gates, &inputs, &initial, &weight, &bias, &batch, &time, &hidden],
         )?
@@ -33,14 +35,15 @@ pub(super) fn forward(recurrence: &Recurrence) -> Result<[Array; 2]> {
 pub(super) fn backward(trace: &Trace, weight: &Array, upstream: &Array) -> Result<[Array; 3]> {
     let [states, gates, weight, upstream] =
         floats::row_major([&trace.states, &trace.gates, weight, upstream])?;
-    let ([directions, batch, time, _], [_, _, hidden], new) =
+    let ([directions, batch, time, _], [_, rows, hidden], new) =
         (gates.dims(), weight.dims(), floats::outputs_beside(&states));
-    let (shape, grid) = ([directions, batch, time, 3 * hidden], grid(directions * batch));
-    let (d_inputs, d_projected, d_initial) = (new(&shape)?, new(&shape)?, new(&[directions, batch, hidden])?);
+    let (shape, grid) = ([directions, batch, time, rows], grid(directions * batch));
+    let (d_inputs, d_projected, d_initial) =
+        (new(&shape)?, new(&shape)?, new(&[directions, batch, states.shape()[3]])?);
     // SAFETY: all are row-major, with the shapes that the kernel indexes.
     unsafe {
         MODULE.launch(
-            "gru_backward",
+            &format!("{}_backward", trace.cell.name()),
             grid,
             &[
                 &d_inputs,

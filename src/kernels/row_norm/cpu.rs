@@ -8,14 +8,30 @@ use crate::kernels::{floats, rows_per_task};
 
 /// Writes a row as it is before it is weighted, and gives what it was multiplied by.
 #[inline(always)]
-fn standardize(norm: &RowNorm, out: &mut [f32], x: &[f32]) -> f32 {
+fn standardize<S: Simd>(simd: S, norm: &RowNorm, out: &mut [f32], x: &[f32]) -> f32 {
     let len = x.len() as f32;
     // Measured from the first element, so that a large mean does not drown a small variance.
     let (origin, mean) = match norm.bias {
-        Some(_) => (x[0], total([x], |[value]| value - x[0]) / len),
+        Some(_) => (
+            x[0],
+            total(
+                simd,
+                [x],
+                #[inline(always)]
+                |[value]| value - x[0],
+            ) / len,
+        ),
         None => (0.0, 0.0),
     };
-    let inverse = 1.0 / (total([x], |[x]| (x - origin - mean).powi(2)) / len + norm.eps as f32).sqrt();
+    let inverse = 1.0
+        / (total(
+            simd,
+            [x],
+            #[inline(always)]
+            |[x]| (x - origin - mean) * (x - origin - mean),
+        ) / len
+            + norm.eps as f32)
+            .sqrt();
     out.iter_mut().zip(x).for_each(|(out, x)| *out = (x - origin - mean) * inverse);
     inverse
 }
@@ -25,8 +41,8 @@ pub(super) fn forward(norm: &RowNorm, x: &Array) -> Result<Array> {
     let mut y = floats::output(x.shape(), Order::RowMajor)?;
     let (x, weight, bias, len) = (x.floats(), weight.floats(), bias.floats(), weight.numel());
     threads::for_each_chunk(y.floats_mut(), len * rows_per_task(len), |start, y| {
-        vectorized!(|_simd| for (y, x) in y.chunks_mut(len).zip(x[start..].chunks(len)) {
-            standardize(norm, y, x);
+        vectorized!(|simd| for (y, x) in y.chunks_mut(len).zip(x[start..].chunks(len)) {
+            standardize(simd, norm, y, x);
             match norm.bias {
                 Some(_) => {
                     y.iter_mut().zip(weight).zip(bias).for_each(|((y, weight), bias)| *y = *y * weight + bias)
@@ -50,12 +66,23 @@ pub(super) fn backward(norm: &RowNorm, x: &Array, upstream: &Array) -> Result<[A
     threads::for_each(work.enumerate(), |(task, (dx, dw))| {
         dw.fill(0.0);
         let rows = x[task * task_len..].chunks(len).zip(upstream[task * task_len..].chunks(len));
-        vectorized!(|_simd| for (dx, (x, upstream)) in dx.chunks_mut(len).zip(rows) {
-            let inverse = standardize(norm, dx, x);
-            let tilt =
-                total([upstream, weight, dx], |[upstream, weight, x]| upstream * weight * x) / len as f32;
+        vectorized!(|simd| for (dx, (x, upstream)) in dx.chunks_mut(len).zip(rows) {
+            let inverse = standardize(simd, norm, dx, x);
+            let tilt = total(
+                simd,
+                [upstream, weight, dx],
+                #[inline(always)]
+                |[upstream, weight, x]| upstream * weight * x,
+            ) / len as f32;
             let level = match norm.bias {
-                Some(_) => total([upstream, weight], |[upstream, weight]| upstream * weight) / len as f32,
+                Some(_) => {
+                    total(
+                        simd,
+                        [upstream, weight],
+                        #[inline(always)]
+                        |[upstream, weight]| upstream * weight,
+                    ) / len as f32
+                }
                 None => 0.0,
             };
             for ((dx, dw), (upstream, weight)) in dx.iter_mut().zip(&mut *dw).zip(upstream.iter().zip(weight))

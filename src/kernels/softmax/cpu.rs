@@ -27,14 +27,19 @@ pub(super) fn forward(kind: Kind, x: &Array, visible: Visible) -> Result<Array> 
             vectorized!(|simd| {
                 for ((y, x), line) in y.chunks_mut(len).zip(x[start..].chunks(len)).zip(start / len..) {
                     let (y, hidden) = y.split_at_mut(visible.of(line));
-                    let peak = largest(&x[..y.len()], 1.0);
+                    let peak = largest(simd, &x[..y.len()], 1.0);
                     let peak = if may_be_empty && peak == f32::NEG_INFINITY { 0.0 } else { peak };
                     y.iter_mut().zip(x).for_each(|(y, x)| *y = x - peak);
                     hidden.fill(f32::NEG_INFINITY);
                 }
                 exponentials(simd, &mut powers[..y.len()], y);
                 for (y, powers) in y.chunks_mut(len).zip(powers.chunks(len)) {
-                    let sum = total([powers], |[power]| power);
+                    let sum = total(
+                        simd,
+                        [powers],
+                        #[inline(always)]
+                        |[power]| power,
+                    );
                     if kind == Kind::Log {
                         let log = sum.ln();
                         y.iter_mut().for_each(|y| *y -= log);
@@ -59,10 +64,20 @@ pub(super) fn backward(is_log: bool, y: &Array, upstream: &Array) -> Result<Arra
             }
             for (dx, (y, upstream)) in dx.chunks_mut(len).zip(y.chunks(len).zip(upstream.chunks(len))) {
                 if is_log {
-                    let sum = total([upstream], |[upstream]| upstream);
+                    let sum = total(
+                        simd,
+                        [upstream],
+                        #[inline(always)]
+                        |[upstream]| upstream,
+                    );
                     dx.iter_mut().zip(upstream).for_each(|(dx, upstream)| *dx = upstream - *dx * sum);
                 } else {
-                    let sum = total([upstream, y], |[upstream, y]| upstream * y);
+                    let sum = total(
+                        simd,
+                        [upstream, y],
+                        #[inline(always)]
+                        |[upstream, y]| upstream * y,
+                    );
                     dx.iter_mut()
                         .zip(upstream)
                         .zip(y)

@@ -74,7 +74,9 @@ impl<const N: usize> ConvOptions<N> {
     fn geometry(&self, result: Operand, x: &[usize], weight: &[usize]) -> Result<Geometry, &'static str> {
         let settings = [self.stride, self.padding, self.dilation, self.output_padding];
         if x.len() != N + 2 || weight.len() != N + 2 {
-            return Err("each needs two axes before the spatial ones");
+            return Err(
+                "they are not [batch, channels, ..] and [channels, channels, ..] with the op's spatial axes",
+            );
         } else if self.groups == 0
             || self.stride.contains(&0)
             || self.dilation.contains(&0)

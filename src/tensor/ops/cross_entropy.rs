@@ -53,7 +53,11 @@ impl Tensor {
         self.expect_companion(OP, "the target", target, DType::I64)?;
         let (own, given) = (self.shape(), target.shape());
         let fits = own.len() >= 2 && given == [&own[..1], &own[2..]].concat();
-        ensure!(fits, OP, "logits {own:?} and target {given:?} are not [batch, classes, ..] and [batch, ..]");
+        ensure!(
+            fits,
+            OP,
+            "logits {own:?} and target {given:?} are not [batch, classes, ..] and [batch, ..]; flatten a sequence's first two axes"
+        );
         ensure!((0.0..=1.0).contains(&smoothing), OP, "label smoothing must be 0 to 1, not {smoothing}");
 
         // With the classes last, the common transposed sequence of logits needs no copy.

@@ -79,6 +79,7 @@ impl Tensor {
 
     pub(crate) fn index_select_as(&self, op: &'static str, axis: isize, index: &Self) -> Result<Self> {
         let (axis, own) = (self.axis(op, axis)?, self.shape());
+        self.expect_companion(op, "the index", index, DType::I64)?;
         let shape = [&own[..axis], index.shape(), &own[axis + 1..]].concat();
         Layout::check_shape(op, &shape)?;
         self.picked(op, self.checked_index(op, axis, &index.reshape(&[index.numel()])?)?)?.reshape(&shape)

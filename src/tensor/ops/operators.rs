@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::kernels::elementwise::Unary;
 use crate::tensor::Tensor;
 
-/// The other side of an arithmetic op or a comparison: a tensor, a reference to one, or an `f64`.
+/// The other side of an arithmetic op or a comparison: a tensor, a reference to one, or a number.
 pub trait Operand: sealed::Sealed {}
 
 pub(super) mod sealed {
@@ -33,12 +33,17 @@ impl Sealed for &Tensor {
     }
 }
 
-impl Operand for f64 {}
-impl Sealed for f64 {
-    fn value(&self) -> Value<'_> {
-        Value::Number(*self)
-    }
+macro_rules! numbers {
+    ($($Number:ty),+) => {$(
+        impl Operand for $Number {}
+        impl Sealed for $Number {
+            fn value(&self) -> Value<'_> {
+                Value::Number(*self as f64)
+            }
+        }
+    )+};
 }
+numbers!(f64, f32, i32, usize);
 
 /// # Arithmetic
 ///
@@ -48,7 +53,7 @@ impl Sealed for f64 {
 /// ```
 /// # use oculograd::Tensor;
 /// let (column, row) = (Tensor::from_slice(&[10f32, 20.0], &[2, 1])?, Tensor::from_slice(&[1f32, 2.0], &[2])?);
-/// assert_eq!(column.add(&row)?.mul(2.0)?.to_vec::<f32>()?, [22.0, 24.0, 42.0, 44.0]);
+/// assert_eq!(column.add(&row)?.mul(2)?.to_vec::<f32>()?, [22.0, 24.0, 42.0, 44.0]);
 /// assert_eq!((1.0 - (&row / 2.0)?)?.to_vec::<f32>()?, [0.5, 0.0]);
 /// # Ok::<(), oculograd::Error>(())
 /// ```

@@ -3,12 +3,12 @@
 pub mod compare;
 pub mod conv;
 pub mod elementwise;
-pub mod gru;
 pub mod index;
 pub mod loss;
 pub mod matmul;
 pub mod norm;
 pub mod pool;
+pub mod recurrent;
 pub mod reduce;
 pub mod scan;
 pub mod shape;

@@ -1,5 +1,7 @@
 //! Finds the CUDA sources, and tells without NVRTC whether the PTX beside them is up to date.
 
+pub mod reports;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
