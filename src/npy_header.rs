@@ -61,18 +61,22 @@ fn blank_titles(mut dictionary: &mut [u8]) {
 
 /// npyz takes time exponential in the nesting, and multiplies the shape without a check.
 fn check_dictionary(text: &str) -> Result<(), &'static str> {
-    let mut depth = 0usize;
-    for character in text.split('\'').step_by(2).flat_map(str::chars) {
-        match character {
-            '(' | '[' | '{' if depth == MAX_NESTING => {
-                return Err("its header is nested too deeply");
-            }
-            '(' | '[' | '{' => depth += 1,
-            ')' | ']' | '}' => depth = depth.saturating_sub(1),
+    let (mut depth, mut quote) = (0usize, None);
+    for character in text.chars() {
+        match (quote, character) {
+            (_, '\\') => return Err("its header has an escaped character"),
+            (Some(_), _) => quote = quote.filter(|&quote| quote != character),
+            (None, '\'' | '"') => quote = Some(character),
+            (None, '(' | '[' | '{') if depth == MAX_NESTING => return Err("its header is nested too deeply"),
+            (None, '(' | '[' | '{') => depth += 1,
+            (None, ')' | ']' | '}') => depth = depth.saturating_sub(1),
             _ => {}
         }
     }
     let shape = text.rsplit("shape").next().and_then(|rest| rest.split(')').next()).unwrap_or_default();
+    if shape.contains(['x', 'X', 'o', 'O', 'b', 'B', '_']) && text.contains("shape") {
+        return Err("its shape is not in plain decimal numbers");
+    }
     let mut sides = shape.split(|character: char| !character.is_ascii_digit()).flat_map(str::parse::<u64>);
     sides
         .try_fold(1u64, |product, side| product.checked_mul(side.max(1)))

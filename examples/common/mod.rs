@@ -16,6 +16,8 @@ pub mod progress;
 pub mod recordings;
 pub mod report;
 pub mod results;
+pub mod run_folders;
 pub mod subjects;
 pub mod track_chart;
 pub mod training;
+pub mod watched_run;

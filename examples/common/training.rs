@@ -1,28 +1,21 @@
-//! The flags of every training program, and how its run goes.
+//! The flags of every training program.
 
-use std::fs;
-use std::io::ErrorKind;
-use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum, value_parser};
 use oculograd::Rng;
-use oculograd::train::{Existing, Length, LogRow, Plan, Run, Task};
+use oculograd::train::{Existing, Length, Plan, Run, Task};
 
-use super::console::{STOPPED_STATUS, Stopped, say};
-use super::progress::Progress;
+use super::console::say;
 use super::report::Report;
+use super::run_folders::numbered_folder;
+use super::watched_run::train_until_stopped;
 
 pub const SYNTHETIC_SCORES: &str = "These scores are on synthetic data, and say nothing of real eyes.";
 
-const RUNS: &str = "runs";
 /// The synthetic eye is one data set, whatever `--seed` is, so that scores on it can be compared.
 const SYNTHETIC_SEED: u64 = 0xE7E;
-
-static STOP_ASKED: AtomicBool = AtomicBool::new(false);
 
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
@@ -75,7 +68,7 @@ pub struct TrainingFlags {
     /// Decides the first weights, the order of samples, augmentation and dropout
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
-    /// How often to score on validation data [default: 10 times, and at least every 500 steps]
+    /// How often to score on validation data [default: the recipe's, or 10 times and at least every 500 steps]
     #[arg(long, value_name = "STEPS", value_parser = value_parser!(u64).range(1..))]
     evaluate_every: Option<u64>,
     /// How often to write a checkpoint [default: at each evaluation]
@@ -149,68 +142,5 @@ impl TrainingFlags {
         }
         train_until_stopped(&mut run)?;
         Report::of(run, &folder)
-    }
-}
-
-fn train_until_stopped(run: &mut Run) -> Result<()> {
-    // A second signal does not wait for the checkpoint. The one before it is still whole.
-    let on_signal = || {
-        if STOP_ASKED.swap(true, Ordering::Relaxed) {
-            std::process::exit(STOPPED_STATUS.into());
-        }
-    };
-    static HANDLER: OnceLock<Result<(), ctrlc::Error>> = OnceLock::new();
-    HANDLER.get_or_init(|| ctrlc::set_handler(on_signal)).as_ref()?;
-    let (steps, loss_names, goal) = (run.steps(), run.task().loss_names(), run.task().goal().metric());
-    let losses = |row: &LogRow| {
-        let named = loss_names.iter().zip(&row.losses).map(|(name, loss)| format!("{name} {loss:.4}"));
-        named.collect::<Vec<_>>().join(", ")
-    };
-    let mut progress = Progress::new(run.history().step, steps, "steps");
-    run.train(&mut |history| {
-        let row = history.rows.last();
-        progress.update(history.step, &row.map(|row| format!("({})", losses(row))).unwrap_or_default());
-        if let Some(row) = row.filter(|row| row.step == history.step)
-            && let Some(Some(score)) = row.metrics.get(goal)
-        {
-            progress.note(&format!(
-                "step {}/{steps}: {}; validation {goal} {score:.3}",
-                row.step,
-                losses(row)
-            ));
-        }
-        if STOP_ASKED.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    })?;
-    if run.is_finished() { Ok(()) } else { Err(Stopped(run.history().step).into()) }
-}
-
-/// Whether a run, or any of a folder of runs, has got as far as a checkpoint.
-pub fn has_checkpoint(folder: &Path) -> bool {
-    let inner = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    inner.chain([folder.into()]).any(|run| run.join(Run::CHECKPOINT).exists())
-}
-
-/// `runs/<program>-N`: a new one, or the latest if there is one to resume.
-fn numbered_folder(resume: bool) -> Result<PathBuf> {
-    let prefix = concat!(env!("CARGO_CRATE_NAME"), "-");
-    let folder = |number: u64| Path::new(RUNS).join(format!("{prefix}{number}"));
-    let entries = fs::create_dir_all(RUNS).and_then(|()| fs::read_dir(RUNS)).context(RUNS)?;
-    let number = |entry: fs::DirEntry| entry.file_name().to_str()?.strip_prefix(prefix)?.parse::<u32>().ok();
-    let numbers: Vec<u64> = entries.flatten().filter_map(number).map(u64::from).collect();
-    // A command that failed early leaves a newer folder with nothing to resume.
-    let resumable = numbers.iter().filter(|&&number| resume && has_checkpoint(&folder(number)));
-    if let Some(&latest) = resumable.max() {
-        return Ok(folder(latest));
-    }
-    let mut number = numbers.into_iter().max().unwrap_or(0);
-    loop {
-        number += 1;
-        match fs::create_dir(folder(number)) {
-            // Another run has just taken it.
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
-            made => {
-                return made.map(|()| folder(number)).with_context(|| folder(number).display().to_string());
-            }
-        }
     }
 }

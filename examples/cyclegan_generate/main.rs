@@ -115,7 +115,7 @@ fn write_data_set(generator: &DataGenerator, data: &EyeDataset, out: &Path, flag
         .training
         .data
         .iter()
-        .flat_map(|data| ["train", "val"].map(|side| data.join(side).join("images")))
+        .flat_map(|data| EyeDataset::folders(data).map(|[images, _]| images))
         .collect();
     let inputs: Vec<&Path> = inputs.iter().map(AsRef::as_ref).collect();
     let mut results =

@@ -67,8 +67,7 @@ fn train(flags: &Flags, device: Device) -> Result<()> {
     let segmenter = flags.segmenter.as_ref().map(|path| Segmenter::load(path, device)).transpose()?;
     let (images, labelled) = match &flags.training.data {
         Some(folder) if segmenter.is_none() => {
-            let [train, val] =
-                ["train", "val"].map(|side| EyeDataset::read_images(folder.join(side).join("images")));
+            let [train, val] = EyeDataset::folders(folder).map(|[images, _]| EyeDataset::read_images(images));
             ([train?, val?], Vec::new())
         }
         _ => {

@@ -21,7 +21,8 @@ use common::console::exit_status;
 use common::event_files::EventFileFlags;
 use common::hardware::HardwareFlags;
 use common::recordings;
-use common::training::{OutputFlags, Recipe, TrainingFlags, has_checkpoint};
+use common::run_folders::has_checkpoint;
+use common::training::{OutputFlags, Recipe, TrainingFlags};
 use tables::{PARAMETERS, SECONDS, TABLES};
 
 const EXAMPLES: &str = "Examples:

@@ -5,6 +5,7 @@ mod animation;
 mod common;
 mod outputs;
 mod plot;
+mod table;
 
 use std::io::stdin;
 use std::path::{Path, PathBuf};
@@ -22,7 +23,8 @@ use common::console::{exit_status, print_metrics, say};
 use common::event_files::EventFileFlags;
 use common::hardware::HardwareFlags;
 use common::progress::Progress;
-use outputs::{OutputFlags, TrackTable, is_standard_stream};
+use outputs::{OutputFlags, is_standard_stream};
+use table::TrackTable;
 
 const EXAMPLES: &str = "Examples:
   mambapupil_track --weights model.safetensors --events eye.aedat4 --out track.csv

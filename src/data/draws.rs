@@ -1,8 +1,13 @@
-//! Random numbers in the precision that images are worked on in.
+//! The random numbers that augmentations and the synthetic eye share.
 
 use crate::Rng;
 
-/// A number from `low` up to `high`.
+/// A number from `low` up to `high`, in the precision that images are worked on in.
 pub(super) fn between(low: f32, high: f32, rng: &mut Rng) -> f32 {
     rng.uniform(low.into(), high.into()) as f32
+}
+
+/// A number whose logarithm is uniform.
+pub(super) fn log_uniform([low, high]: [f64; 2], rng: &mut Rng) -> f64 {
+    rng.uniform(low.ln(), high.ln()).exp()
 }

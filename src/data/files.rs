@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
+use crate::train::replace_file;
 use crate::{Error, Result};
 
 /// A cause that does not name its file yet.
@@ -63,12 +64,12 @@ fn text(part: Option<&OsStr>) -> String {
     part.unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// Writes a file, and makes the folders above it.
+/// Writes a file, whole or not at all, and makes the folders above it.
 pub(super) fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     if let Some(folder) = path.parent() {
         fs::create_dir_all(folder).in_file(folder)?;
     }
-    fs::write(path, contents).in_file(path)
+    replace_file(path, contents.as_ref())
 }
 
 /// Reads all sources in parallel. The error is that of the first bad source, whichever thread is quickest.

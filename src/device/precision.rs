@@ -2,8 +2,10 @@
 
 use std::cell::Cell;
 use std::fmt;
+use std::str::FromStr;
 
 use super::with_setting;
+use crate::error::{Error, Result};
 
 thread_local! {
     static CURRENT: Cell<Precision> = const { Cell::new(Precision::F32) };
@@ -47,5 +49,17 @@ impl Precision {
 impl fmt::Display for Precision {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// Takes `f32`, `tf32` or `bf16`.
+impl FromStr for Precision {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let named = [Self::F32, Self::Tf32, Self::Bf16]
+            .into_iter()
+            .find(|known| name.eq_ignore_ascii_case(&known.to_string()));
+        named.ok_or_else(|| Error::invalid("precision", format_args!("`{name}` is not f32, tf32 or bf16")))
     }
 }

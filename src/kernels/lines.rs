@@ -41,7 +41,7 @@ impl Lines {
 pub(super) fn total<S: Simd, const N: usize>(
     simd: S,
     lines: [&[f32]; N],
-    term: impl Fn([Vector<S>; N]) -> Vector<S>,
+    term: impl Fn([Vector<S>; N]) -> Vector<S> + Copy,
 ) -> f32 {
     let (len, mut sum) = (lines[0].len(), 0.0);
     for first in (0..len).step_by(CHAIN * lanes(simd)) {
@@ -51,8 +51,7 @@ pub(super) fn total<S: Simd, const N: usize>(
                 simd,
                 chain,
                 0.0,
-                #[inline(always)]
-                |values| term(values),
+                term,
                 #[inline(always)]
                 |a, b| a + b,
             )

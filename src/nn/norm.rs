@@ -2,7 +2,7 @@
 
 use super::Param;
 use crate::device::DType;
-use crate::error::{Result, ensure};
+use crate::error::{Error, Result, ensure};
 use crate::tensor::Tensor;
 
 const EPS: f64 = 1e-5;
@@ -120,9 +120,12 @@ crate::module! {
     /// ```
     #[derive(Debug)]
     pub struct InstanceNorm {
-        weight: Option<Param>,
-        bias: Option<Param>,
-        eps: f64,
+        /// `[channels]`
+        pub weight: Option<Param>,
+        /// `[channels]`
+        pub bias: Option<Param>,
+        /// Added to the variance; 1e-5 by default.
+        pub eps: f64,
     }
 }
 
@@ -143,15 +146,12 @@ impl InstanceNorm {
         Ok(Self { weight: Some(filled(channels, 1.0)?), bias: Some(filled(channels, 0.0)?), eps: EPS })
     }
 
-    /// Sets what is added to the variance; 1e-5 by default.
-    pub fn with_eps(self, eps: f64) -> Self {
-        Self { eps, ..self }
-    }
-
     /// `[batch, channels, ..]` to the same.
     pub fn forward(&self, x: &Tensor) -> Result<Tensor> {
-        let affine =
-            self.weight.as_ref().zip(self.bias.as_ref()).map(|pair| <[_; 2]>::from(pair).map(Param::tensor));
-        x.instance_norm(affine.as_ref().map(<[_; 2]>::each_ref), self.eps)
+        match [&self.weight, &self.bias].map(|param| param.as_ref().map(Param::tensor)) {
+            [Some(weight), Some(bias)] => x.instance_norm(Some([&weight, &bias]), self.eps),
+            [None, None] => x.instance_norm(None, self.eps),
+            _ => Err(Error::invalid("instance_norm", "needs both a weight and a bias, or neither")),
+        }
     }
 }

@@ -1,5 +1,7 @@
 //! The graph that ops record: for each result, how to get its operands' gradients from its own.
 
+use std::cell::RefCell;
+use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -75,22 +77,31 @@ impl Node {
         let mut rule = lock(&self.rule);
         if keep { rule.clone() } else { rule.take() }
     }
+}
 
-    /// Lets go of the rule first: the operands that it saved then have their last hold in the returned edges.
-    fn dismantle(&mut self) -> Vec<Option<Edge>> {
-        drop(self.rule(false));
-        std::mem::take(&mut self.operands)
-    }
+/// What a node holds, and so what may hold the last of other nodes.
+type Remains = (Option<Arc<Rule>>, Vec<Option<Edge>>);
+
+thread_local! {
+    /// While a node is being dropped: what is still to drop. It has no destructor, so it also serves while the
+    /// thread ends.
+    static PENDING: RefCell<ManuallyDrop<Option<Vec<Remains>>>> = const { RefCell::new(ManuallyDrop::new(None)) };
 }
 
 /// With a loop: a long chain would overflow the stack if each node dropped the next.
 impl Drop for Node {
     fn drop(&mut self) {
-        let mut edges = self.dismantle();
-        while let Some(edge) = edges.pop() {
-            if let Some(mut node) = edge.and_then(|edge| Arc::into_inner(edge.node)) {
-                edges.append(&mut node.dismantle());
+        let remains = (self.rule(false), std::mem::take(&mut self.operands));
+        let is_outermost = PENDING.with_borrow_mut(|pending| {
+            let is_outermost = pending.is_none();
+            pending.get_or_insert_default().push(remains);
+            is_outermost
+        });
+        if is_outermost {
+            while let Some(remains) = PENDING.with_borrow_mut(|pending| pending.as_mut()?.pop()) {
+                drop(remains);
             }
+            PENDING.with_borrow_mut(|pending| pending.take());
         }
     }
 }

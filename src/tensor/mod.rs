@@ -26,7 +26,8 @@ use graph::Edge;
 /// An array of up to 8 axes that remembers how it was computed.
 ///
 /// A tensor never changes, so clones and views share memory. Axes are numbered as in PyTorch, with negative
-/// numbers counting from the last. How the elements lie in memory is up to the ops and never affects a value.
+/// numbers counting from the last. How the elements lie in memory is up to the ops and affects only the
+/// rounding of sums.
 ///
 /// ```
 /// use oculograd::Tensor;

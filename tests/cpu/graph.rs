@@ -5,6 +5,7 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
+use oculograd::nn::{Mode, recompute};
 use oculograd::{DType, Result, Tensor};
 
 thread_local! {
@@ -75,5 +76,16 @@ fn backward_frees_what_was_saved_while_the_loss_lives_on() -> Result<()> {
     let with_saved = LIVE_BYTES.get() - before;
     loss.backward()?;
     assert!(LIVE_BYTES.get() - before < with_saved / 10);
+    Ok(())
+}
+
+#[test]
+fn a_chain_that_only_closures_hold_is_dropped_without_recursion() -> Result<()> {
+    let (weight, mut x) = (variable(&[])?, variable(&[])?);
+    for _ in 0..200_000 {
+        let weight = weight.clone();
+        x = recompute(&mut Mode::Eval, move |_| x.detach().mul(&weight))?;
+    }
+    assert_eq!(x.backward()?.get(&weight).unwrap().item()?, 1.0);
     Ok(())
 }

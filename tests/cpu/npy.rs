@@ -59,4 +59,7 @@ fn what_cannot_be_read_is_named() {
     assert_refused(read(&file("'<u8'", "False", "(1,)", [255; 8])), &["beyond i64"]);
     assert_refused(read(&file("'<f4'", "False", "(1000000, 1000000)", [])), &["cut short"]);
     assert_refused(read(&file("'<f4'", "False", "(99999999999, 99999999999)", [])), &["impossibly large"]);
+    assert_refused(read(&file("'<f4'", "False", "(0xffffffffff, 0xffffffffff)", [])), &["decimal"]);
+    let hidden = format!("\"'\", 'x': {}{}", "[".repeat(40), "]".repeat(40));
+    assert_refused(read(&file(&hidden, "False", "(1,)", [])), &["nested too deeply"]);
 }

@@ -41,7 +41,9 @@ fn a_kernel_that_cannot_run_is_an_error() {
         assert_refused(launch(CudaKernel::new(ptx, "adder"), &on_device, device), &["loading adder"]);
         assert_refused(launch(CudaKernel::new("not\0PTX", "snake"), &on_device, device), &["NUL"]);
         oculograd_simulator::take_faults();
-        Ok(())
+        [16 << 10, 64 << 10, 0]
+            .into_iter()
+            .try_for_each(|shared| launch(snake.with_block(32, shared), &on_device, device).map(drop))
     });
 }
 

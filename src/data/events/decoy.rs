@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::frames::Canvas;
-use super::retake::log_uniform;
 use super::{FrameSettings, Target};
 use crate::Rng;
+use crate::data::draws::log_uniform;
 
 /// Lengths are shares of the frame's width.
 const FADE_RADII: [f64; 2] = [0.09, 0.14];

@@ -67,7 +67,7 @@ impl EventReader {
     }
 
     /// The number of events in all, if the header states it.
-    pub fn stated_count(&self) -> Option<u64> {
+    pub(super) fn stated_count(&self) -> Option<u64> {
         self.stated_count
     }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::decoy::Decoy;
 use super::frames::Canvas;
 use super::{Augment, FrameSettings, Sequence, Target, Window};
+use crate::data::draws::log_uniform;
 use crate::{Result, Rng};
 
 /// How far a window's start may move either way, in steps.
@@ -163,8 +164,4 @@ fn add_strays(canvas: &mut Canvas, settings: &FrameSettings, steps: usize, rng: 
             );
         }
     }
-}
-
-pub(super) fn log_uniform([low, high]: [f64; 2], rng: &mut Rng) -> f64 {
-    rng.uniform(low.ln(), high.ln()).exp()
 }

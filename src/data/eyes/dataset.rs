@@ -7,8 +7,6 @@ use super::{GreyImage, LabelKind, LabelledImage, image_file, label_kind};
 use crate::data::files::{self, InFile};
 use crate::{Error, Result};
 
-const SIDES: [&str; 2] = ["train", "val"];
-
 /// Labelled images for training and for validation, in memory.
 ///
 /// ```
@@ -38,7 +36,7 @@ impl EyeDataset {
     pub fn open(root: impl AsRef<Path>) -> Result<Self> {
         let root = root.as_ref();
         root.metadata().in_file(root)?;
-        let [train, val] = SIDES.map(|side| list_side(root, side));
+        let [train, val] = Self::folders(root).map(list_side);
         let mut pairs = train?;
         let train_count = pairs.len();
         pairs.extend(val?);
@@ -56,6 +54,11 @@ impl EyeDataset {
         Ok(Self { train: images.by_ref().take(train_count).collect(), val: images.collect(), kind })
     }
 
+    /// The folders of the images and of the labels under `root`: those for training, then those for validation.
+    pub fn folders(root: &Path) -> [[PathBuf; 2]; 2] {
+        ["train", "val"].map(|side| ["images", "labels"].map(|kind| root.join(side).join(kind)))
+    }
+
     /// Reads every image in a folder, within the same limit, with no labels.
     pub fn read_images(folder: impl AsRef<Path>) -> Result<Vec<GreyImage>> {
         let paths = list_images(folder.as_ref())?;
@@ -71,8 +74,9 @@ impl EyeDataset {
 
     /// Writes the layout that [`Self::open`] reads, as PNG files.
     pub fn write(&self, root: impl AsRef<Path>) -> Result<()> {
-        for (side, samples) in SIDES.into_iter().zip([&self.train, &self.val]) {
-            let [images, labels] = side_folders(root.as_ref(), side);
+        for ([images, labels], samples) in
+            Self::folders(root.as_ref()).into_iter().zip([&self.train, &self.val])
+        {
             for sample in samples {
                 let name = format!("{}.png", sample.name);
                 sample.image.write_png(images.join(&name))?;
@@ -83,12 +87,7 @@ impl EyeDataset {
     }
 }
 
-fn side_folders(root: &Path, side: &str) -> [PathBuf; 2] {
-    ["images", "labels"].map(|name| root.join(side).join(name))
-}
-
-fn list_side(root: &Path, side: &str) -> Result<Vec<Pair>> {
-    let [images, labels] = side_folders(root, side);
+fn list_side([images, labels]: [PathBuf; 2]) -> Result<Vec<Pair>> {
     if let Some(missing) = [&images, &labels].into_iter().find(|folder| !folder.is_dir()) {
         let problem = "no such folder; a data set has train/ and val/, each with images/ and labels/";
         return Err(Error::file(missing, problem));

@@ -16,8 +16,6 @@ use crate::error::{Error, Result};
 
 /// Leaves room to round up to whole blocks and to step once past the end.
 const LARGEST_INDEX: usize = (1 << 31) - (1 << 24);
-/// What a block may use without asking.
-const DEFAULT_SHARED_BYTES: usize = 48 << 10;
 
 /// The PTX of one `.cu` file.
 pub(crate) struct Module(pub &'static str);
@@ -26,15 +24,18 @@ pub(crate) struct Module(pub &'static str);
 #[derive(Default)]
 pub(super) struct Kernels {
     modules: HashMap<(usize, usize), Handle<sys::CUmodule>>,
-    functions: HashMap<(usize, usize), HashMap<String, Handle<sys::CUfunction>>>,
+    functions: HashMap<(usize, usize), HashMap<String, Function>>,
 }
+
+/// With the dynamic shared memory that it has been granted.
+type Function = (Handle<sys::CUfunction>, usize);
 
 /// The size of a launch, in one dimension.
 #[derive(Clone, Copy)]
 pub(crate) struct Grid {
     pub blocks: usize,
     pub threads: usize,
-    /// Dynamic shared memory; the same for all launches of one kernel.
+    /// Dynamic shared memory.
     pub shared_bytes: usize,
 }
 
@@ -85,32 +86,32 @@ impl Module {
         let (Kernels { modules, functions }, key) =
             (&mut *lock(&gpu.kernels), (self.0.as_ptr().addr(), self.0.len()));
         let functions = functions.entry(key).or_default();
-        if let Some(function) = functions.get(name) {
-            return Ok(function.0);
-        }
-        let text = |text: &str| {
-            CString::new(text).map_err(|_| Error::Cuda(format!("the PTX of {name} holds a NUL")))
-        };
-        let (ptx, symbol) = (text(self.0)?, text(name)?);
-        let load = || {
+        if !functions.contains_key(name) {
+            let text = |text: &str| {
+                CString::new(text).map_err(|_| Error::Cuda(format!("the PTX of {name} holds a NUL")))
+            };
+            let (ptx, symbol) = (text(self.0)?, text(name)?);
             // SAFETY: the text is a whole module, and modules are never unloaded.
-            unsafe {
+            let load = || unsafe {
                 let module = match modules.get(&key) {
                     Some(module) => module.0,
                     None => result::module::load_data(ptx.as_ptr().cast())?,
                 };
                 modules.insert(key, Handle(module));
-                let function = result::module::get_function(module, symbol)?;
-                if shared_bytes > DEFAULT_SHARED_BYTES {
-                    let limit = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-                    result::function::set_function_attribute(function, limit, shared_bytes as i32)?;
-                }
-                Ok(function)
-            }
-        };
-        let function = load().during(format_args!("loading {name}"))?;
-        functions.insert(name.into(), Handle(function));
-        Ok(function)
+                result::module::get_function(module, symbol)
+            };
+            functions.insert(name.into(), (Handle(load().during(format_args!("loading {name}"))?), 0));
+        }
+        let (Handle(function), granted) = functions.get_mut(name).expect("it is loaded");
+        if shared_bytes > *granted {
+            let (limit, bytes) =
+                (CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, int(shared_bytes)?);
+            // SAFETY: the function's module is loaded.
+            unsafe { result::function::set_function_attribute(*function, limit, bytes) }
+                .during(format_args!("giving {name} {bytes} bytes of shared memory"))?;
+            *granted = shared_bytes;
+        }
+        Ok(*function)
     }
 }
 

@@ -1,4 +1,4 @@
-//! The CPU's one matrix product, under matmul, the convolutions and the GRU.
+//! The CPU's one matrix product, under matmul, the convolutions and the recurrences.
 //!
 //! It computes `C[row, j] = Σ A[row, k] · B[k, j]`. A is not packed: element `(row, k)` is read at the sum
 //! of a row's offset and a term's offset, which describes a strided matrix and the patches of an image alike.

@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use super::Path;
 use super::copy::cast;
-use crate::device::Array;
+use crate::device::{Array, Order};
 use crate::error::Result;
 
 /// The windows along one axis.
@@ -98,6 +98,9 @@ impl Pool {
     }
 
     pub(crate) fn average(&self, x: &Array) -> Result<Array> {
+        if self.output_shape(x).contains(&0) {
+            return Array::empty(&self.output_shape(x), Order::ChannelsLast, x.options());
+        }
         let y = match Path::of(&[x]) {
             Path::Reference => reference::average(self, x),
             Path::Cpu => cpu::average(self, x),

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::nn::{
-    BatchNorm, BatchNormConfig, Conv2d, ConvConfig, ConvTranspose2d, Init, Mode, Module, Param, Visitor,
+    BatchNorm, BatchNormConfig, Conv2d, ConvConfig, ConvTranspose2d, Init, Mode, Param, Sequential,
 };
 use crate::{Activation, PaddingMode, Result, Rng, Tensor, module};
 
@@ -34,12 +34,13 @@ impl Default for CycleGanConfig {
 }
 
 module! {
-    /// Translates `[batch, 3, height, width]` in -1 to 1 into the same. The sides must be multiples of 4.
+    /// Translates `[batch, 3, height, width]` in -1 to 1 into the same; a residual one may overshoot a little. The
+    /// sides must be multiples of 4.
     #[derive(Debug)]
     pub struct Generator {
-        down: Stack,
-        blocks: Vec<Stack>,
-        up: Stack,
+        down: Sequential,
+        blocks: Vec<Sequential>,
+        up: Sequential,
         out: Conv2d,
         /// From the input straight to the output, if the generator is residual.
         direct: Option<Conv2d>,
@@ -57,18 +58,16 @@ impl Generator {
         let same = |kernel| ConvConfig::kernel(kernel).padding(kernel / 2).padding_mode(PaddingMode::Reflect);
         let (halving, deep) = (ConvConfig::kernel(3).stride(2).padding(1), 4 * width);
         let block = |rng: &mut Rng| {
-            let units =
-                [Relu, Relu, Identity].map(|activation| Unit::conv(deep, deep, same(3), activation, rng));
-            units.into_iter().collect::<Result<_>>().map(Stack)
+            let add = |layers, activation| unit(layers, [deep, deep], same(3), activation, rng);
+            [Relu, Relu, Identity].into_iter().try_fold(Sequential::new(), add)
         };
+        let down = [([COLOURS, width], same(7)), ([width, 2 * width], halving), ([2 * width, deep], halving)];
         let generator = Self {
-            down: Stack(vec![
-                Unit::conv(COLOURS, width, same(7), Relu, rng)?,
-                Unit::conv(width, 2 * width, halving, Relu, rng)?,
-                Unit::conv(2 * width, deep, halving, Relu, rng)?,
-            ]),
+            down: down.into_iter().try_fold(Sequential::new(), |layers, (channels, config)| {
+                unit(layers, channels, config, Relu, rng)
+            })?,
             blocks: (0..blocks).map(|_| block(rng)).collect::<Result<_>>()?,
-            up: Stack(vec![Unit::doubling(deep, 2 * width, rng)?, Unit::doubling(2 * width, width, rng)?]),
+            up: doubling(doubling(Sequential::new(), [deep, 2 * width], rng)?, [2 * width, width], rng)?,
             out: conv(width, COLOURS, same(7), rng)?,
             direct: residual.then(|| conv(COLOURS, COLOURS, same(3).without_bias(), rng)).transpose()?,
             gate: (residual && gated).then(|| conv(width, 1, same(3), rng)).transpose()?,
@@ -87,7 +86,7 @@ impl Generator {
 
     /// The translation, and the values under its tanh.
     pub(super) fn forward_with_logits(&self, images: &Tensor, mode: &Mode) -> Result<[Tensor; 2]> {
-        let images = images.channels_last()?;
+        let (images, mode) = (images.channels_last()?, &mut mode.clone());
         let mut x = self.down.forward(&images, mode)?;
         for block in &self.blocks {
             x = x.add(block.forward(&x, mode)?)?;
@@ -103,125 +102,58 @@ impl Generator {
     }
 }
 
-/// Scores how real each 70x70 patch of `[batch, 3, height, width]` looks: 1 for real, 0 for fake.
-#[derive(Debug)]
-pub struct Discriminator {
-    first: Conv2d,
-    middle: Stack,
-    out: Conv2d,
-}
-
-impl Module for Discriminator {
-    fn visit(&self, visitor: &mut Visitor) {
-        visitor.part(0, &self.first);
-        let next = self.middle.visit_from(2, visitor);
-        visitor.part(next, &self.out);
+module! {
+    /// Scores how real each 70x70 patch of `[batch, 3, height, width]` looks: 1 for real, 0 for fake.
+    #[derive(Debug)]
+    pub struct Discriminator {
+        layers as "": Sequential,
     }
 }
 
 impl Discriminator {
     /// A discriminator with random weights.
     pub fn new(CycleGanConfig { width, .. }: CycleGanConfig, rng: &mut Rng) -> Result<Self> {
-        let (window, leaky) =
-            (|stride| ConvConfig::kernel(4).stride(stride).padding(1), Activation::LeakyRelu(SLOPE));
-        Ok(Self {
-            first: conv(COLOURS, width, window(2), rng)?,
-            middle: Stack(vec![
-                Unit::conv(width, 2 * width, window(2), leaky, rng)?,
-                Unit::conv(2 * width, 4 * width, window(2), leaky, rng)?,
-                Unit::conv(4 * width, 8 * width, window(1), leaky, rng)?,
-            ]),
-            out: conv(8 * width, 1, window(1), rng)?,
-        })
+        let window = |stride| ConvConfig::kernel(4).stride(stride).padding(1);
+        let mut layers =
+            Sequential::new().then(conv(COLOURS, width, window(2), rng)?).then_fn(|x| x.leaky_relu(SLOPE));
+        for (inputs, stride) in [(width, 2), (2 * width, 2), (4 * width, 1)] {
+            layers = unit(layers, [inputs, 2 * inputs], window(stride), Activation::LeakyRelu(SLOPE), rng)?;
+        }
+        Ok(Self { layers: layers.then(conv(8 * width, 1, window(1), rng)?) })
     }
 
     /// The scores, `[batch, 1, height / 8 - 2, width / 8 - 2]`.
     pub fn forward(&self, images: &Tensor, mode: &Mode) -> Result<Tensor> {
-        let x = self.first.forward(&images.channels_last()?)?.leaky_relu(SLOPE)?;
-        self.out.forward(&self.middle.forward(&x, mode)?)
+        self.layers.forward(&images.channels_last()?, &mut mode.clone())
     }
 }
 
-/// A convolution, with a norm and an activation behind it.
-#[derive(Debug)]
-struct Unit {
-    conv: UnitConv,
-    norm: BatchNorm,
+/// Adds a convolution, with a norm and an activation behind it.
+fn unit(
+    layers: Sequential,
+    [inputs, outputs]: [usize; 2],
+    config: ConvConfig<2>,
     activation: Activation,
+    rng: &mut Rng,
+) -> Result<Sequential> {
+    normed(layers.then(conv(inputs, outputs, config.without_bias(), rng)?), outputs, activation, rng)
 }
 
-#[derive(Debug)]
-enum UnitConv {
-    Plain(Conv2d),
-    Transposed(ConvTranspose2d),
+/// The same with a transposed convolution that doubles the sides.
+fn doubling(layers: Sequential, [inputs, outputs]: [usize; 2], rng: &mut Rng) -> Result<Sequential> {
+    let config = ConvConfig::kernel(3).stride(2).padding(1).output_padding(1).without_bias();
+    let conv = ConvTranspose2d::new(inputs, outputs, config, rng)?;
+    scatter(&conv.weight, 0.0, rng)?;
+    normed(layers.then(conv), outputs, Activation::Relu, rng)
 }
 
-impl Unit {
-    fn conv(
-        inputs: usize,
-        outputs: usize,
-        config: ConvConfig<2>,
-        activation: Activation,
-        rng: &mut Rng,
-    ) -> Result<Self> {
-        Self::around(
-            UnitConv::Plain(conv(inputs, outputs, config.without_bias(), rng)?),
-            outputs,
-            activation,
-            rng,
-        )
-    }
-
-    fn doubling(inputs: usize, outputs: usize, rng: &mut Rng) -> Result<Self> {
-        let config = ConvConfig::kernel(3).stride(2).padding(1).output_padding(1).without_bias();
-        let conv = ConvTranspose2d::new(inputs, outputs, config, rng)?;
-        scatter(&conv.weight, 0.0, rng)?;
-        Self::around(UnitConv::Transposed(conv), outputs, Activation::Relu, rng)
-    }
-
-    fn around(conv: UnitConv, channels: usize, activation: Activation, rng: &mut Rng) -> Result<Self> {
-        let norm =
-            BatchNorm::new(channels, BatchNormConfig { activation, per_sample: true, ..Default::default() })?;
-        scatter(&norm.weight, 1.0, rng)?;
-        Ok(Self { conv, norm, activation })
-    }
-
-    fn forward(&self, x: &Tensor, mode: &Mode) -> Result<Tensor> {
-        let x = match &self.conv {
-            UnitConv::Plain(conv) => conv.forward(x),
-            UnitConv::Transposed(conv) => conv.forward(x),
-        };
-        self.norm.forward(&x?, mode)
-    }
-}
-
-/// Units in a row, keyed as in a PyTorch `Sequential` in which each activation takes a number too.
-#[derive(Debug)]
-struct Stack(Vec<Unit>);
-
-impl Stack {
-    fn forward(&self, x: &Tensor, mode: &Mode) -> Result<Tensor> {
-        self.0.iter().try_fold(x.clone(), |x, unit| unit.forward(&x, mode))
-    }
-
-    /// Gives the next free number.
-    fn visit_from(&self, mut number: usize, visitor: &mut Visitor) -> usize {
-        for unit in &self.0 {
-            match &unit.conv {
-                UnitConv::Plain(conv) => visitor.part(number, conv),
-                UnitConv::Transposed(conv) => visitor.part(number, conv),
-            }
-            visitor.part(number + 1, &unit.norm);
-            number += if unit.activation == Activation::Identity { 2 } else { 3 };
-        }
-        number
-    }
-}
-
-impl Module for Stack {
-    fn visit(&self, visitor: &mut Visitor) {
-        self.visit_from(0, visitor);
-    }
+fn normed(layers: Sequential, channels: usize, activation: Activation, rng: &mut Rng) -> Result<Sequential> {
+    let norm =
+        BatchNorm::new(channels, BatchNormConfig { activation, per_sample: true, ..Default::default() })?;
+    scatter(&norm.weight, 1.0, rng)?;
+    // The norm applies the activation itself, but in PyTorch's keys that takes a number too.
+    let layers = layers.then(norm);
+    Ok(if activation == Activation::Identity { layers } else { layers.then_fn(|x| Ok(x.clone())) })
 }
 
 /// A convolution that starts out as the original CycleGAN's do.

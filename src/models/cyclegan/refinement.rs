@@ -144,7 +144,7 @@ impl RefinementTask {
         ensure!(
             corrupts,
             "CycleGAN",
-            "refinement needs contrast, reflections, shapes, blur or noise to learn from"
+            "refinement needs contrast, lighting, reflections, shapes, blur or noise to learn from"
         );
         let config = recipe.model.checked()?;
         let (augmentation, encoding) = (recipe.augmentation.clone(), config.encoding()?);

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::answers::SCORED_SIZE;
+use super::position::SCORED_SIZE;
 use super::{Position, Tracker};
 use crate::Result;
 use crate::data::events::{EventDataset, Label, Region, Sequence, TestRecording};

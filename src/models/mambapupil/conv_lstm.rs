@@ -78,10 +78,9 @@ impl Stage {
         for input in x.flatten(0, 1)?.channels_last()?.split(&vec![batch; time], 0)? {
             let now = Tensor::cat(&[input, hidden], 1)?;
             let change = now.sub(&before)?;
-            let counts = change.detach().sub(LEAST_CHANGE)?.relu()?.sign()?;
-            let gates =
-                self.gates.forward(&change.mul(counts)?)?.split(&[3 * self.hidden, self.hidden], 1)?;
-            let opened = gates[0].sigmoid()?.split(&[self.hidden; 3], 1)?;
+            let counted = change.masked_fill(&change.le(LEAST_CHANGE)?, 0.0)?;
+            let gates = self.gates.forward(&counted)?.split(&[3 * self.hidden, self.hidden], 1)?;
+            let opened = gates[0].sigmoid()?.chunk(3, 1)?;
             cell = opened[1].mul(cell)?.add(opened[0].mul(gates[1].tanh()?)?)?;
             (hidden, before) = (opened[2].mul(cell.tanh()?)?, now);
             outputs.push(hidden.clone());

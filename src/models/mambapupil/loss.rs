@@ -31,7 +31,7 @@ impl TrackingLoss {
             positions.push(answers.positions.flatten(0, 1)?);
             centres.push(targets.narrow(-1, 0, 2)?.flatten(0, 1)?);
             if let Some(maps) = &answers.heat_maps {
-                entropies.push(cross_entropies(maps, targets)?.flatten(0, 1)?);
+                entropies.push(cross_entropies(maps, targets)?.mul(maps.closed_logits.numel())?);
             }
         }
         let (positions, centres) = (Tensor::cat(&positions, 0)?, Tensor::cat(&centres, 0)?);
@@ -40,14 +40,18 @@ impl TrackingLoss {
             // A squared distance is the sum over x and y, and so twice their mean.
             Self::RootMeanSquare => positions.mse_loss(&centres)?.mul(2.0)?.add(UNDER_THE_ROOT)?.sqrt()?,
         };
-        if entropies.is_empty() { Ok(distance) } else { distance.add(Tensor::cat(&entropies, 0)?.mean()?) }
+        if entropies.is_empty() {
+            Ok(distance)
+        } else {
+            distance.add(Tensor::stack(&entropies, 0)?.sum()?.div(positions.size(0)?)?)
+        }
     }
 }
 
-/// For each step, those of its heat map and of its closed flag, weighted.
+/// The means of those of the heat maps and of the closed flags, weighted.
 fn cross_entropies(maps: &HeatMaps, targets: &Tensor) -> Result<Tensor> {
     let wanted = maps.squared_distances(targets)?.mul(-0.5 / LABEL_BLUR.powi(2))?.softmax(-1)?;
-    let of_map = wanted.mul(&maps.log_probabilities)?.sum_over(&[-1], false)?.neg()?;
-    let of_flag = maps.closed_logits.softplus()?.sub(maps.closed_logits.mul(targets.select(-1, 2)?)?)?;
+    let of_map = wanted.mul(&maps.log_probabilities)?.sum_over(&[-1], false)?.mean()?.neg()?;
+    let of_flag = maps.closed_logits.bce_with_logits(&targets.select(-1, 2)?)?;
     of_map.mul(HEAT_MAP_WEIGHT)?.add(of_flag.mul(CLOSED_WEIGHT)?)
 }

@@ -60,7 +60,7 @@ impl MambaPupil {
     }
 
     /// A network with random weights, for frames of shape `[channels, height, width]`.
-    pub fn for_frames(config: MambaPupilConfig, frame: [usize; 3], rng: &mut Rng) -> Result<Self> {
+    pub(super) fn for_frames(config: MambaPupilConfig, frame: [usize; 3], rng: &mut Rng) -> Result<Self> {
         let MambaPupilConfig { channels: [first, second, third], hidden, two_way, ssm, head, .. } = config;
         let (width, mamba) = (hidden * (1 + usize::from(two_way)), MambaConfig::default());
         let gru = RnnConfig { bidirectional: two_way, ..RnnConfig::default() };
@@ -84,11 +84,6 @@ impl MambaPupil {
             heat_map: (head == Head::HeatMap).then(|| HeatMapHead::new(&config, frame, rng)).transpose()?,
             config,
         })
-    }
-
-    /// What the network was built from.
-    pub fn config(&self) -> MambaPupilConfig {
-        self.config
     }
 
     /// Frames, `[batch, time, channels, height, width]`, to positions, `[batch, time, 2]`: x and y as shares of

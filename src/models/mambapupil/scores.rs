@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::answers::SCORED_SIZE;
+use super::position::SCORED_SIZE;
 use super::{Position, Status};
 use crate::Result;
 use crate::data::events::{Sequence, Target};

@@ -3,9 +3,9 @@
 use std::ops::Range;
 use std::path::Path;
 
-use super::answers::Estimate;
 use super::any_network::AnyNetwork;
 use super::network::Memory;
+use super::position::Estimate;
 use super::{Position, TrackerConfig};
 use crate::data::events::{Recording, Sequence};
 use crate::error::ensure;

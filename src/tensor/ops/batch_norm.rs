@@ -146,8 +146,7 @@ impl Tensor {
 
 fn composed(norm: &BatchNorm, [input, weight, bias]: &[Tensor; 3]) -> Result<Tensor> {
     let x = input.widened()?;
-    let by_channel =
-        |values: &Tensor| values.widened()?.reshape(&[vec![x.shape()[1]], vec![1; x.rank() - 2]].concat());
+    let by_channel = |values: &Tensor| values.along_channels_of(&x);
     let (centred, variance) = if norm.own_statistics {
         let whole_batch = (norm.mean.shape()[0] == 1).then_some(0);
         let axes = Vec::from_iter(whole_batch.into_iter().chain(2..x.rank() as isize));

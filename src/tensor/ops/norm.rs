@@ -40,10 +40,10 @@ impl Tensor {
         ensure!(fits, OP, "shape {:?} does not end in the weight's, {:?}", self.shape(), weight.shape());
         bias.expect_shape(OP, "the bias", weight.shape())?;
         if weight.rank() == 1 {
-            return self.standardized(OP, weight, bias, eps);
+            return self.standardized(weight, bias, eps);
         }
         let rows = self.flatten(-(weight.rank() as isize), -1)?;
-        rows.standardized(OP, &weight.flatten(0, -1)?, &bias.flatten(0, -1)?, eps)?.reshape(self.shape())
+        rows.standardized(&weight.flatten(0, -1)?, &bias.flatten(0, -1)?, eps)?.reshape(self.shape())
     }
 
     /// Brings each of `groups` runs of channels in each sample of `[batch, channels, ..]` to mean 0 and variance 1.
@@ -57,10 +57,9 @@ impl Tensor {
         weight.expect_shape(OP, "the weight", &[channels])?;
         bias.expect_shape(OP, "the bias", &[channels])?;
         let len = self.shape()[1..].iter().product::<usize>() / groups;
-        let [ones, zeros] = x.identity_affine(len)?;
-        let standard = x.reshape(&[self.shape()[0], groups, len])?.standardized(OP, &ones, &zeros, eps)?;
-        let by_channel =
-            |x: &Self| x.widened()?.reshape(&[vec![channels], vec![1; self.rank() - 2]].concat());
+        let standard =
+            x.reshape(&[self.shape()[0].saturating_mul(groups), 1, len])?.instance_norm(None, eps)?;
+        let by_channel = |values: &Self| values.along_channels_of(self);
         standard
             .reshape(self.shape())?
             .mul(by_channel(weight)?)?
@@ -75,25 +74,29 @@ impl Tensor {
         ensure!(self.rank() >= 3, "instance_norm", "shape {:?} has no axis after the channels", self.shape());
         let [weight, bias] = match affine {
             Some(given) => given.map(Self::clone),
-            None => self.identity_affine(self.shape()[1])?,
+            None => [
+                Self::ones(&self.shape()[1..2], self.options())?,
+                Self::zeros(&self.shape()[1..2], self.options())?,
+            ],
         };
         let options = BatchNormOptions { statistics: Statistics::PerSample, eps, ..Default::default() };
         Ok(self.batch_norm(&weight, &bias, options)?.output)
     }
 
-    fn identity_affine(&self, len: usize) -> Result<[Self; 2]> {
-        Ok([Self::ones(&[len], self.options())?, Self::zeros(&[len], self.options())?])
+    /// One value for each channel, widened, in the shape that broadcasts against `x`.
+    pub(super) fn along_channels_of(&self, x: &Self) -> Result<Self> {
+        self.widened()?.reshape(&[vec![x.shape()[1]], vec![1; x.rank() - 2]].concat())
     }
 
     /// A layer norm over the last axis.
-    fn standardized(&self, op: &'static str, weight: &Self, bias: &Self, eps: f64) -> Result<Self> {
+    fn standardized(&self, weight: &Self, bias: &Self, eps: f64) -> Result<Self> {
         let norm = RowNorm { weight: weight.array.clone(), bias: Some(bias.array.clone()), eps };
         let (result, x) = (norm.forward(&self.array)?, self.array.clone());
         let rule = move |upstream: Self, [.., for_bias]: [bool; 3]| {
             let [dx, dw] = computed(norm.backward(&x, &upstream.array)?);
             Ok([dx, dw, for_bias.then(|| upstream.sum_to(norm.weight.shape())).transpose()?])
         };
-        record_fused(op, result, [self, weight, bias], rule, move |[input, weight, bias]| {
+        record_fused("layer_norm", result, [self, weight, bias], rule, move |[input, weight, bias]| {
             let x = input.widened()?;
             scaled_rows(&x.sub(x.mean_over(&[-1], true)?)?, weight, eps)?
                 .add(bias.widened()?)?

@@ -23,6 +23,7 @@ pub fn small() -> Vec<Row> {
         pools([0, 3, 4, 4], 2.into(), [1, 1]),
         pools([2, 0, 4, 4], 2.into(), [2, 2]),
         pools([1, 2, 4, 4], 4.into(), [0, 2]),
+        pools([1, 2, 4, 4], 4.into(), [2, 0]),
     ];
     let rng = &mut Rng::new(15);
     for _ in 0..16 {

@@ -1,7 +1,8 @@
 //! Prophesee's EVT 2.0 and EVT 3.0: little-endian words, whose top four bits say what they hold.
 //!
 //! A recording starts anywhere in the camera's stream. Events that come before the first words that give their
-//! time or place cannot be decoded, and are passed over.
+//! time or place cannot be decoded, and are passed over. The words are decoded here, and not by a crate, so that both
+//! formats give each event of a live stream as it arrives.
 
 use super::raw_header::RawHeader;
 use super::{Decoder, Opened, Packet, Source};
