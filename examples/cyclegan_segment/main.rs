@@ -36,7 +36,8 @@ its image's stem: 0 background, 1 sclera, 2 iris, 3 pupil, or two values for the
 #[derive(Parser)]
 #[command(name = "cyclegan_segment", after_help = EXAMPLES)]
 struct Flags {
-    /// The output, from 0 to 1, above which a pixel is in a mask [default: the recipe's or the model's]
+    /// The output, from 0 to 1, above which a pixel is in a mask [default: the model's; in training the best on
+    /// training images, or the paper's 0.9]
     #[arg(long, value_name = "SHARE")]
     threshold: Option<f64>,
     #[command(flatten)]

@@ -53,6 +53,7 @@ pub fn train(flags: &Flags, device: Device) -> Result<()> {
     recipe.paired = !flags.segmenter.unpaired;
     recipe.step.mask_weight = flags.segmenter.mask_weight.unwrap_or(recipe.step.mask_weight);
     recipe.model.threshold = flags.threshold.unwrap_or(recipe.model.threshold);
+    recipe.fits_threshold &= flags.threshold.is_none();
     let data = flags.segmenter.enlarged(cyclegan::open(&flags.training)?, device)?;
     if let Some(pattern) = &flags.segmenter.subjects {
         return leave_each_out(flags, &data, pattern, &start, device);

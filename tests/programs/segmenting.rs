@@ -5,6 +5,8 @@ use std::fs;
 use oculograd::Rng;
 use oculograd::data::eyes::{GreyImage, LabelKind};
 use oculograd::data::synthetic;
+use oculograd::models::cyclegan::SegmentationTask;
+use oculograd::nn::Weights;
 
 use crate::support::{Desk, TRAIN_SEGMENTER};
 
@@ -80,4 +82,30 @@ fn overwrite_removes_the_earlier_results_and_nothing_else() {
     desk.cut_in_half("eyes/val/images/synthetic_9.png");
     desk.assert_refuses(&format!("{SEGMENT} --out other"), &["synthetic_9.png", "not a readable image"]);
     assert!(!desk.path("other/eyes.csv").exists());
+}
+
+#[test]
+fn the_threshold_is_the_best_on_training_images_unless_one_is_given() {
+    let desk = Desk::with_data();
+    let threshold = |run: &str| {
+        let file = Weights::read(desk.path(&format!("{run}/model.safetensors"))).unwrap();
+        SegmentationTask::config_in(&file).unwrap().threshold
+    };
+    let train = "cyclegan_segment --data eyes --recipe small --batch 2 --threads 1";
+    desk.run(&format!("{train} --steps 60 --evaluate-every 60 --out run"));
+    let on_training_images = |threshold: f64| {
+        let flags = format!("--images eyes/train/images --labels eyes/train/labels --threshold {threshold}");
+        let scores = desk
+            .run(&format!("cyclegan_segment --weights run/model.safetensors {flags} --out out --overwrite"));
+        scores["pupil_jaccard"].as_f64().unwrap()
+    };
+    let scores = [0.3, 0.4, 0.5, 0.6, 0.7].map(on_training_images);
+    let best = scores.into_iter().reduce(f64::max).unwrap();
+    assert!(
+        on_training_images(threshold("run")) == best && scores.iter().any(|&score| score < best),
+        "{scores:?}"
+    );
+
+    desk.run(&format!("{train} --steps 1 --threshold 0.55 --out given"));
+    assert_eq!(threshold("given"), 0.55);
 }

@@ -2,7 +2,7 @@
 
 use super::{Class, Ellipse, Plane};
 use crate::Rng;
-use crate::data::draws::log_uniform;
+use crate::data::draws::between;
 
 /// A dilation moves nothing beyond this many of the pupil's radii, which is about where the iris ends.
 const DILATION_REACH: f32 = 2.2;
@@ -21,7 +21,11 @@ impl Dilation {
         let (sine, cosine) = angle.sin_cos();
         let axes = [[cosine / semi_major, sine / semi_major], [-sine / semi_minor, cosine / semi_minor]];
         let narrow = |pair: [f64; 2]| pair.map(|x| x as f32);
-        Self { centre: narrow(centre), axes: axes.map(narrow), factor: log_uniform([0.45, 1.5], rng) as f32 }
+        Self {
+            centre: narrow(centre),
+            axes: axes.map(narrow),
+            factor: between(0.45f32.ln(), 1.5f32.ln(), rng).exp(),
+        }
     }
 
     pub fn source(&self, pixel: [f32; 2]) -> [f32; 2] {

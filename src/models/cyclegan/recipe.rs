@@ -34,6 +34,9 @@ pub struct CycleGanRecipe {
     pub step: StepConfig,
     /// The fakes that each critic's [`ImagePool`](super::ImagePool) holds, or 0 for no pools.
     pub pool: usize,
+    /// Whether a paired segmenter gets the threshold that finds the pupils of its training images best, in place
+    /// of the model's.
+    pub fits_threshold: bool,
 }
 
 impl CycleGanRecipe {
@@ -43,6 +46,7 @@ impl CycleGanRecipe {
             model: TranslatorConfig { contrast_views: true, ..TranslatorConfig::default() },
             augmentation: Augmentation::of([Scale, Dilation, Blink, Lighting]),
             step: StepConfig { mask_weight: 100.0, cycled: Some(1), ..StepConfig::default() },
+            fits_threshold: true,
             ..Self::paper(Augment::PAPER)
         };
         match preset {
@@ -92,7 +96,15 @@ impl CycleGanRecipe {
     fn paper(augments: impl IntoIterator<Item = Augment>) -> Self {
         let (step, model) = (StepConfig::default(), TranslatorConfig::default());
         let plan = Plan::new(Length::Epochs(200), 1, step.learning_rate);
-        Self { plan, model, augmentation: Augmentation::of(augments), paired: true, step, pool: 100 }
+        Self {
+            plan,
+            model,
+            augmentation: Augmentation::of(augments),
+            paired: true,
+            step,
+            pool: 100,
+            fits_threshold: false,
+        }
     }
 
     fn tuned(mut self, preset: Preset, steps: u64, batch: usize, rate: f64) -> Self {

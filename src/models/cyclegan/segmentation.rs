@@ -12,6 +12,10 @@ use crate::nn::Weights;
 use crate::train::{FileFormat, Goal, Metrics};
 use crate::{Device, Result, Rng};
 
+/// Of equally good ones, the last is taken.
+const THRESHOLDS: [f64; 5] = [0.7, 0.3, 0.6, 0.4, 0.5];
+const MOST_IMAGES_FOR_THRESHOLD: usize = 72;
+
 /// Finds the pupil and the eye in images of any size.
 #[derive(Debug)]
 pub struct Segmenter(Translator);
@@ -43,6 +47,8 @@ impl Segmenter {
 /// The purpose of a [`SegmentationTask`].
 pub struct Segmentation {
     val: Vec<LabelledImage>,
+    /// The training images that the threshold is fitted on, if it is.
+    for_threshold: Vec<LabelledImage>,
 }
 
 /// Trains a [`Segmenter`].
@@ -80,6 +86,23 @@ impl Purpose for Segmentation {
             |sample: &LabelledImage| ImageScore::of(&segmenter.segment(sample.image())?, &sample.masks());
         by_name(&MaskScores::of(&self.val.iter().map(score).collect::<Result<Vec<_>>>()?))
     }
+
+    fn fitted(&self, translator: &dyn Fn() -> Result<Translator>) -> Result<Option<TranslatorConfig>> {
+        if self.for_threshold.is_empty() {
+            return Ok(None);
+        }
+        let translator = translator()?;
+        let mut candidates =
+            THRESHOLDS.map(|threshold| (TranslatorConfig { threshold, ..translator.config }, 0.0));
+        for sample in &self.for_threshold {
+            let (image, label) = (sample.image(), sample.masks().pupil);
+            let output = translator.translate(0, &translator.config.encoding()?.input(image))?;
+            for (config, total) in &mut candidates {
+                *total += config.masks(&output, image.size())?.pupil.jaccard(&label)?;
+            }
+        }
+        Ok(candidates.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(config, _)| config))
+    }
 }
 
 impl SegmentationTask {
@@ -94,6 +117,8 @@ impl SegmentationTask {
             encoding = encoding.with_soft_edges();
         }
         let (samples, fingerprints) = (train.len(), [&train, &val].map(|side| describe_samples(side)));
+        let spread = train.iter().step_by(samples.div_ceil(MOST_IMAGES_FOR_THRESHOLD));
+        let for_threshold = spread.filter(|_| paired && recipe.fits_threshold).cloned().collect();
         let make = Box::new(move |index: usize, rng: &mut Rng| {
             let sample = augmentation.apply(&train[index], rng);
             let other =
@@ -101,7 +126,7 @@ impl SegmentationTask {
             let labelled = other.as_ref().unwrap_or(&sample);
             [encoding.input(sample.image()), encoding.target(labelled.image(), &labelled.masks())]
         });
-        let data = (TrainingPairs { samples, side: config.size, make }, Segmentation { val });
+        let data = (TrainingPairs { samples, side: config.size, make }, Segmentation { val, for_threshold });
         Self::with(recipe, config, data, fingerprints, device)
     }
 

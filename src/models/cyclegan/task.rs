@@ -33,6 +33,11 @@ pub(super) trait Purpose {
     const GOAL: Goal;
 
     fn score(&self, translator: Translator) -> Result<Metrics>;
+
+    /// The settings that these weights are best used with, if they are not simply the recipe's.
+    fn fitted(&self, _translator: &dyn Fn() -> Result<Translator>) -> Result<Option<TranslatorConfig>> {
+        Ok(None)
+    }
 }
 
 #[allow(private_bounds)]
@@ -45,7 +50,7 @@ impl<P: Purpose> CycleGanTask<P> {
         [train_data, val_data]: [String; 2],
         device: Device,
     ) -> Result<Self> {
-        let CycleGanRecipe { plan, paired, pool, .. } = *recipe;
+        let CycleGanRecipe { plan, paired, pool, fits_threshold, .. } = *recipe;
         let mut step = StepConfig { learning_rate: plan.learning_rate, ..recipe.step };
         if !paired {
             step =
@@ -62,7 +67,7 @@ impl<P: Purpose> CycleGanTask<P> {
         let pools =
             (0..2).filter(|_| pool > 0).map(|_| ImagePool::new(pool, config.encoding()?.shape(), device));
         let settings = json!({
-            "model": config, "step": step, "paired": paired, "pool": pool,
+            "model": config, "step": step, "paired": paired, "pool": pool, "fits_threshold": fits_threshold,
             "augmentation": { "augments": augments, "chance": chance, "scenes": describe_images(scenes) },
             "data": { "train": train_data, "val": val_data },
         });
@@ -139,7 +144,10 @@ impl<P: Purpose> Task for CycleGanTask<P> {
     }
 
     fn model(&self) -> Result<Weights> {
-        P::FORMAT.stamp(&self.trainer.model.generators, &self.config)
+        let stamp = |config| P::FORMAT.stamp(&self.trainer.model.generators, &config);
+        let fitted =
+            self.purpose.fitted(&|| Translator::new(P::FORMAT, &stamp(self.config)?, self.device))?;
+        stamp(fitted.unwrap_or(self.config))
     }
 }
 
