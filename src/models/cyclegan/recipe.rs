@@ -50,7 +50,7 @@ impl CycleGanRecipe {
             ..Self::paper(Augment::PAPER)
         };
         match preset {
-            Preset::Standard => own.tuned(preset, 1400, 16, 0.001),
+            Preset::Standard => own.tuned(preset, 2400, 16, 0.001),
             Preset::Paper => Self::paper(Augment::PAPER),
             Preset::Small => own.tuned(preset, 800, 8, 0.003),
         }
