@@ -1,4 +1,4 @@
-use super::RowNorm;
+use super::{Gradients, RowNorm};
 use crate::device::simd::*;
 use crate::device::{Array, Order, threads};
 use crate::error::Result;
@@ -54,43 +54,49 @@ pub(super) fn forward(norm: &RowNorm, x: &Array) -> Result<Array> {
     Ok(y)
 }
 
-pub(super) fn backward(norm: &RowNorm, x: &Array, upstream: &Array) -> Result<[Array; 2]> {
+pub(super) fn backward(norm: &RowNorm, x: &Array, upstream: &Array) -> Result<Gradients> {
     let [x, weight, upstream] = floats::row_major([x, &norm.weight, upstream])?;
     let len = weight.numel();
     let task_len = len * rows_per_task(len).clamp(16, 256);
     let tasks = x.numel().div_ceil(task_len);
-    let (mut dx, mut dw) =
-        (floats::output(x.shape(), Order::RowMajor)?, floats::output(&[tasks, len], Order::RowMajor)?);
+    let parts = || floats::output(&[tasks, len], Order::RowMajor);
+    let (mut dx, mut dw, mut db) = (floats::output(x.shape(), Order::RowMajor)?, parts()?, parts()?);
     let (x, weight, upstream) = (x.floats(), weight.floats(), upstream.floats());
-    let work = dx.floats_mut().chunks_mut(task_len).zip(dw.floats_mut().chunks_mut(len));
-    threads::for_each(work.enumerate(), |(task, (dx, dw))| {
-        dw.fill(0.0);
-        let rows = x[task * task_len..].chunks(len).zip(upstream[task * task_len..].chunks(len));
-        vectorized!(|simd| for (dx, (x, upstream)) in dx.chunks_mut(len).zip(rows) {
-            let inverse = standardize(simd, norm, dx, x);
-            let tilt = total(
-                simd,
-                [upstream, weight, dx],
-                #[inline(always)]
-                |[upstream, weight, x]| upstream * weight * x,
-            ) / len as f32;
-            let level = match norm.bias {
-                Some(_) => {
-                    total(
-                        simd,
-                        [upstream, weight],
-                        #[inline(always)]
-                        |[upstream, weight]| upstream * weight,
-                    ) / len as f32
+    let sums = dw.floats_mut().chunks_mut(len).zip(db.floats_mut().chunks_mut(len));
+    threads::for_each(
+        dx.floats_mut().chunks_mut(task_len).zip(sums).enumerate(),
+        |(task, (dx, (dw, db)))| {
+            dw.fill(0.0);
+            db.fill(0.0);
+            let rows = x[task * task_len..].chunks(len).zip(upstream[task * task_len..].chunks(len));
+            vectorized!(|simd| for (dx, (x, upstream)) in dx.chunks_mut(len).zip(rows) {
+                let inverse = standardize(simd, norm, dx, x);
+                let tilt = total(
+                    simd,
+                    [upstream, weight, dx],
+                    #[inline(always)]
+                    |[upstream, weight, x]| upstream * weight * x,
+                ) / len as f32;
+                let level = match norm.bias {
+                    Some(_) => {
+                        db.iter_mut().zip(upstream).for_each(|(db, upstream)| *db += upstream);
+                        total(
+                            simd,
+                            [upstream, weight],
+                            #[inline(always)]
+                            |[upstream, weight]| upstream * weight,
+                        ) / len as f32
+                    }
+                    None => 0.0,
+                };
+                for ((dx, dw), (upstream, weight)) in
+                    dx.iter_mut().zip(&mut *dw).zip(upstream.iter().zip(weight))
+                {
+                    *dw += upstream * *dx;
+                    *dx = (upstream * weight - level - *dx * tilt) * inverse;
                 }
-                None => 0.0,
-            };
-            for ((dx, dw), (upstream, weight)) in dx.iter_mut().zip(&mut *dw).zip(upstream.iter().zip(weight))
-            {
-                *dw += upstream * *dx;
-                *dx = (upstream * weight - level - *dx * tilt) * inverse;
-            }
-        });
-    });
-    Ok([dx, sum_parts(&dw)?])
+            });
+        },
+    );
+    Ok(([dx, sum_parts(&dw)?], norm.bias.as_ref().map(|_| sum_parts(&db)).transpose()?))
 }

@@ -1,4 +1,4 @@
-use super::RowNorm;
+use super::{Gradients, RowNorm};
 use crate::device::cuda::{Grid, Module};
 use crate::device::{Array, Order};
 use crate::error::Result;
@@ -22,7 +22,7 @@ pub(super) fn backward(
     RowNorm { weight, bias, eps }: &RowNorm,
     x: &Array,
     upstream: &Array,
-) -> Result<[Array; 2]> {
+) -> Result<Gradients> {
     let [x, weight, upstream] = floats::row_major([x, weight, upstream])?;
     let (new, len) = (floats::outputs_beside(&x), weight.numel());
     let rows = x.numel() / len.max(1);
@@ -35,5 +35,6 @@ pub(super) fn backward(
             &[&dx, &terms, &x, &weight, &upstream, &rows, &len, eps, &bias.is_some()],
         )?
     };
-    Ok([dx, reduce::sum_parts(&terms)?])
+    let db = |_| reduce::sum_parts(&floats::lying_as(upstream, &[rows, len], Order::RowMajor)?);
+    Ok(([dx, reduce::sum_parts(&terms)?], bias.as_ref().map(db).transpose()?))
 }

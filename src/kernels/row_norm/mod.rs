@@ -18,6 +18,8 @@ pub(crate) struct RowNorm {
     pub eps: f64,
 }
 
+type Gradients = ([Array; 2], Option<Array>);
+
 impl RowNorm {
     pub(crate) fn forward(&self, x: &Array) -> Result<Array> {
         let y = match Path::of(&[x]) {
@@ -29,14 +31,14 @@ impl RowNorm {
         cast(&y?, x.dtype())
     }
 
-    /// The gradients of `x` and the weight.
-    pub(crate) fn backward(&self, x: &Array, upstream: &Array) -> Result<[Array; 2]> {
-        let gradients = match Path::of(&[x]) {
+    /// The gradients of `x` and the weight, and that of the bias if there is one.
+    pub(crate) fn backward(&self, x: &Array, upstream: &Array) -> Result<Gradients> {
+        let (gradients, of_bias) = match Path::of(&[x]) {
             Path::Reference => reference::backward(self, x, upstream),
             Path::Cpu => cpu::backward(self, x, upstream),
             #[cfg(feature = "cuda")]
             Path::Cuda => cuda::backward(self, x, upstream),
-        };
-        cast_all(gradients?, x.dtype())
+        }?;
+        Ok((cast_all(gradients, x.dtype())?, of_bias.map(|sums| cast(&sums, x.dtype())).transpose()?))
     }
 }
