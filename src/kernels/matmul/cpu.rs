@@ -2,12 +2,14 @@ use super::broadcast_batch;
 use crate::device::{Array, DType, Device, Order, Walk};
 use crate::error::{Error, Result};
 use crate::kernels::copy::cast;
+use crate::kernels::elementwise::{Binary, binary};
+use crate::kernels::floats;
 use crate::kernels::gemm::{Band, Factor, Instance, Plan, Product, Repeat, Row, Run};
 
 /// A transposed product is written one element at a time, which only a long sum makes up for.
 const SHALLOWEST_TURNED: usize = 256;
 
-pub(super) fn matmul(a: &Array, b: &Array, shape: &[usize]) -> Result<Array> {
+pub(super) fn matmul(a: &Array, b: &Array, bias: Option<&Array>, shape: &[usize]) -> Result<Array> {
     let (a, b) =
         (broadcast_batch(&cast(a, DType::F32)?, shape), broadcast_batch(&cast(b, DType::F32)?, shape));
     let batch_axes: Vec<usize> = (0..shape.len() - 2).collect();
@@ -42,5 +44,10 @@ pub(super) fn matmul(a: &Array, b: &Array, shape: &[usize]) -> Result<Array> {
     };
     // SAFETY: C is dense and row-major, one matrix after the other.
     let plan = unsafe { Plan::new(product) };
-    plan.run([a.host_buffer(), b.host_buffer()], None, shape, Order::RowMajor)
+    let run = |bias| plan.run([a.host_buffer(), b.host_buffer()], bias, shape, Order::RowMajor);
+    match &bias.map(|bias| floats::dense(bias, Order::RowMajor)).transpose()? {
+        // A plan's bias goes along its own columns.
+        Some(bias) if turned => binary(Binary::Add, &run(None)?, bias, shape),
+        bias => run(bias.as_ref().map(Array::floats)),
+    }
 }

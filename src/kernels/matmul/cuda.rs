@@ -3,6 +3,7 @@ use crate::device::{Array, Order};
 use crate::error::Result;
 use crate::kernels::copy::duplicate;
 use crate::kernels::cuda_gemm::{Form, Phase, Product, Side, Tier};
+use crate::kernels::floats;
 
 /// `x` as `[batch, rows, columns]`.
 fn matrices(x: &Array, shape: &[usize]) -> Result<Array> {
@@ -23,7 +24,7 @@ fn transposed(x: &Array) -> Array {
     x.view(x.layout().permute(&[0, 2, 1]))
 }
 
-pub(super) fn matmul(a: &Array, b: &Array, shape: &[usize]) -> Result<Array> {
+pub(super) fn matmul(a: &Array, b: &Array, bias: Option<&Array>, shape: &[usize]) -> Result<Array> {
     let (a, b, tier) = (matrices(a, shape)?, matrices(b, shape)?, Tier::of(a));
     let ([batch, m, depth], [_, _, n]) = (a.dims(), b.dims());
     // The form that reads both as they lie. If both are transposed, A is copied.
@@ -33,6 +34,7 @@ pub(super) fn matmul(a: &Array, b: &Array, shape: &[usize]) -> Result<Array> {
         (false, false) => (Form::Forward, a, b),
     };
     let (a, b) = (tier.prepare(&a)?, tier.prepare(&b)?);
+    let bias = bias.map(|bias| floats::dense(bias, Order::RowMajor)).transpose()?;
     let stride =
         |x: &Array, axis: usize| if x.shape()[axis] > 1 { x.layout().strides[axis] as usize } else { 0 };
     let product = Product {
@@ -40,7 +42,7 @@ pub(super) fn matmul(a: &Array, b: &Array, shape: &[usize]) -> Result<Array> {
         tier,
         a: &a,
         b: &b,
-        bias: None,
+        bias: bias.as_ref(),
         phases: vec![Phase { sides: [Side::plain(1), Side::plain(a.shape()[1])], b_offset: 0, c_offset: 0 }],
         images: 1,
         reflect: false,

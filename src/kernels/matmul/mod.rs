@@ -10,13 +10,14 @@ use super::copy::cast;
 use crate::device::Array;
 use crate::error::Result;
 
-/// `[batch.., m, k] · [batch.., k, n]`, where the batch axes of both broadcast to those of `shape`.
-pub(crate) fn matmul(a: &Array, b: &Array, shape: &[usize]) -> Result<Array> {
+/// `[batch.., m, k] · [batch.., k, n]`, where the batch axes of both broadcast to those of `shape`. A product
+/// without batch axes may have a `bias` of `[n]`.
+pub(crate) fn matmul(a: &Array, b: &Array, bias: Option<&Array>, shape: &[usize]) -> Result<Array> {
     let c = match Path::of(&[a, b]) {
-        Path::Reference => reference::matmul(a, b, shape),
-        Path::Cpu => cpu::matmul(a, b, shape),
+        Path::Reference => reference::matmul(a, b, bias, shape),
+        Path::Cpu => cpu::matmul(a, b, bias, shape),
         #[cfg(feature = "cuda")]
-        Path::Cuda => cuda::matmul(a, b, shape),
+        Path::Cuda => cuda::matmul(a, b, bias, shape),
     };
     cast(&c?, a.dtype())
 }

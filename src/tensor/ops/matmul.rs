@@ -36,7 +36,7 @@ impl Tensor {
             }
             _ => {
                 let batch = broadcast_shape(&a[..a.len() - 2], &b[..b.len() - 2]).ok_or_else(mismatch)?;
-                self.product(other, &[&*batch, &[a[a.len() - 2], b[b.len() - 1]]].concat())
+                self.product("matmul", other, None, &[&*batch, &[a[a.len() - 2], b[b.len() - 1]]].concat())
             }
         }
     }
@@ -47,20 +47,22 @@ impl Tensor {
         let [outputs, inputs] = weight.dims_for("linear", "the weight")?;
         let fits = self.shape().last() == Some(&inputs);
         ensure!(fits, "linear", "input {:?} does not fit weight {:?}", self.shape(), weight.shape());
-        let product = self.matmul(&weight.t()?)?;
-        let Some(bias) = bias else { return Ok(product) };
-        bias.expect_shape("linear", "the bias", &[outputs])?;
-        product + bias
+        bias.iter().try_for_each(|bias| bias.expect_shape("linear", "the bias", &[outputs]))?;
+        let leading = &self.shape()[..self.rank() - 1];
+        let rows = if leading.is_empty() { self.unsqueeze(0)? } else { self.flatten(0, -2)? };
+        let product = rows.product("linear", &weight.t()?, bias, &[rows.size(0)?, outputs])?;
+        product.reshape(&[leading, &[outputs]].concat())
     }
 
-    fn product(&self, other: &Self, shape: &[usize]) -> Result<Self> {
-        Layout::check_shape("matmul", shape)?;
+    fn product(&self, op: &'static str, other: &Self, bias: Option<&Self>, shape: &[usize]) -> Result<Self> {
+        Layout::check_shape(op, shape)?;
         let (a, b) = (self.clone(), other.clone());
-        let result = matmul::matmul(&a.array, &b.array, shape)?;
-        record("matmul", result, [Some(self), Some(other)], move |upstream, [left, right]| {
+        let result = matmul::matmul(&a.array, &b.array, bias.map(|bias| &bias.array), shape)?;
+        record(op, result, [Some(self), Some(other), bias], move |upstream, [left, right, for_bias]| {
             Ok([
                 when(left, || a.gradient_from(&upstream, &b.t()?))?,
                 when(right, || b.gradient_from(&a.t()?, &upstream))?,
+                when(for_bias, || upstream.sum_over(&[0], false))?,
             ])
         })
     }

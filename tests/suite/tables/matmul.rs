@@ -8,6 +8,12 @@ fn product(left: &[usize], right: &[usize]) -> Row {
     row(&[normal(left), normal(right)], |x| x[0].matmul(&x[1]))
 }
 
+#[track_caller]
+fn biased(input: &[usize], outputs: usize) -> Row {
+    let weight = [outputs, input[input.len() - 1]];
+    row(&[normal(input), normal(&weight), normal(&[outputs])], |x| x[0].linear(&x[1], Some(&x[2])))
+}
+
 pub fn small() -> Vec<Row> {
     let mut rows = vec![
         product(&[5], &[5]),
@@ -26,7 +32,13 @@ pub fn small() -> Vec<Row> {
         product(&[3, 700], &[700, 5]),
         row(&[normal(&[4, 4])], |x| x[0].matmul(&x[0])),
         row(&[normal(&[7]), normal(&[3, 7])], |x| x[0].linear(&x[1], None)),
-        row(&[normal(&[2, 5, 7]), normal(&[9, 7]), normal(&[9])], |x| x[0].linear(&x[1], Some(&x[2]))),
+        biased(&[7], 1),
+        biased(&[2, 5, 7], 9),
+        biased(&[3, 40], 131),
+        biased(&[2, 700], 3),
+        biased(&[3, 0], 4),
+        biased(&[0, 3], 4),
+        biased(&[3, 4], 0),
     ];
     let rng = &mut Rng::new(12);
     for round in 0..30 {
@@ -47,9 +59,11 @@ pub fn large() -> Vec<Row> {
         product(&[1, 500], &[500, 777]),
         // Cut into slices along the sum.
         product(&[9, 13_001], &[13_001, 18]),
+        biased(&[19, 13_001], 18),
         product(&[2, 7, 8300], &[2, 8300, 5]),
         // A weight larger than its input, which the CPU multiplies the other way round.
         row(&[normal(&[2, 9, 300]), normal(&[70, 300])], |x| x[0].linear(&x[1], None)),
+        biased(&[2, 9, 300], 70),
         row(&[normal(&[2, 1, 260]), normal(&[2, 33, 260])], |x| x[0].matmul(&x[1].transpose(1, 2)?)),
     ];
     // So few columns that vectors run along the sum.
