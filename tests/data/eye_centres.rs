@@ -43,6 +43,7 @@ fn what_is_unclear_is_refused_with_its_line() {
         ("1 2\n3\n4 5\n", "it has 1 numbers"),
         ("1 2\n3 nan\n", "not a number"),
         ("1O.5 2\n3 4\n", "line 1: a cell is not a number"),
+        ("x,y\nNA,2\n3,4\n", "line 2: a cell is not a number"),
         ("y,x\n1,2\n", "y before x"),
         ("1 | 1 1 1 1 1\n1 | 2 2 2 2 2\n", "comes twice"),
     ] {

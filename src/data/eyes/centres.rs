@@ -36,17 +36,19 @@ impl CentreLabels {
     /// | Swirski | `frame \| x y major minor angle` |
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let (content, mut rows) = (text::read(path)?, Vec::new());
+        let (content, mut rows, mut axes_named) = (text::read(path)?, Vec::new(), false);
         for (line, row) in text::lines(&content).filter(|(_, row)| text::comment(row).is_none()) {
             let cells = text::cells(row).into_iter().flat_map(str::split_whitespace);
             let numbers: Vec<_> = cells.map(|cell| text::number(cell).filter(|x| x.is_finite())).collect();
             // A slip in the first number must not make a title of the row.
-            let has_slip = row.starts_with(|first: char| first.is_ascii_digit())
+            let has_slip = (axes_named || row.starts_with(|first: char| first.is_ascii_digit()))
                 && numbers.len() > 1
                 && !numbers[1..].contains(&None);
             let is_header = rows.is_empty() && numbers.first().is_none_or(Option::is_none) && !has_slip;
             match numbers.into_iter().collect::<Option<Vec<f64>>>() {
-                _ if is_header => check_header(row).map_err(|problem| Error::line(path, line, problem))?,
+                _ if is_header => {
+                    axes_named |= names_axes(row).map_err(|problem| Error::line(path, line, problem))?
+                }
                 Some(numbers) if numbers.is_empty() => {}
                 Some(numbers) => rows.push((line, numbers)),
                 None => return Err(Error::line(path, line, "a cell is not a number")),
@@ -96,11 +98,11 @@ impl CentreLabels {
     }
 }
 
-/// Columns are taken by their place, so a header must not say otherwise.
-fn check_header(row: &str) -> Result<(), &'static str> {
+/// Whether a header names x and y. Columns are taken by their place, so it must not say otherwise.
+fn names_axes(row: &str) -> Result<bool, &'static str> {
     let place = |axis: &str| text::words(row).position(|word| word.eq_ignore_ascii_case(axis));
     match (place("x"), place("y")) {
         (Some(x), Some(y)) if y < x => Err("the header has y before x; these formats have x first"),
-        _ => Ok(()),
+        (x, y) => Ok(x.is_some() && y.is_some()),
     }
 }
