@@ -11,9 +11,11 @@ use crate::error::ensure;
 use crate::models::scoring::mean;
 use crate::nn::Weights;
 use crate::train::{FileFormat, Goal, Metrics};
-use crate::{Device, Result, Rng};
+use crate::{Device, Interpolation, Result, Rng, Tensor};
 
 const SUFFIXES: [&str; 2] = ["_ab", "_ba"];
+/// Two transposed convolutions of stride 2 leave a checker pattern that repeats after this many pixels.
+const CHECKER_PERIOD: usize = 4;
 
 /// Makes new labelled images from old ones.
 #[derive(Debug)]
@@ -34,7 +36,7 @@ impl DataGenerator {
     pub fn generate(&self, sample: &LabelledImage) -> Result<[LabelledImage; 2]> {
         let (config, size, encoded) = (&self.0.config, sample.image().size(), self.encode(sample)?);
         let translated = |direction: usize| {
-            let output = self.0.translate(direction, &encoded)?;
+            let output = self.finished(&encoded, &self.0.translate(direction, &encoded)?)?;
             let (image, masks) =
                 (config.encoding()?.decode_image(&output, size)?, config.masks(&output, size)?);
             LabelledImage::new(
@@ -47,11 +49,25 @@ impl DataGenerator {
         Ok([translated(0)?, translated(1)?])
     }
 
+    /// A checker pattern gathers at the pupil, where a segmenter would learn to look for it.
+    fn finished(&self, encoded: &[f32], output: &[f32]) -> Result<Vec<f32>> {
+        let TranslatorConfig { network, size, .. } = self.0.config;
+        if network.residual { without_checker(encoded, output, size) } else { Ok(output.to_vec()) }
+    }
+
     fn encode(&self, sample: &LabelledImage) -> Result<Vec<f32>> {
         let (trained, given) = (self.0.config.labels, sample.kind());
         ensure!(trained == given, "DataGenerator", "it was trained on {trained:?} labels, not {given:?}");
         Ok(self.0.config.encoding()?.target(sample.image(), &sample.masks()))
     }
+}
+
+/// `output`, with the change of its greys from those of `source` smoothed.
+fn without_checker(source: &[f32], output: &[f32], side: usize) -> Result<Vec<f32>> {
+    let greys = |encoded: &[f32]| Tensor::from_slice(&encoded[..side * side], &[1, 1, side, side]);
+    let change = greys(output)?.sub(greys(source)?)?.avg_pool2d(CHECKER_PERIOD)?;
+    let changed = change.interpolate([side; 2], Interpolation::Bilinear)?.add(greys(source)?)?;
+    Ok([&changed.to_vec::<f32>()?, &output[side * side..]].concat())
 }
 
 /// The purpose of a [`GenerationTask`].
@@ -88,7 +104,7 @@ impl Purpose for Generation {
             for direction in 0..2 {
                 let there = generator.0.translate(direction, &encoded)?;
                 let greys = ..encoded.len() / 3;
-                changes.extend(mean_distance(&there[greys], &encoded[greys]));
+                changes.extend(mean_distance(&generator.finished(&encoded, &there)?[greys], &encoded[greys]));
                 cycle_errors.extend(mean_distance(&generator.0.translate(1 - direction, &there)?, &encoded));
                 masks.push(ImageScore::of(
                     &generator.0.config.masks(&there, sample.image().size())?,
@@ -147,5 +163,21 @@ impl GenerationTask {
     /// A generator with the weights of the moment.
     pub fn generator(&self) -> Result<DataGenerator> {
         self.translator().map(DataGenerator)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_checker_goes_and_the_detail_the_brightness_and_the_masks_stay() -> Result<()> {
+        let source = Vec::from_iter((0..3 * 64).map(|at| (at % 7) as f32 / 8.0));
+        let checker = |at: usize| 0.25 + [0.5, 0.0, -0.5, 0.0][(at + at / 8) % 4];
+        let output = Vec::from_iter(source.iter().enumerate().map(|(at, grey)| grey + checker(at)));
+        let smooth = without_checker(&source, &output, 8)?;
+        assert!((0..64).all(|at| (smooth[at] - source[at] - 0.25).abs() < 1e-6));
+        assert_eq!(smooth[64..], output[64..]);
+        Ok(())
     }
 }
