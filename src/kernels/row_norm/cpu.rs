@@ -54,7 +54,7 @@ pub(super) fn forward(norm: &RowNorm, x: &Array) -> Result<Array> {
     Ok(y)
 }
 
-pub(super) fn backward(norm: &RowNorm, x: &Array, upstream: &Array) -> Result<Gradients> {
+pub(super) fn backward(norm: &RowNorm, x: &Array, upstream: &Array, for_bias: bool) -> Result<Gradients> {
     let [x, weight, upstream] = floats::row_major([x, &norm.weight, upstream])?;
     let len = weight.numel();
     let task_len = len * rows_per_task(len).clamp(16, 256);
@@ -63,40 +63,39 @@ pub(super) fn backward(norm: &RowNorm, x: &Array, upstream: &Array) -> Result<Gr
     let (mut dx, mut dw, mut db) = (floats::output(x.shape(), Order::RowMajor)?, parts()?, parts()?);
     let (x, weight, upstream) = (x.floats(), weight.floats(), upstream.floats());
     let sums = dw.floats_mut().chunks_mut(len).zip(db.floats_mut().chunks_mut(len));
-    threads::for_each(
-        dx.floats_mut().chunks_mut(task_len).zip(sums).enumerate(),
-        |(task, (dx, (dw, db)))| {
-            dw.fill(0.0);
-            db.fill(0.0);
-            let rows = x[task * task_len..].chunks(len).zip(upstream[task * task_len..].chunks(len));
-            vectorized!(|simd| for (dx, (x, upstream)) in dx.chunks_mut(len).zip(rows) {
-                let inverse = standardize(simd, norm, dx, x);
-                let tilt = total(
-                    simd,
-                    [upstream, weight, dx],
-                    #[inline(always)]
-                    |[upstream, weight, x]| upstream * weight * x,
-                ) / len as f32;
-                let level = match norm.bias {
-                    Some(_) => {
-                        db.iter_mut().zip(upstream).for_each(|(db, upstream)| *db += upstream);
-                        total(
-                            simd,
-                            [upstream, weight],
-                            #[inline(always)]
-                            |[upstream, weight]| upstream * weight,
-                        ) / len as f32
-                    }
-                    None => 0.0,
-                };
-                for ((dx, dw), (upstream, weight)) in
-                    dx.iter_mut().zip(&mut *dw).zip(upstream.iter().zip(weight))
-                {
-                    *dw += upstream * *dx;
-                    *dx = (upstream * weight - level - *dx * tilt) * inverse;
+    let work = dx.floats_mut().chunks_mut(task_len).zip(sums);
+    threads::for_each(work.enumerate(), |(task, (dx, (dw, db)))| {
+        dw.fill(0.0);
+        db.fill(0.0);
+        let rows = x[task * task_len..].chunks(len).zip(upstream[task * task_len..].chunks(len));
+        vectorized!(|simd| for (dx, (x, upstream)) in dx.chunks_mut(len).zip(rows) {
+            let inverse = standardize(simd, norm, dx, x);
+            let tilt = total(
+                simd,
+                [upstream, weight, dx],
+                #[inline(always)]
+                |[upstream, weight, x]| upstream * weight * x,
+            ) / len as f32;
+            let level = match norm.bias {
+                Some(_) => {
+                    total(
+                        simd,
+                        [upstream, weight],
+                        #[inline(always)]
+                        |[upstream, weight]| upstream * weight,
+                    ) / len as f32
                 }
-            });
-        },
-    );
-    Ok(([dx, sum_parts(&dw)?], norm.bias.as_ref().map(|_| sum_parts(&db)).transpose()?))
+                None => 0.0,
+            };
+            for ((dx, dw), (upstream, weight)) in dx.iter_mut().zip(&mut *dw).zip(upstream.iter().zip(weight))
+            {
+                *dw += upstream * *dx;
+                *dx = (upstream * weight - level - *dx * tilt) * inverse;
+            }
+            if for_bias {
+                db.iter_mut().zip(upstream).for_each(|(db, upstream)| *db += upstream);
+            }
+        });
+    });
+    Ok(([dx, sum_parts(&dw)?], for_bias.then(|| sum_parts(&db)).transpose()?))
 }

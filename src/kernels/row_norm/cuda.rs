@@ -22,6 +22,7 @@ pub(super) fn backward(
     RowNorm { weight, bias, eps }: &RowNorm,
     x: &Array,
     upstream: &Array,
+    for_bias: bool,
 ) -> Result<Gradients> {
     let [x, weight, upstream] = floats::row_major([x, weight, upstream])?;
     let (new, len) = (floats::outputs_beside(&x), weight.numel());
@@ -35,6 +36,6 @@ pub(super) fn backward(
             &[&dx, &terms, &x, &weight, &upstream, &rows, &len, eps, &bias.is_some()],
         )?
     };
-    let db = |_| reduce::sum_parts(&floats::lying_as(upstream, &[rows, len], Order::RowMajor)?);
-    Ok(([dx, reduce::sum_parts(&terms)?], bias.as_ref().map(db).transpose()?))
+    let db = || reduce::sum_parts(&floats::lying_as(upstream, &[rows, len], Order::RowMajor)?);
+    Ok(([dx, reduce::sum_parts(&terms)?], for_bias.then(db).transpose()?))
 }

@@ -31,13 +31,13 @@ impl RowNorm {
         cast(&y?, x.dtype())
     }
 
-    /// The gradients of `x` and the weight, and that of the bias if there is one.
-    pub(crate) fn backward(&self, x: &Array, upstream: &Array) -> Result<Gradients> {
+    /// The gradients of `x` and the weight, and that of the bias if it is asked for.
+    pub(crate) fn backward(&self, x: &Array, upstream: &Array, for_bias: bool) -> Result<Gradients> {
         let (gradients, of_bias) = match Path::of(&[x]) {
-            Path::Reference => reference::backward(self, x, upstream),
-            Path::Cpu => cpu::backward(self, x, upstream),
+            Path::Reference => reference::backward(self, x, upstream, for_bias),
+            Path::Cpu => cpu::backward(self, x, upstream, for_bias),
             #[cfg(feature = "cuda")]
-            Path::Cuda => cuda::backward(self, x, upstream),
+            Path::Cuda => cuda::backward(self, x, upstream, for_bias),
         }?;
         Ok((cast_all(gradients, x.dtype())?, of_bias.map(|sums| cast(&sums, x.dtype())).transpose()?))
     }

@@ -22,7 +22,7 @@ pub(super) fn forward(norm: &RowNorm, input: &Array) -> Result<Array> {
     Grid::from_fn(x.shape, |at @ [_, i]| x[at] * weight[[i]] + bias[[i]])?.finish_as(input.shape())
 }
 
-pub(super) fn backward(norm: &RowNorm, input: &Array, upstream: &Array) -> Result<Gradients> {
+pub(super) fn backward(norm: &RowNorm, input: &Array, upstream: &Array, for_bias: bool) -> Result<Gradients> {
     let ((x, rms), weight, upstream) =
         (standardized(norm, input)?, Grid::read(&norm.weight)?, Grid::read_rows(upstream)?);
     let (direct, [rows, len]) = (|at: [usize; 2]| upstream[at] * weight[[at[1]]], x.shape);
@@ -32,6 +32,6 @@ pub(super) fn backward(norm: &RowNorm, input: &Array, upstream: &Array) -> Resul
         (direct(at) - level[[row]] - x[at] * tilt[[row]]) / rms[[row]]
     })?;
     let dw = Grid::from_fn([len], |[i]| (0..rows).map(|row| upstream[[row, i]] * x[[row, i]]).sum())?;
-    let db = |_| Grid::from_fn([len], |[i]| (0..rows).map(|row| upstream[[row, i]]).sum())?.finish();
-    Ok(([dx.finish_as(input.shape())?, dw.finish()?], norm.bias.as_ref().map(db).transpose()?))
+    let db = || Grid::from_fn([len], |[i]| (0..rows).map(|row| upstream[[row, i]]).sum())?.finish();
+    Ok(([dx.finish_as(input.shape())?, dw.finish()?], for_bias.then(db).transpose()?))
 }

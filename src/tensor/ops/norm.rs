@@ -26,7 +26,7 @@ impl Tensor {
         weight.expect_shape(OP, "the weight", &[self.shape()[self.axis(OP, -1)?]])?;
         let norm = RowNorm { weight: weight.array.clone(), bias: None, eps };
         let (result, x) = (norm.forward(&self.array)?, self.array.clone());
-        let rule = move |upstream: Self, _| Ok(computed(norm.backward(&x, &upstream.array)?.0));
+        let rule = move |upstream: Self, _| Ok(computed(norm.backward(&x, &upstream.array, false)?.0));
         record_fused(OP, result, [self, weight], rule, move |[x, weight]| {
             scaled_rows(&x.widened()?, weight, eps)?.to_dtype(x.dtype())
         })
@@ -92,8 +92,8 @@ impl Tensor {
     fn standardized(&self, weight: &Self, bias: &Self, eps: f64) -> Result<Self> {
         let norm = RowNorm { weight: weight.array.clone(), bias: Some(bias.array.clone()), eps };
         let (result, x) = (norm.forward(&self.array)?, self.array.clone());
-        let rule = move |upstream: Self, _| {
-            let ([dx, dw], db) = norm.backward(&x, &upstream.array)?;
+        let rule = move |upstream: Self, [.., for_bias]: [bool; 3]| {
+            let ([dx, dw], db) = norm.backward(&x, &upstream.array, for_bias)?;
             Ok([Some(dx), Some(dw), db].map(|gradient| gradient.map(Self::constant)))
         };
         record_fused("layer_norm", result, [self, weight, bias], rule, move |[input, weight, bias]| {
