@@ -10,12 +10,15 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from compare import HERE, ROOT, build, ours
+from compare import ROOT, build
+from processes import Limits
+from timings import HERE, time_ours
 
 TORCH_IMPORTS = "import torch_bench"
 # With the papers' recipes, these make a step like the benchmark's.
 BATCHES = {"mambapupil_train": 2, "cyclegan_segment": 1}
-TORCH_STEPS = "import torch_bench as t; step = t.pupil_step(t.LAYOUTS[{}], 16); step(); step()"
+TORCH_STEPS = "import torch_bench as t; step = t.pupil_step(t.Setup(layout=t.LAYOUTS[{!r}], scale=16)); step(); step()"
+LAYOUTS = ("contiguous", "channels_last")
 
 
 @dataclass
@@ -46,7 +49,7 @@ def train(program: str, steps: int, batch: int | None = None, *flags: str) -> Us
 
 def peak() -> None:
     python = [sys.executable, "-B", "-c"]
-    with_imports = min(measure([*python, TORCH_STEPS.format(layout)]).peak_mb for layout in (0, 1))
+    with_imports = min(measure([*python, TORCH_STEPS.format(layout)]).peak_mb for layout in LAYOUTS)
     theirs, whole = with_imports - measure([*python, TORCH_IMPORTS]).peak_mb, train("mambapupil_train", 4, 32).peak_mb
     # PyTorch's side holds no data set, so ours is taken off: it is nearly all that the smallest run needs.
     own = whole - train("mambapupil_train", 1, 1, "--window", "1", "--channels", "1", "1", "1", "--hidden", "1").peak_mb
@@ -60,12 +63,15 @@ def growth() -> None:
     print(f"1,000 steps at batch 2, MB in each tenth of the run: {', '.join(f'{mb:.0f}' for mb in tenths)}.")
 
 
+def benchmark_ms(bench: str, case: str) -> float:
+    result = time_ours(bench, f"cpu/{case}", {}, Limits())
+    return result.ms or sys.exit(f"{case} {result}")
+
+
 def rate() -> None:
     bench, steps = build(ROOT / "Cargo.toml", "--bench", "cases"), 80
     for program, case in [("mambapupil_train", "mambapupil_step"), ("cyclegan_segment", "cyclegan_step")]:
-        rounds = [
-            (train(program, 1).seconds, train(program, 1 + steps).seconds, ours(bench, "cpu", [case], {})[case]) for _ in range(3)
-        ]
+        rounds = [(train(program, 1).seconds, train(program, 1 + steps).seconds, benchmark_ms(bench, case)) for _ in range(3)]
         # A run of one step has the same start, evaluation and files.
         short, long, benchmarked = (min(times) for times in zip(*rounds))
         print(f"{program}: {(long - short) / steps * 1e3:.0f} ms a step, against {benchmarked:.0f} ms for {case}.")

@@ -1,26 +1,25 @@
 """Runs `torch_bench.py` with more cases: ResNet-18's convolutions, a depthwise one, numpy's matmul, and the general ones."""
 
-from collections.abc import Callable
-
 import numpy as np
 import torch.nn.functional as F
 
 import torch_bench
 import torch_general
 from floors import CONVOLUTIONS, Convolution
-from torch_bench import Layout, Work, forward_backward, leaf
+from torch_bench import forward_backward, leaf
+from torch_timing import Case, Setup, Work
 
 
-def convolution(c: Convolution) -> Callable[[Layout, int], Work]:
-    def case(layout: Layout, scale: int) -> Work:
-        x = leaf(c.batch * scale, c.inputs, c.height, c.width, layout=layout)
-        weight = leaf(c.outputs, c.inputs // c.groups, c.kernel, c.kernel, layout=layout)
-        return forward_backward(lambda: F.conv2d(x, weight, None, c.stride, c.kernel // 2, 1, c.groups), [x, weight])
+def convolution(c: Convolution) -> Case:
+    def case(setup: Setup) -> Work:
+        x = leaf(c.batch * setup.scale, c.inputs, c.height, c.width, layout=setup.layout)
+        weight = leaf(c.outputs, c.inputs // c.groups, c.kernel, c.kernel, layout=setup.layout)
+        return forward_backward(setup, lambda: F.conv2d(x, weight, None, c.stride, c.kernel // 2, 1, c.groups), [x, weight])
 
     return case
 
 
-def numpy_matmul(_layout: Layout, _scale: int) -> Work:
+def numpy_matmul(_: Setup) -> Work:
     a, b = np.random.default_rng(0).standard_normal((2, 1024, 1024), dtype=np.float32)
     return lambda: a @ b
 
