@@ -34,7 +34,7 @@ pub fn pack() -> Result<()> {
             bytes += copy_stripped(&program.with_file_name(simulator), &folder.join(simulator))?;
         }
     }
-    for scripts in ["compare", "peers"] {
+    for scripts in ["bundle", "compare", "peers"] {
         fs::create_dir(folder.join(scripts))?;
         for entry in fs::read_dir(root().join("tools").join(scripts))? {
             let entry = entry?;
@@ -43,7 +43,7 @@ pub fn pack() -> Result<()> {
             }
         }
     }
-    bytes += fs::copy(root().join("tools/xtask/gpu-bundle.sh"), folder.join("run.sh"))?;
+    bytes += fs::copy(root().join("tools/bundle/run.sh"), folder.join("run.sh"))?;
     if bytes > MOST_BYTES {
         return Err(format!("the bundle has {bytes} bytes, more than {MOST_BYTES}").into());
     }
