@@ -25,7 +25,9 @@ class Plan:
     pytorch_device: str = "cuda"
     # The environment of our programs.
     settings: dict[str, str] = field(default_factory=dict)
+    # Each program's flags.
     trainings: dict[str, str] = field(default_factory=lambda: {"mambapupil_train": "", "cyclegan_segment": ""})
+    training_seconds: float = 45
 
     def cells(self, leading: bool) -> list[Cell]:
         cases = [case for case in WORK if re.search(self.cases, case) and (case in self.leading) == leading]
@@ -43,6 +45,7 @@ REHEARSAL = Plan(
     trainings={
         "mambapupil_train": "--steps 3 --evaluate-every 3 --leave-out synthetic_0 "
         "--batch 1 --window 10 --channels 2 2 2 --hidden 2",
-        "cyclegan_segment": "--steps 3 --size 32 --width 2 --blocks 1",
+        "cyclegan_segment": "--steps 3 --evaluate-every 3 --threshold 0.5 --size 32 --width 2 --blocks 1",
     },
+    training_seconds=200,
 )

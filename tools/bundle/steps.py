@@ -66,7 +66,7 @@ class Steps:
             Step("precompilation", partial(self.precompile, leading), 200, math.inf, optional=True, background=True),
             Step("tests, pool off", partial(self.test, "off"), 100, 60),
             Step("tests, pool on", partial(self.test, "on"), 100, 60),
-            Step("training", self.train, 50, 45),
+            Step("training", self.train, math.inf, self.plan.training_seconds),
             Step("memcheck", partial(self.sanitize, "memcheck"), 45, 40),
             Step("racecheck", partial(self.sanitize, "racecheck"), 45, 40),
             Step("leading cases, compiled", partial(self.time_cells, compiled(leading)), 150, 75, timed=True),
