@@ -57,14 +57,16 @@ struct Flags {
 
 fn main() -> ExitCode {
     let flags = Flags::parse();
-    exit_status(flags.hardware.run(|device| compare(&flags, device)))
+    exit_status(flags.training.on_hardware(&flags.hardware, &flags.output, |device| compare(&flags, device)))
 }
 
 fn compare(flags: &Flags, device: Device) -> Result<()> {
     let Flags { training, cyclegan: changes, .. } = flags;
     ensure!(changes.init.is_none(), "--init is for one model, and this program trains seven from the start");
-    let (recipe, _) = changes.recipe(training, CycleGanRecipe::segmentation, SegmentationTask::config_in)?;
-    let (generation, _) = changes.recipe(training, CycleGanRecipe::generation, GenerationTask::config_in)?;
+    let (recipe, _) =
+        changes.recipe(training, &flags.output, CycleGanRecipe::segmentation, SegmentationTask::config_in)?;
+    let (generation, _) =
+        changes.recipe(training, &flags.output, CycleGanRecipe::generation, GenerationTask::config_in)?;
     let data = cyclegan::open(training)?;
     let about = format!(
         "{}\nThe generator: {}. Each segmenter: {}.\nIn brackets: the published figure, from 16,200 other images after 200 epochs.",

@@ -38,6 +38,8 @@ pub mod optim;
 pub mod train;
 
 pub use autograd::{CustomOp, GradientCheck, Gradients, check_gradients};
+#[cfg(feature = "cuda")]
+pub use device::cuda::{KernelLaunch, trace_kernels};
 pub use device::{DType, Device, Element, Precision, Rng, TensorOptions};
 pub use error::{Error, Result};
 pub use half::{bf16, f16};

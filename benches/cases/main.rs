@@ -1,20 +1,33 @@
 //! The cases of `tools/peers/torch_bench.py` and `tools/compare/`, through the public API.
 //!
 //! Their ids are `cpu/<case>`, `cpu-bf16/<case>` and, where there is a GPU, `cuda/<case>` and `cuda-bf16/<case>`.
+//!
+//! With `--dry-run PATTERN` or `--by-kernel PATTERN` first, it reports on the CUDA cases whose ids match.
 
-mod general;
-mod kernels;
-mod models;
+mod catalogue;
+mod dry_run;
 mod peaks;
-mod setup;
+mod reports;
 
 use std::time::Duration;
 
+use catalogue::{CUDA_GROUPS, Setup, cases};
 use criterion::{Criterion, SamplingMode};
 use oculograd::{Device, Precision};
-use setup::Setup;
 
-fn main() {
+fn main() -> anyhow::Result<()> {
+    // Cargo adds `--bench`.
+    let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    let pattern = arguments.get(1).map_or("", String::as_str);
+    match arguments.first().map(String::as_str) {
+        Some("--dry-run") => reports::print_counts(pattern)?,
+        Some("--by-kernel") => reports::print_times_by_kernel(pattern)?,
+        _ => time_all(),
+    }
+    Ok(())
+}
+
+fn time_all() {
     let mut criterion = Criterion::default()
         .sample_size(10)
         .nresamples(2000)
@@ -25,16 +38,16 @@ fn main() {
     run(&mut criterion, "cpu", Device::Cpu, Precision::F32);
     run(&mut criterion, "cpu-bf16", Device::Cpu, Precision::Bf16);
     if let Ok(gpu) = Device::cuda(0) {
-        // TF32 is what PyTorch gives its convolutions by default.
-        run(&mut criterion, "cuda", gpu, Precision::Tf32);
-        run(&mut criterion, "cuda-bf16", gpu, Precision::Bf16);
+        for (name, precision) in CUDA_GROUPS {
+            run(&mut criterion, name, gpu, precision);
+        }
     }
 }
 
 fn run(criterion: &mut Criterion, name: &str, device: Device, precision: Precision) {
     let mut group = criterion.benchmark_group(name);
     group.sampling_mode(SamplingMode::Flat);
-    for (name, case) in kernels::cases().into_iter().chain(models::cases()).chain(general::cases()) {
+    for (name, case) in cases() {
         // Set up on first use, so that a filtered run pays for its own cases only.
         let mut work = None;
         group.bench_function(name, |bencher| {

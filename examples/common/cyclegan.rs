@@ -11,7 +11,7 @@ use oculograd::models::cyclegan::{CycleGanRecipe, Preset, TranslatorConfig};
 use oculograd::nn::Weights;
 
 use super::names::named_set;
-use super::training::{Recipe, TrainingFlags, synthetic_rng};
+use super::training::{OutputFlags, Recipe, TrainingFlags, synthetic_rng};
 
 /// The flags that have no meaning without training.
 pub const TRAINING_ONLY: [&str; 9] = [
@@ -50,7 +50,7 @@ pub struct CycleGanFlags {
     /// The weight of the L1 distance from an image's own pair
     #[arg(long, value_name = "WEIGHT")]
     pub paired_weight: Option<f64>,
-    /// Fine-tune this model: take its sizes and weights, and a quarter of the recipe's rate and length
+    /// Fine-tune this model or checkpoint: take its sizes and weights, and a quarter of the recipe's rate and length
     #[arg(long, value_name = "FILE")]
     pub init: Option<PathBuf>,
 }
@@ -60,6 +60,7 @@ impl CycleGanFlags {
     pub fn recipe(
         &self,
         training: &TrainingFlags,
+        output: &OutputFlags,
         preset: fn(Preset) -> CycleGanRecipe,
         config_in: fn(&Weights) -> oculograd::Result<TranslatorConfig>,
     ) -> Result<(CycleGanRecipe, Option<Weights>)> {
@@ -69,7 +70,9 @@ impl CycleGanFlags {
             Recipe::Small => Preset::Small,
         });
         let init = self.init.as_ref().map(Weights::read).transpose()?;
-        if let Some(file) = &init {
+        if let Some(stored) = training.stored(output)? {
+            recipe = CycleGanRecipe::stored(&stored)?;
+        } else if let Some(file) = &init {
             recipe = recipe.fine_tuning(config_in(file)?);
         }
         let CycleGanRecipe { plan, model, augmentation, step, pool, .. } = &mut recipe;

@@ -8,26 +8,32 @@ use anyhow::{Context, Result};
 use oculograd::train::Run;
 
 const RUNS: &str = "runs";
+const PREFIX: &str = concat!(env!("CARGO_CRATE_NAME"), "-");
 
-/// Whether a run, or any of a folder of runs, has got as far as a checkpoint.
-pub fn has_checkpoint(folder: &Path) -> bool {
+/// The checkpoint of a run, or any one in a folder of runs.
+pub fn any_checkpoint(folder: &Path) -> Option<PathBuf> {
     let inner = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    inner.chain([folder.into()]).any(|run| run.join(Run::CHECKPOINT).exists())
+    [folder.into()].into_iter().chain(inner).map(|run| run.join(Run::CHECKPOINT)).find(|path| path.exists())
 }
 
-/// `runs/<program>-N`: a new one, or the latest if there is one to resume.
-pub fn numbered_folder(resume: bool) -> Result<PathBuf> {
-    let prefix = concat!(env!("CARGO_CRATE_NAME"), "-");
-    let folder = |number: u64| Path::new(RUNS).join(format!("{prefix}{number}"));
-    let entries = fs::create_dir_all(RUNS).and_then(|()| fs::read_dir(RUNS)).context(RUNS)?;
-    let number = |entry: fs::DirEntry| entry.file_name().to_str()?.strip_prefix(prefix)?.parse::<u32>().ok();
-    let numbers: Vec<u64> = entries.flatten().filter_map(number).map(u64::from).collect();
-    // A command that failed early leaves a newer folder with nothing to resume.
-    let resumable = numbers.iter().filter(|&&number| resume && has_checkpoint(&folder(number)));
-    if let Some(&latest) = resumable.max() {
-        return Ok(folder(latest));
-    }
-    let mut number = numbers.into_iter().max().unwrap_or(0);
+fn folder(number: u64) -> PathBuf {
+    Path::new(RUNS).join(format!("{PREFIX}{number}"))
+}
+
+fn used_numbers() -> impl Iterator<Item = u64> {
+    let number = |entry: fs::DirEntry| entry.file_name().to_str()?.strip_prefix(PREFIX)?.parse::<u32>().ok();
+    fs::read_dir(RUNS).into_iter().flatten().flatten().filter_map(number).map(u64::from)
+}
+
+/// The latest `runs/<program>-N` with a checkpoint. A command that failed early leaves a newer one without.
+pub fn latest_to_resume() -> Option<PathBuf> {
+    used_numbers().filter(|&number| any_checkpoint(&folder(number)).is_some()).max().map(folder)
+}
+
+/// Makes the next `runs/<program>-N`.
+pub fn new_numbered() -> Result<PathBuf> {
+    fs::create_dir_all(RUNS).context(RUNS)?;
+    let mut number = used_numbers().max().unwrap_or(0);
     loop {
         number += 1;
         match fs::create_dir(folder(number)) {

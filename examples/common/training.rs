@@ -4,12 +4,15 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum, value_parser};
-use oculograd::Rng;
-use oculograd::train::{Existing, Length, Plan, Run, Task};
+use oculograd::train::{Existing, Length, Plan, Run, StoredSettings, Task};
+use oculograd::{Device, Rng};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::console::say;
+use super::hardware::HardwareFlags;
 use super::report::Report;
-use super::run_folders::numbered_folder;
+use super::run_folders::{any_checkpoint, latest_to_resume, new_numbered};
 use super::watched_run::train_until_stopped;
 
 pub const SYNTHETIC_SCORES: &str = "These scores are on synthetic data, and say nothing of real eyes.";
@@ -65,21 +68,22 @@ pub struct TrainingFlags {
     /// The rate of the first step
     #[arg(long, value_name = "RATE")]
     learning_rate: Option<f64>,
-    /// Decides the first weights, the order of samples, augmentation and dropout
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    seed: u64,
+    /// Decides the first weights, the order of samples, augmentation and dropout [default: 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
     /// How often to score on validation data [default: the recipe's, or 10 times and at least every 500 steps]
     #[arg(long, value_name = "STEPS", value_parser = value_parser!(u64).range(1..))]
     evaluate_every: Option<u64>,
-    /// How often to write a checkpoint [default: at each evaluation]
+    /// How often to write a checkpoint [default: at each evaluation, but a large one at most every 30 s]
     #[arg(long, value_name = "STEPS", value_parser = value_parser!(u64).range(1..))]
     checkpoint_every: Option<u64>,
-    /// Go on from the checkpoint in --out, or in this program's latest folder under runs/
+    /// Go on from the checkpoint in --out, or in this program's latest folder under runs/, with its settings
     #[arg(long, conflicts_with = "overwrite")]
     pub resume: bool,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Recipe {
     /// The paper's sizes, and the best way that we know to train them on a CPU
     Standard,
@@ -87,6 +91,13 @@ pub enum Recipe {
     Paper,
     /// A small network, for a first look
     Small,
+}
+
+/// What the programs add to a run's settings.
+#[derive(Serialize, Deserialize)]
+struct ProgramSettings {
+    /// Stored so that `--resume` with another `--recipe` is refused. The first release's checkpoints have none.
+    recipe: Option<Recipe>,
 }
 
 /// The generator of the synthetic data.
@@ -102,7 +113,7 @@ impl TrainingFlags {
     /// A recipe's plan, with the changes that were asked for.
     pub fn adjust(&self, plan: Plan) -> Plan {
         Plan {
-            seed: self.seed,
+            seed: self.seed.unwrap_or(plan.seed),
             batch: self.batch.map_or(plan.batch, usize::from),
             length: self.steps.map(Length::Steps).or(self.epochs.map(Length::Epochs)).unwrap_or(plan.length),
             learning_rate: self.learning_rate.unwrap_or(plan.learning_rate),
@@ -119,7 +130,30 @@ impl TrainingFlags {
 
     /// The folder that was asked for, or one under `runs/`.
     pub fn folder(&self, output: &OutputFlags) -> Result<PathBuf> {
-        output.out.clone().map_or_else(|| numbered_folder(self.resume), Ok)
+        self.existing_folder(output).map_or_else(new_numbered, Ok)
+    }
+
+    fn existing_folder(&self, output: &OutputFlags) -> Option<PathBuf> {
+        output.out.clone().or_else(|| self.resume.then(latest_to_resume).flatten())
+    }
+
+    /// The settings of the run that is to be resumed, which take the place of the recipe.
+    pub fn stored(&self, output: &OutputFlags) -> Result<Option<StoredSettings>> {
+        let checkpoint = self.existing_folder(output).map(|folder| folder.join(Run::CHECKPOINT));
+        Ok(checkpoint.filter(|path| self.resume && path.exists()).map(StoredSettings::read).transpose()?)
+    }
+
+    /// Runs `work` on the device that was asked for, by default at the precision of what is to be resumed.
+    pub fn on_hardware(
+        &self,
+        hardware: &HardwareFlags,
+        output: &OutputFlags,
+        work: impl FnOnce(Device) -> Result<()>,
+    ) -> Result<()> {
+        let folder = self.existing_folder(output).filter(|_| self.resume);
+        let checkpoint = folder.as_deref().and_then(any_checkpoint);
+        let precision = checkpoint.map(|path| StoredSettings::read(path)?.precision()).transpose()?;
+        hardware.run_resuming(precision, work)
     }
 
     /// Trains `task` to the end, and gives its report, which still lacks pictures.
@@ -130,12 +164,16 @@ impl TrainingFlags {
             _ => Existing::Refuse,
         };
         let folder = self.folder(output)?;
-        let mut run = Run::new(task, plan, &folder, existing)?;
+        let recipe = match self.stored(output)? {
+            Some(stored) => stored.parse::<ProgramSettings>()?.recipe.map(|name| self.recipe.unwrap_or(name)),
+            None => Some(self.recipe()),
+        };
+        let mut run = Run::with_settings(task, plan, &folder, existing, json!(ProgramSettings { recipe }))?;
         let (done, steps, parameters) = (run.history().step, run.steps(), run.task().parameter_count());
         say(format_args!("Training {parameters} parameters for {steps} steps in {}", folder.display()));
         if self.resume {
             say(if done > 0 {
-                format!("Resuming after step {done}")
+                format!("Resuming after step {done}, with the checkpoint's settings")
             } else {
                 "No checkpoint yet: starting at step 0".into()
             });

@@ -53,7 +53,7 @@ struct Flags {
 
 fn main() -> ExitCode {
     let flags = Flags::parse();
-    exit_status(flags.hardware.run(|device| run(&flags, device)))
+    exit_status(flags.training.on_hardware(&flags.hardware, &flags.output, |device| run(&flags, device)))
 }
 
 fn run(flags: &Flags, device: Device) -> Result<()> {
@@ -68,8 +68,12 @@ fn run(flags: &Flags, device: Device) -> Result<()> {
     if let Some((weights, out)) = flags.weights.as_ref().zip(flags.output.out.as_ref()) {
         return write_data_set(&DataGenerator::load(weights, device)?, &data, out, flags);
     }
-    let (recipe, init) =
-        flags.cyclegan.recipe(&flags.training, CycleGanRecipe::generation, GenerationTask::config_in)?;
+    let (recipe, init) = flags.cyclegan.recipe(
+        &flags.training,
+        &flags.output,
+        CycleGanRecipe::generation,
+        GenerationTask::config_in,
+    )?;
     let mut task = GenerationTask::new(
         data.clone(),
         first_half(&data.train, flags.subjects.as_ref())?,

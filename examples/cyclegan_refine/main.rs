@@ -50,7 +50,7 @@ struct Flags {
 
 fn main() -> ExitCode {
     let flags = Flags::parse();
-    exit_status(flags.hardware.run(|device| {
+    exit_status(flags.training.on_hardware(&flags.hardware, &flags.output, |device| {
         match (&flags.clean.weights, &flags.clean.images, &flags.output.out) {
             (Some(weights), Some(images), Some(out)) => {
                 clean::clean(&Refiner::load(weights, device)?, images, out, &flags)
@@ -62,8 +62,12 @@ fn main() -> ExitCode {
 
 fn train(flags: &Flags, device: Device) -> Result<()> {
     flags.output.spare([&flags.cyclegan.init, &flags.segmenter])?;
-    let (recipe, init) =
-        flags.cyclegan.recipe(&flags.training, CycleGanRecipe::refinement, RefinementTask::config_in)?;
+    let (recipe, init) = flags.cyclegan.recipe(
+        &flags.training,
+        &flags.output,
+        CycleGanRecipe::refinement,
+        RefinementTask::config_in,
+    )?;
     let segmenter = flags.segmenter.as_ref().map(|path| Segmenter::load(path, device)).transpose()?;
     let (images, labelled) = match &flags.training.data {
         Some(folder) if segmenter.is_none() => {

@@ -56,7 +56,7 @@ struct Flags {
 
 fn main() -> ExitCode {
     let flags = Flags::parse();
-    exit_status(flags.hardware.run(|device| run(&flags, device)))
+    exit_status(flags.training.on_hardware(&flags.hardware, &flags.output, |device| run(&flags, device)))
 }
 
 fn run(flags: &Flags, device: Device) -> Result<()> {

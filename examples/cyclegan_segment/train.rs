@@ -47,10 +47,14 @@ type Start = (CycleGanRecipe, Option<Weights>);
 
 pub fn train(flags: &Flags, device: Device) -> Result<()> {
     flags.output.spare([&flags.cyclegan.init, &flags.segmenter.corrupter])?;
-    let mut start =
-        flags.cyclegan.recipe(&flags.training, CycleGanRecipe::segmentation, SegmentationTask::config_in)?;
+    let mut start = flags.cyclegan.recipe(
+        &flags.training,
+        &flags.output,
+        CycleGanRecipe::segmentation,
+        SegmentationTask::config_in,
+    )?;
     let recipe = &mut start.0;
-    recipe.paired = !flags.segmenter.unpaired;
+    recipe.paired &= !flags.segmenter.unpaired;
     recipe.step.mask_weight = flags.segmenter.mask_weight.unwrap_or(recipe.step.mask_weight);
     recipe.model.threshold = flags.threshold.unwrap_or(recipe.model.threshold);
     recipe.fits_threshold &= flags.threshold.is_none();

@@ -21,7 +21,7 @@ use common::console::exit_status;
 use common::event_files::EventFileFlags;
 use common::hardware::HardwareFlags;
 use common::recordings;
-use common::run_folders::has_checkpoint;
+use common::run_folders::any_checkpoint;
 use common::training::{OutputFlags, Recipe, TrainingFlags};
 use tables::{PARAMETERS, SECONDS, TABLES};
 
@@ -77,7 +77,7 @@ impl Flags {
 
 fn main() -> ExitCode {
     let flags = Flags::parse();
-    exit_status(flags.hardware.run(|device| compare(&flags, device)))
+    exit_status(flags.training.on_hardware(&flags.hardware, &flags.output, |device| compare(&flags, device)))
 }
 
 fn compare(flags: &Flags, device: Device) -> Result<()> {
@@ -124,7 +124,7 @@ fn run(
 ) -> Result<Value> {
     let mut task = TrackingTask::new(data, recipe, device)?;
     let start = Instant::now();
-    let resumed = flags.training.resume && output.out.as_deref().is_some_and(has_checkpoint);
+    let resumed = flags.training.resume && output.out.as_deref().and_then(any_checkpoint).is_some();
     let mut summary = flags.training.train(&mut task, &recipe.plan, output)?.summary;
     summary[PARAMETERS] = json!(task.tracker().parameter_count());
     // The time before a stop is not known.

@@ -39,7 +39,8 @@ and perhaps dataset/train_files.txt and dataset/val_files.txt.";
 struct Flags {
     #[command(flatten)]
     training: TrainingFlags,
-    /// Fine-tune this model: take its network, frames and weights, and a quarter of the recipe's rate and length
+    /// Fine-tune this model or checkpoint: take its network, frames and weights, and a quarter of the recipe's rate
+    /// and length
     #[arg(long, value_name = "FILE")]
     init: Option<PathBuf>,
     /// Validate on this recording, and train on all others
@@ -60,27 +61,32 @@ struct Flags {
 
 impl Flags {
     fn recipe(&self, init: Option<&Tracker>) -> Result<TrackingRecipe> {
-        let mut recipe = match self.training.recipe() {
+        let recipe = match (self.training.stored(&self.output)?, init) {
+            (Some(stored), _) => TrackingRecipe::stored(&stored)?,
+            (None, Some(trained)) => self.preset().fine_tuning(trained),
+            (None, None) => self.preset(),
+        };
+        self.changes.adjust(TrackingRecipe { plan: self.training.adjust(recipe.plan), ..recipe })
+    }
+
+    fn preset(&self) -> TrackingRecipe {
+        match self.training.recipe() {
             Recipe::Standard if self.changes.causal => TrackingRecipe::live(),
             Recipe::Standard => TrackingRecipe::default(),
             Recipe::Paper => TrackingRecipe::paper(),
             Recipe::Small => TrackingRecipe::small(),
-        };
-        if let Some(trained) = init {
-            recipe = recipe.fine_tuning(trained);
         }
-        self.changes.adjust(TrackingRecipe { plan: self.training.adjust(recipe.plan), ..recipe })
     }
 }
 
 fn main() -> ExitCode {
     let flags = Flags::parse();
-    exit_status(flags.hardware.run(|device| train(&flags, device)))
+    exit_status(flags.training.on_hardware(&flags.hardware, &flags.output, |device| train(&flags, device)))
 }
 
 fn train(flags: &Flags, device: Device) -> Result<()> {
     flags.output.spare([&flags.init])?;
-    let init = flags.init.as_ref().map(|path| Tracker::load(path, device)).transpose()?;
+    let init = flags.init.as_ref().map(|path| Tracker::load_model_or_checkpoint(path, device)).transpose()?;
     let recipe = flags.recipe(init.as_ref())?;
     let mut data = recordings::open(&flags.training, &flags.files)?;
     if let Some(name) = &flags.leave_out {

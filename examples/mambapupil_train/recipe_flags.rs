@@ -86,7 +86,7 @@ impl RecipeFlags {
     pub fn adjust(&self, recipe: TrackingRecipe) -> Result<TrackingRecipe> {
         Ok(TrackingRecipe {
             tracker: self.tracker(recipe.tracker)?,
-            region: self.roi,
+            region: self.roi.or(recipe.region),
             stride: self.stride.unwrap_or(recipe.stride),
             augment: self.augment.clone().unwrap_or(recipe.augment),
             synthetic_share: self.synthetic_share.unwrap_or(recipe.synthetic_share),
@@ -97,8 +97,12 @@ impl RecipeFlags {
 
     fn tracker(&self, mut tracker: TrackerConfig) -> Result<TrackerConfig> {
         match (self.model, tracker.network) {
-            (None, _) | (Some(Model::Mambapupil), Architecture::MambaPupil(_)) => {}
-            (Some(Model::Mambapupil), _) => bail!("--model is mambapupil, but --init holds a baseline"),
+            (None, _)
+            | (Some(Model::Mambapupil), Architecture::MambaPupil(_))
+            | (Some(Model::CnnGru), Architecture::CnnGru) => {}
+            (Some(Model::Mambapupil), _) => {
+                bail!("--model is mambapupil, but --init or the checkpoint holds a baseline")
+            }
             (Some(Model::CnnGru), _) => tracker = tracker.cnn_gru(),
             (Some(Model::ConvLstm), _) => tracker.network = Architecture::ConvLstm,
         }

@@ -104,13 +104,10 @@ impl Array {
         (self.dtype, self.device()).into()
     }
 
-    /// Whether the host may look at the elements, which it cannot while their GPU's work is being captured.
-    pub(crate) fn can_be_read(&self) -> bool {
-        match *self.buffer {
-            Buffer::Host(_) => true,
-            #[cfg(feature = "cuda")]
-            Buffer::Cuda(_) => !super::cuda::is_capturing(),
-        }
+    /// Whether its GPU's work is being captured, so that the host cannot look at the elements.
+    #[cfg(feature = "cuda")]
+    pub(crate) fn is_being_captured(&self) -> bool {
+        matches!(*self.buffer, Buffer::Cuda(_)) && super::cuda::is_capturing()
     }
 
     /// Whether the elements fill the buffer from its start in `order`, and nothing else holds that buffer.

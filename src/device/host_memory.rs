@@ -19,7 +19,7 @@ const HUGE_PAGE: usize = 2 << 20;
 const LARGE_PEAK: usize = 1 << 30;
 const MOST_KEPT: usize = 4 << 30;
 
-static POOL: Mutex<Pool<Box<[u8]>>> = Mutex::new(Pool::new(spare));
+static POOL: Mutex<Pool<Box<[u8]>>> = Mutex::new(Pool::bounded(spare));
 
 /// A small program may keep half as much again. A large one is short of memory, and its blocks fault in huge pages.
 fn spare(peak: usize) -> usize {

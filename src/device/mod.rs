@@ -64,9 +64,18 @@ impl Device {
         Err(Error::Cuda(format!("no device {number}: oculograd was built without its `cuda` feature")))
     }
 
-    /// The first GPU if it can be used, else the CPU.
+    /// The first GPU if it can be used, else the CPU. [`why_no_gpu`](Self::why_no_gpu) has the reason.
     pub fn best() -> Self {
         Self::cuda(0).unwrap_or(Self::Cpu)
+    }
+
+    /// Why [`best`](Self::best) gives the CPU although an NVIDIA driver is installed, if it does.
+    pub fn why_no_gpu() -> Option<Error> {
+        #[cfg(feature = "cuda")]
+        if cuda::is_driver_installed() {
+            return Self::cuda(0).err();
+        }
+        None
     }
 
     /// What the kernels will use, for people: `cpu (avx512, 2 threads)`.

@@ -2,11 +2,24 @@
 //!
 //! Any word of a stream can be computed on its own, so results do not depend on how work is cut up.
 
+use std::cell::Cell;
 use std::f64::consts::TAU;
 use std::ops::RangeInclusive;
 
 const MULTIPLIERS: [u64; 2] = [0xD251_1F53, 0xCD9E_8D57];
 const KEY_STEPS: [u32; 2] = [0x9E37_79B9, 0xBB67_AE85];
+
+thread_local! {
+    static DREW_ON_HOST: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Runs `work`, and tells whether it drew a random number on the host, from any generator.
+#[cfg(feature = "cuda")]
+pub(super) fn watch_host_draws<T>(work: impl FnOnce() -> T) -> (T, bool) {
+    DREW_ON_HOST.set(false);
+    let result = work();
+    (result, DREW_ON_HOST.get())
+}
 
 #[inline(always)]
 fn philox(mut key: [u32; 2], mut x: [u32; 4]) -> [u32; 4] {
@@ -26,6 +39,12 @@ pub(crate) struct Draw {
 }
 
 impl Draw {
+    /// The same draw, for words that the CPU is about to compute. A CUDA graph could not draw those anew.
+    pub(crate) fn on_host(self) -> Self {
+        DREW_ON_HOST.set(true);
+        self
+    }
+
     /// Words `4 * index` to `4 * index + 3`.
     #[inline(always)]
     pub(crate) fn block(self, index: u64) -> [u32; 4] {
@@ -64,6 +83,12 @@ impl Rng {
         Self::new(join(low, high))
     }
 
+    /// An independent generator that is seeded by this one's next draw, as for each sample of a batch.
+    pub fn split(&mut self) -> Self {
+        let [low, high, ..] = self.draw().on_host().block(0);
+        Self::new(join(low, high))
+    }
+
     pub(crate) fn draw(&mut self) -> Draw {
         self.draws += 1;
         Draw { key: self.key, number: self.draws - 1 }
@@ -71,13 +96,13 @@ impl Rng {
 
     /// A number from `low` up to `high`.
     pub fn uniform(&mut self, low: f64, high: f64) -> f64 {
-        let [a, b, ..] = self.draw().block(0);
+        let [a, b, ..] = self.draw().on_host().block(0);
         low + (high - low) * unit_interval(a, b)
     }
 
     /// A number from the normal distribution.
     pub fn normal(&mut self, mean: f64, deviation: f64) -> f64 {
-        let [a, b, c, d] = self.draw().block(0);
+        let [a, b, c, d] = self.draw().on_host().block(0);
         let radius = (-2.0 * (1.0 - unit_interval(a, b)).ln()).sqrt();
         mean + deviation * radius * (TAU * unit_interval(c, d)).cos()
     }
@@ -89,7 +114,7 @@ impl Rng {
 
     /// A whole number in `range`, both ends included. An empty range gives its start.
     pub fn integer(&mut self, range: RangeInclusive<usize>) -> usize {
-        let [low, high, ..] = self.draw().block(0);
+        let [low, high, ..] = self.draw().on_host().block(0);
         let choices = range.end().saturating_sub(*range.start()) as u128 + 1;
         range.start() + ((u128::from(join(low, high)) * choices) >> 64) as usize
     }

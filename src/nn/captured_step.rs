@@ -14,11 +14,15 @@ pub(super) type Step<'a> = &'a mut dyn FnMut(&[Tensor], Rng) -> Result<Vec<Tenso
 /// later ones replay it with one launch. On the CPU the step is simply called.
 ///
 /// A replay does not call the closure, so **everything that varies must come in through the inputs, the
-/// generator or a [`Param`](super::Param)**. Set the learning rate before `run`, not inside. Use the generator
-/// for dropout and random tensors only: single numbers drawn from it would be those of the recording. A step
-/// that reads a tensor back, copies one to the GPU or keeps one is refused. If a parameter was loaded, frozen or
-/// thawed in between, or a tensor still shares its memory, the step is recorded again. If the graphs do not fit
-/// in memory, every step runs eagerly from then on.
+/// generator or a [`Param`](super::Param)**. Set the learning rate before `run`, not inside.
+///
+/// - A step that reads a tensor back, copies one to the GPU, keeps one, or draws a random number on the host is
+///   refused. Use the generator for dropout and for random tensors on the GPU.
+/// - A replay does not wait to check its indices. If one was out of range, this thread's next wait for the GPU,
+///   such as reading the loss, fails with the op's name.
+/// - If a parameter was loaded, frozen or thawed in between, or a tensor still shares its memory, the step is
+///   recorded again.
+/// - If the graphs do not fit in memory, every step runs eagerly from then on.
 ///
 /// ```
 /// use oculograd::nn::{CapturedStep, Linear, Module};

@@ -2,6 +2,7 @@
 
 use super::captured_step::Step;
 use super::replay::Replay;
+use crate::device::cuda::is_tracing;
 use crate::device::{Device, Precision, Rng, TensorOptions};
 use crate::error::{Error, Result, ensure};
 use crate::tensor::Tensor;
@@ -30,7 +31,8 @@ impl Replays {
     /// The step's results, or `None` if it is to run eagerly.
     pub(super) fn run(&mut self, inputs: &[Tensor], rng: &Rng, step: Step) -> Result<Option<Vec<Tensor>>> {
         let gpu = inputs.iter().map(Tensor::device).find(|&device| device != Device::Cpu);
-        let Some(device) = gpu.filter(|_| !self.out_of_memory && !is_detecting()) else { return Ok(None) };
+        let must_be_eager = self.out_of_memory || is_detecting() || is_tracing();
+        let Some(device) = gpu.filter(|_| !must_be_eager) else { return Ok(None) };
         ensure!(inputs.iter().all(|x| x.device() == device), "capture", "all inputs must be on {device}");
         let signature = Signature {
             precision: Precision::current(),
@@ -50,13 +52,24 @@ impl Replays {
             Some(replay) if replay.is_current()? => Some(replay),
             _ => None,
         };
-        match current.map_or_else(|| Replay::capture(inputs, rng, step), Ok) {
-            // A capture that fails has changed nothing.
+        match current.map_or_else(|| capture_with_room(inputs, rng, step), Ok) {
             Err(Error::OutOfMemory { .. }) => {
                 *self = Self { seen: Vec::new(), out_of_memory: true };
                 Ok(None)
             }
             replay => slot.insert(replay?).run(inputs, rng.clone()).map(Some),
         }
+    }
+}
+
+/// Nothing can be freed during a capture, so one that runs out of memory is tried again with the pool emptied.
+fn capture_with_room(inputs: &[Tensor], rng: &Rng, step: Step) -> Result<Replay> {
+    match Replay::capture(inputs, rng, step) {
+        // A capture that fails has changed nothing.
+        Err(Error::OutOfMemory { .. }) => {
+            inputs[0].device().empty_cache();
+            Replay::capture(inputs, rng, step)
+        }
+        replay => replay,
     }
 }

@@ -54,6 +54,13 @@ impl Weights {
         Ok(Self { tensors, metadata: file.metadata, source: Some(path.into()) })
     }
 
+    /// Reads the metadata of a safetensors file, and none of its tensors.
+    pub fn read_metadata(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let file = WeightFile::open(path).map_err(|problem| Error::file(path, problem))?;
+        Ok(Self { tensors: BTreeMap::new(), metadata: file.metadata, source: Some(path.into()) })
+    }
+
     /// Writes a safetensors file. The same content gives the same bytes, and a file that was there stays whole
     /// until the new one is.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {

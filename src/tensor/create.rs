@@ -1,7 +1,7 @@
 //! Making tensors from values, constants and random numbers.
 
 use super::Tensor;
-use crate::device::{Array, DType, Element, Layout, Order, Rng, TensorOptions};
+use crate::device::{Array, Element, Layout, Order, Rng, TensorOptions};
 use crate::error::{Result, ensure};
 use crate::kernels::copy;
 use crate::kernels::random::{self, Distribution};
@@ -33,6 +33,29 @@ impl Tensor {
         Array::from_bytes(bytemuck::cast_slice(values), shape, T::DTYPE).map(Self::constant)
     }
 
+    /// A tensor on the CPU whose elements `write` sets in place. It is given zeros, in row-major order.
+    ///
+    /// ```
+    /// # use oculograd::Tensor;
+    /// let identity = Tensor::from_writer(&[2, 2], |values: &mut [f32]| {
+    ///     values.iter_mut().step_by(3).for_each(|value| *value = 1.0);
+    ///     Ok(())
+    /// })?;
+    /// assert_eq!(identity.to_vec::<f32>()?, [1.0, 0.0, 0.0, 1.0]);
+    /// # Ok::<(), oculograd::Error>(())
+    /// ```
+    pub fn from_writer<T: Element>(
+        shape: &[usize],
+        write: impl FnOnce(&mut [T]) -> Result<()>,
+    ) -> Result<Self> {
+        Layout::check_shape("from_writer", shape)?;
+        let mut array = Array::empty(shape, Order::RowMajor, T::DTYPE)?;
+        let bytes: &mut [u8] = array.host_mut();
+        bytes.fill(0);
+        write(bytemuck::checked::cast_slice_mut(bytes))?;
+        Ok(Self::constant(array))
+    }
+
     /// A tensor with `value` in every element.
     pub fn full(shape: &[usize], value: f64, options: impl Into<TensorOptions>) -> Result<Self> {
         copy::full(shape, Order::RowMajor, value, options.into()).map(Self::constant)
@@ -50,10 +73,8 @@ impl Tensor {
 
     /// The whole numbers from 0 up to, and without, `end`.
     pub fn arange(end: usize, options: impl Into<TensorOptions>) -> Result<Self> {
-        let (TensorOptions { dtype, device }, mut array) =
-            (options.into(), Array::empty(&[end], Order::RowMajor, DType::I64)?);
-        array.host_mut::<i64>().iter_mut().zip(0..).for_each(|(slot, number)| *slot = number);
-        Self::constant(array).to_dtype(dtype)?.to_device(device)
+        let TensorOptions { dtype, device } = options.into();
+        Self::constant(copy::arange(end, device)?).to_dtype(dtype)
     }
 
     /// Uniform random numbers from 0 up to 1.

@@ -1,12 +1,12 @@
 //! The one file that holds a whole run.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use super::{FileFormat, History, Task};
+use super::settings::Settings;
+use super::{FileFormat, Goal, History, Task};
 use crate::nn::Weights;
 use crate::{Result, Tensor};
 
@@ -17,8 +17,7 @@ const BEST_PREFIX: &str = "best.";
 /// All of a run but the task's own tensors.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Checkpoint {
-    /// By dotted name, such as `network.hidden`.
-    pub settings: BTreeMap<String, Value>,
+    pub settings: Settings,
     pub history: History,
     /// Kept here too, so that they can never be out of step with the history.
     #[serde(skip)]
@@ -26,11 +25,14 @@ pub(super) struct Checkpoint {
 }
 
 impl Checkpoint {
-    /// That of a run that has not begun, under the settings in some JSON objects.
-    pub fn new(objects: &[Value]) -> Self {
-        let mut settings = BTreeMap::new();
-        objects.iter().for_each(|object| flatten("", object, &mut settings));
+    /// That of a run that has not begun.
+    pub fn new(settings: Settings) -> Self {
         Self { settings, history: History::default(), best_weights: BTreeMap::new() }
+    }
+
+    /// The one in the metadata of `file`, without its best weights.
+    pub fn described_by(file: &Weights) -> Result<Self> {
+        FORMAT.content(file)
     }
 
     pub fn write(&self, task: &dyn Task, path: &Path) -> Result<()> {
@@ -45,37 +47,34 @@ impl Checkpoint {
     /// Takes over the checkpoint at `path`, and loads `task` from it, if its settings are the same.
     pub fn restore(&mut self, task: &dyn Task, path: &Path) -> Result<()> {
         let mut file = Weights::read(path)?;
-        let saved: Self = FORMAT.content(&file)?;
-        let differences = self.differences_from(&saved);
-        if !differences.is_empty() {
-            return Err(
-                file.refuse(format!("cannot be resumed with other settings: {}", differences.join("; ")))
-            );
-        }
-        let best = file.tensors.iter();
-        let best =
-            best.filter_map(|(key, tensor)| Some((key.strip_prefix(BEST_PREFIX)?.into(), tensor.clone())));
-        *self = Self { best_weights: best.collect(), ..saved };
+        let saved = Self::described_by(&file)?;
+        self.settings.check_against(&saved.settings).map_err(|problem| file.refuse(problem))?;
+        *self = Self { best_weights: under(BEST_PREFIX, &file)?.tensors, ..saved };
         file.tensors.retain(|key, _| !key.starts_with(BEST_PREFIX));
         task.load(&file.strip_prefix(STATE_PREFIX)?)
     }
-
-    fn differences_from(&self, saved: &Self) -> Vec<String> {
-        let difference = |name: &String| {
-            let [old, new] = [saved, self].map(|side| side.settings.get(name).unwrap_or(&Value::Null));
-            (old != new).then(|| format!("{name} was {old} and is now {new}"))
-        };
-        let names: BTreeSet<_> = saved.settings.keys().chain(self.settings.keys()).collect();
-        names.into_iter().filter_map(difference).collect()
-    }
 }
 
-fn flatten(name: &str, value: &Value, leaves: &mut BTreeMap<String, Value>) {
-    match value {
-        Value::Object(fields) => {
-            let dot = if name.is_empty() { "" } else { "." };
-            fields.iter().for_each(|(field, value)| flatten(&format!("{name}{dot}{field}"), value, leaves));
-        }
-        leaf => drop(leaves.insert(name.into(), leaf.clone())),
+/// Whether `file` is a run's checkpoint, and not a model file.
+pub fn is_checkpoint(file: &Weights) -> bool {
+    FORMAT.is_kind_of(file)
+}
+
+/// The latest weights of one `part` of the task in a checkpoint, such as `model`, for a new run to start from.
+/// Fails if the checkpoint's scores show that it is from a task with another `goal`.
+pub fn weights_in_checkpoint(checkpoint: &Weights, part: &str, goal: Goal) -> Result<Weights> {
+    let history = Checkpoint::described_by(checkpoint)?.history;
+    let metric = goal.metric();
+    if history.latest_metrics().is_some_and(|metrics| !metrics.contains_key(metric)) {
+        return Err(checkpoint.refuse(format!("it is from a run of another kind, which has no {metric}")));
     }
+    under(&format!("{STATE_PREFIX}{part}."), checkpoint)
+}
+
+/// The tensors whose keys start with `prefix`, without it.
+fn under(prefix: &str, file: &Weights) -> Result<Weights> {
+    let mut part = file.clone();
+    part.metadata.clear();
+    part.tensors.retain(|key, _| key.starts_with(prefix));
+    part.strip_prefix(prefix)
 }

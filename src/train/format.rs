@@ -42,6 +42,10 @@ impl FileFormat {
         [KIND, VERSION, CONTENT].iter().any(|&key| weights.metadata.contains_key(key))
     }
 
+    pub(super) fn is_kind_of(&self, weights: &Weights) -> bool {
+        weights.metadata.get(KIND).is_some_and(|kind| kind == self.kind)
+    }
+
     /// The description in `weights`. Fails if they are of another kind, or of a newer version.
     pub fn content<T: DeserializeOwned>(&self, weights: &Weights) -> Result<T> {
         let Self { kind, version } = *self;

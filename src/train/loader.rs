@@ -1,16 +1,21 @@
-//! Batches, made ahead of time on a thread of their own.
+//! Batches, made ahead of time on threads of their own.
 
+use std::collections::VecDeque;
 use std::ops::Range;
-use std::panic::resume_unwind;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, sync_channel};
-use std::thread::{Builder, JoinHandle};
+use std::sync::mpsc::{Receiver, channel};
+use std::{fmt, thread};
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::error::{Error, Result, ensure};
 use crate::{Rng, Tensor};
 
-/// The batches that may wait, beside the one being made.
-const PREFETCH: usize = 1;
+/// One batch can wait while the next is made, however large they are.
+const FEWEST_PREFETCHED: usize = 2;
+/// What more batches than that may take together.
+const PREFETCH_BYTES: usize = 256 << 20;
 const ORDER_STREAM: u64 = 0;
 const AUGMENTATION_STREAM: u64 = 1;
 
@@ -20,11 +25,16 @@ pub trait Dataset: Send + Sync {
     fn samples(&self) -> usize;
 
     /// The tensors of one step, on the CPU. They must depend on nothing but the arguments.
+    ///
+    /// A [`Loader`] makes several batches at once, and rayon calls in here use its threads too. To make the samples
+    /// of one batch in parallel, first give each a generator of its own with [`Rng::split`].
     fn batch(&self, indices: &[usize], rng: &mut Rng) -> Result<Vec<Tensor>>;
 }
 
 /// An iterator over shuffled batches. Each epoch holds every sample once, and a batch depends only on the
-/// generator and the number of its step, so a loader can start at any step.
+/// generator and the number of its step, so a loader can start at any step, and its threads change no bit.
+///
+/// It has as many threads as the current rayon pool, and prefetches a batch for each, within 256 MB.
 ///
 /// ```
 /// use oculograd::train::{Dataset, Loader};
@@ -48,10 +58,16 @@ pub trait Dataset: Send + Sync {
 /// assert_eq!(sizes, [4, 4, 2]);
 /// # Ok::<(), oculograd::Error>(())
 /// ```
-#[derive(Debug)]
 pub struct Loader {
-    batches: Option<Receiver<Result<Vec<Tensor>>>>,
-    worker: Option<JoinHandle<()>>,
+    dataset: Arc<dyn Dataset>,
+    sampler: Sampler,
+    rng: Rng,
+    /// Those whose batches have not been started.
+    steps: Range<u64>,
+    /// Apart from the pool that kernels use, so that neither queues behind the other.
+    workers: ThreadPool,
+    /// The batches that have been started, in the order of their steps.
+    prefetched: VecDeque<Receiver<thread::Result<Result<Vec<Tensor>>>>>,
 }
 
 impl Loader {
@@ -59,27 +75,39 @@ impl Loader {
     pub fn new(dataset: Arc<dyn Dataset>, batch: usize, steps: Range<u64>, rng: Rng) -> Result<Self> {
         let samples = dataset.samples();
         ensure!(samples > 0 && batch > 0, "loader", "cannot make batches of {batch} from {samples} samples");
-        let steps_per_epoch = samples.div_ceil(batch) as u64;
-        let (sender, batches) = sync_channel(PREFETCH);
-        let work = move || {
-            let mut order = Vec::new();
-            for step in steps {
-                let (epoch, place) = (step / steps_per_epoch, (step % steps_per_epoch) as usize);
-                if place == 0 || order.is_empty() {
-                    order = (0..samples).collect();
-                    rng.fork(ORDER_STREAM).fork(epoch).shuffle(&mut order);
-                }
-                let rest = &order[place * batch..];
-                let rng = &mut rng.fork(AUGMENTATION_STREAM).fork(step);
-                if sender.send(dataset.batch(&rest[..batch.min(rest.len())], rng)).is_err() {
-                    return;
-                }
-            }
+        let workers = ThreadPoolBuilder::new()
+            .num_threads(rayon::current_num_threads())
+            .thread_name(|number| format!("loader-{number}"))
+            .build()
+            .map_err(|error| Error::invalid("loader", format!("no threads for it: {error}")))?;
+        let mut loader = Self {
+            dataset,
+            sampler: Sampler { samples, batch, rng: rng.fork(ORDER_STREAM), epoch: None, order: Vec::new() },
+            rng: rng.fork(AUGMENTATION_STREAM),
+            steps,
+            workers,
+            prefetched: VecDeque::new(),
         };
-        let worker = Builder::new().name("loader".into()).spawn(work);
-        let worker =
-            worker.map_err(|error| Error::invalid("loader", format!("no thread for it: {error}")))?;
-        Ok(Self { batches: Some(batches), worker: Some(worker) })
+        loader.prefetch(FEWEST_PREFETCHED);
+        Ok(loader)
+    }
+
+    /// Starts batches until this many are under way or waiting.
+    fn prefetch(&mut self, count: usize) {
+        while self.prefetched.len() < count
+            && let Some(step) = self.steps.next()
+        {
+            let dataset = self.dataset.clone();
+            let indices = self.sampler.indices(step).to_vec();
+            let mut rng = self.rng.fork(step);
+            let (sender, receiver) = channel();
+            self.workers.spawn_fifo(move || {
+                let batch = catch_unwind(AssertUnwindSafe(move || dataset.batch(&indices, &mut rng)));
+                // The loader waits for every batch, even when it is dropped.
+                let _ = sender.send(batch);
+            });
+            self.prefetched.push_back(receiver);
+        }
     }
 }
 
@@ -87,19 +115,48 @@ impl Iterator for Loader {
     type Item = Result<Vec<Tensor>>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let batch = self.batches.as_ref()?.recv().ok();
+        let outcome = self.prefetched.pop_front()?.recv().expect("every job answers");
         // A panic in a data set must not pass for the end of the steps.
-        if batch.is_none() {
-            self.worker.take()?.join().unwrap_or_else(|panic| resume_unwind(panic));
-        }
-        batch
+        let batch = outcome.unwrap_or_else(|panic| resume_unwind(panic));
+        let bytes: usize = batch.iter().flatten().map(|tensor| tensor.numel() * tensor.dtype().size()).sum();
+        let affordable = PREFETCH_BYTES / bytes.max(1);
+        self.prefetch(affordable.clamp(FEWEST_PREFETCHED, self.workers.current_num_threads() + 1));
+        Some(batch)
     }
 }
 
 impl Drop for Loader {
+    /// No call into the data set outlives the loader.
     fn drop(&mut self) {
-        // Hanging up is what ends the worker.
-        self.batches = None;
-        self.worker.take().map(JoinHandle::join);
+        self.prefetched.drain(..).for_each(|batch| drop(batch.recv()));
+    }
+}
+
+impl fmt::Debug for Loader {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Loader").field("batch", &self.sampler.batch).finish_non_exhaustive()
+    }
+}
+
+/// Which samples each step gets.
+struct Sampler {
+    samples: usize,
+    batch: usize,
+    rng: Rng,
+    /// The one that `order` is for.
+    epoch: Option<u64>,
+    order: Vec<usize>,
+}
+
+impl Sampler {
+    fn indices(&mut self, step: u64) -> &[usize] {
+        let steps_per_epoch = self.samples.div_ceil(self.batch) as u64;
+        let epoch = step / steps_per_epoch;
+        if self.epoch.replace(epoch) != Some(epoch) {
+            self.order = (0..self.samples).collect();
+            self.rng.fork(epoch).shuffle(&mut self.order);
+        }
+        let rest = &self.order[(step % steps_per_epoch) as usize * self.batch..];
+        &rest[..self.batch.min(rest.len())]
     }
 }

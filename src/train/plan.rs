@@ -1,6 +1,6 @@
 //! How long and how fast to train.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, ensure};
 use crate::optim::{CosineWarmRestarts, RateSchedule};
@@ -23,7 +23,7 @@ pub enum Length {
 }
 
 /// How the learning rate moves.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Schedule {
     /// Not at all.
@@ -58,7 +58,8 @@ pub struct Plan {
     pub schedule: Schedule,
     /// By default a tenth of the run, and at most 500 steps. The last step is always evaluated.
     pub evaluate_every: Option<Length>,
-    /// By default at each evaluation. It has no effect on the result.
+    /// By default at each evaluation, but one of more than 10 MB at most every 30 seconds. It has no effect on the
+    /// result.
     pub checkpoint_every: Option<Length>,
 }
 
@@ -102,7 +103,7 @@ impl Plan {
         let steps = in_steps(self.length)?;
         let usual = steps.div_ceil(FEWEST_EVALUATIONS).min(MOST_STEPS_BETWEEN_EVALUATIONS);
         let evaluate_every = self.evaluate_every.map_or(Ok(usual), in_steps)?;
-        let checkpoint_every = self.checkpoint_every.map_or(Ok(evaluate_every), in_steps)?;
+        let checkpoint_every = self.checkpoint_every.map(in_steps).transpose()?;
         Ok(Timetable {
             seed,
             batch,
@@ -117,7 +118,7 @@ impl Plan {
 }
 
 /// A plan counted in steps. What it serializes is what must not change when a run is resumed.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct Timetable {
     pub seed: u64,
     pub batch: usize,
@@ -126,12 +127,25 @@ pub(super) struct Timetable {
     schedule: Schedule,
     evaluate_every: u64,
     #[serde(skip)]
-    checkpoint_every: u64,
+    pub checkpoint_every: Option<u64>,
     #[serde(skip)]
     steps_per_epoch: u64,
 }
 
 impl Timetable {
+    /// A plan that has this timetable.
+    pub fn plan(self) -> Plan {
+        Plan {
+            seed: self.seed,
+            batch: self.batch,
+            length: Length::Steps(self.steps),
+            learning_rate: self.learning_rate,
+            schedule: self.schedule,
+            evaluate_every: Some(Length::Steps(self.evaluate_every)),
+            checkpoint_every: self.checkpoint_every.map(Length::Steps),
+        }
+    }
+
     /// The rate of the step that follows `done` others.
     pub fn rate(&self, done: u64) -> f64 {
         let peak = self.learning_rate;
@@ -154,9 +168,5 @@ impl Timetable {
 
     pub fn evaluates_after(&self, done: u64) -> bool {
         done == self.steps || done.is_multiple_of(self.evaluate_every)
-    }
-
-    pub fn saves_after(&self, done: u64) -> bool {
-        done == self.steps || done.is_multiple_of(self.checkpoint_every)
     }
 }

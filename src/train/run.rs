@@ -3,18 +3,23 @@
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
 use super::checkpoint::Checkpoint;
 use super::folder::{BEST, CHECKPOINT, LOG, METRICS, MODEL, REPORT, RunFolder, SUBMISSION};
 use super::plan::Timetable;
+use super::settings::Settings;
 use super::{Best, Existing, History, Loader, Metrics, Plan, Task, replace_file};
 use crate::nn::CapturedStep;
-use crate::{Error, Precision, Result, Rng, Tensor};
+use crate::{DType, Device, Error, Precision, Result, Rng, Tensor};
 
 /// Losses are read back at least this often, so that a run that has diverged does not go on for long.
 const MOST_UNREAD_STEPS: usize = 20;
+/// A GPU can get from one evaluation to the next in less time than a large checkpoint takes to write.
+const LARGE_CHECKPOINT_BYTES: usize = 10_000_000;
+const LARGE_CHECKPOINT_PAUSE: Duration = Duration::from_secs(30);
 const LOADER_STREAM: u64 = 0;
 const STEP_STREAM: u64 = 1;
 /// The key in a model file's metadata that says which weights of a run it holds.
@@ -86,6 +91,8 @@ pub struct Run<'a> {
     unread: Vec<Vec<Tensor>>,
     /// The step of the checkpoint on disk.
     saved_step: Option<u64>,
+    /// When this process last wrote it.
+    saved_at: Option<Instant>,
 }
 
 impl<'a> Run<'a> {
@@ -93,14 +100,27 @@ impl<'a> Run<'a> {
     pub const CHECKPOINT: &'static str = CHECKPOINT;
 
     /// Claims `folder`, and loads its checkpoint into `task` if there is one to resume. Fails if that was made
-    /// with other settings or data, or if another run is using the folder.
+    /// with other settings or data, or if another run is using the folder. [`StoredSettings`](super::StoredSettings)
+    /// reads the settings to resume under.
     pub fn new(task: &'a mut dyn Task, plan: &Plan, folder: &Path, existing: Existing) -> Result<Self> {
+        Self::with_settings(task, plan, folder, existing, json!({}))
+    }
+
+    /// The same, with a JSON object of further settings to store and compare, such as a program's own.
+    pub fn with_settings(
+        task: &'a mut dyn Task,
+        plan: &Plan,
+        folder: &Path,
+        existing: Existing,
+        further: Value,
+    ) -> Result<Self> {
         let timetable = plan.timetable(task.dataset().samples())?;
-        let mut state = Checkpoint::new(&[
+        let mut state = Checkpoint::new(Settings::new(&[
             json!(timetable),
             json!({ "precision": Precision::current().to_string() }),
             task.settings(),
-        ]);
+            further,
+        ]));
         let folder = RunFolder::claim(folder, existing)?;
         let mut saved_step = None;
         if folder.file(CHECKPOINT).exists() {
@@ -115,6 +135,7 @@ impl<'a> Run<'a> {
             state,
             unread: Vec::new(),
             saved_step,
+            saved_at: None,
         })
     }
 
@@ -127,8 +148,8 @@ impl<'a> Run<'a> {
         let (rng, remaining) = (Rng::new(seed), self.history().step..steps);
         for batch in Loader::new(self.task.dataset(), batch, remaining, rng.fork(LOADER_STREAM))? {
             self.step(&batch?, &rng.fork(STEP_STREAM))?;
-            let (done, stop) = (self.history().step, after_step(self.history()).is_break());
-            if stop || self.timetable.saves_after(done) {
+            let stop = after_step(self.history()).is_break();
+            if stop || self.is_checkpoint_due() {
                 self.save()?;
             }
             if stop {
@@ -150,7 +171,7 @@ impl<'a> Run<'a> {
 
     /// The settings of the plan and of the task, by dotted name.
     pub fn settings(&self) -> &BTreeMap<String, Value> {
-        &self.state.settings
+        &self.state.settings.0
     }
 
     /// The length of the whole run.
@@ -192,11 +213,17 @@ impl<'a> Run<'a> {
 
     fn step(&mut self, batch: &[Tensor], rng: &Rng) -> Result<()> {
         let (before, device) = (self.history().step, self.task.device());
-        let batch = batch.iter().map(|tensor| tensor.to_device(device)).collect::<Result<Vec<_>>>()?;
+        let batch =
+            batch.iter().map(|tensor| tensor.detach().to_device(device)).collect::<Result<Vec<_>>>()?;
         let rate = self.timetable.rate(before);
         self.task.set_learning_rate(rate)?;
-        self.unread
-            .push(self.captured.run(&batch, rng.fork(before), |batch, rng| self.task.step(batch, rng))?);
+        let rng = rng.fork(before);
+        let losses = if self.task.is_capturable() {
+            self.captured.run(&batch, rng, |batch, rng| self.task.step(batch, rng))?
+        } else {
+            self.task.step(&batch, rng)?
+        };
+        self.unread.push(losses.iter().map(Tensor::detach).collect());
 
         let done = before + 1;
         self.state.history.step = done;
@@ -225,10 +252,19 @@ impl<'a> Run<'a> {
 
     fn evaluate(&mut self) -> Result<Metrics> {
         self.check_weights()?;
-        let metrics = self.task.evaluate()?;
+        let metrics = match self.task.evaluate() {
+            // The graphs give their memory back, and are recorded again.
+            Err(Error::OutOfMemory { .. }) if self.task.is_capturable() => {
+                self.captured = CapturedStep::new();
+                self.task.evaluate()?
+            }
+            metrics => metrics?,
+        };
         let Checkpoint { history, best_weights, .. } = &mut self.state;
         if history.best.as_ref().is_none_or(|best| self.task.goal().prefers(&metrics, &best.metrics)) {
-            *best_weights = self.task.model()?.tensors;
+            // On a GPU they would share the parameters' memory, and the step would have to be recorded again.
+            let on_cpu = |(key, tensor): (String, Tensor)| Ok((key, tensor.to_device(Device::Cpu)?));
+            *best_weights = self.task.model()?.tensors.into_iter().map(on_cpu).collect::<Result<_>>()?;
             history.best = Some(Best { step: history.step, metrics: metrics.clone() });
         }
         Ok(metrics)
@@ -236,13 +272,23 @@ impl<'a> Run<'a> {
 
     /// A step can ruin the weights while its own loss, taken before the update, is still finite.
     fn check_weights(&self) -> Result<()> {
-        for (key, tensor) in self.task.weights().tensors {
-            // Times 0, a finite number is 0 and any other is NaN, so the sum cannot overflow.
-            if tensor.dtype().is_float() && tensor.mul(0.0)?.sum()?.item()?.is_nan() {
-                return Err(self.diverged(format!("{key} is not finite after step {}", self.history().step)));
-            }
+        let mut weights = self.task.weights().tensors;
+        weights.retain(|_, tensor| tensor.dtype().is_float());
+        if weights.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        // Times 0, a finite number is 0 and any other is NaN, so the sum cannot overflow.
+        let mark =
+            |tensor: &Tensor| tensor.mul(0.0)?.sum()?.to_dtype(DType::F32)?.to_device(self.task.device());
+        let marks = weights.values().map(mark).collect::<Result<Vec<_>>>()?;
+        // Read together, since each read waits for a GPU.
+        let marks = Tensor::stack(&marks, 0)?.to_vec::<f32>()?;
+        match weights.keys().zip(marks).find(|(_, mark)| mark.is_nan()) {
+            Some((key, _)) => {
+                Err(self.diverged(format!("{key} is not finite after step {}", self.history().step)))
+            }
+            None => Ok(()),
+        }
     }
 
     fn diverged(&self, symptom: String) -> Error {
@@ -258,11 +304,28 @@ impl<'a> Run<'a> {
         )
     }
 
+    fn is_checkpoint_due(&self) -> bool {
+        let done = self.history().step;
+        match self.timetable.checkpoint_every {
+            _ if self.is_finished() => true,
+            Some(steps) => done.is_multiple_of(steps),
+            None => self.timetable.evaluates_after(done) && !self.has_just_saved_much(),
+        }
+    }
+
+    fn has_just_saved_much(&self) -> bool {
+        let bytes =
+            || self.task.weights().tensors.values().map(|x| x.numel() * x.dtype().size()).sum::<usize>();
+        self.saved_at.is_some_and(|time| time.elapsed() < LARGE_CHECKPOINT_PAUSE)
+            && bytes() > LARGE_CHECKPOINT_BYTES
+    }
+
     fn save(&mut self) -> Result<()> {
         self.read_losses()?;
         self.check_weights()?;
         self.state.write(self.task, &self.folder.file(CHECKPOINT))?;
         self.saved_step = Some(self.history().step);
+        self.saved_at = Some(Instant::now());
         if self.is_finished() { Ok(()) } else { self.write_progress() }
     }
 

@@ -18,8 +18,11 @@ pub trait Task: Module {
     /// Where the model is, and where batches go.
     fn device(&self) -> Device;
 
-    /// All that decides the result besides the [`Plan`](super::Plan), with a fingerprint of the data, as a JSON
-    /// object. A checkpoint is only resumed under the same settings.
+    /// All that decides the result besides the [`Plan`](super::Plan), as a JSON object. A checkpoint is only
+    /// resumed under the same settings.
+    ///
+    /// Fingerprints of the data go under `data`. One of the weights that the run started from goes under `init`,
+    /// which a task that resumes may leave out.
     fn settings(&self) -> serde_json::Value;
 
     /// The names of the losses that [`step`](Self::step) gives.
@@ -28,9 +31,15 @@ pub trait Task: Module {
     /// Sets the rate of the next step.
     fn set_learning_rate(&mut self, rate: f64) -> Result<()>;
 
-    /// Takes one optimizer step, and gives its losses as scalars. `rng` is this step's own. On a GPU this runs
-    /// as a [`CapturedStep`](crate::nn::CapturedStep), and must keep its rules.
+    /// Takes one optimizer step, and gives its losses as scalars. `rng` is this step's own.
     fn step(&mut self, batch: &[Tensor], rng: Rng) -> Result<Vec<Tensor>>;
+
+    /// Whether [`step`](Self::step) keeps the rules of a [`CapturedStep`](crate::nn::CapturedStep), so that a GPU
+    /// may replay it as one graph. A replay repeats every host value of the step that was recorded, such as a
+    /// counter or a branch, so by default `step` is called each time.
+    fn is_capturable(&self) -> bool {
+        false
+    }
 
     /// Scores the current weights on validation data.
     fn evaluate(&self) -> Result<Metrics>;

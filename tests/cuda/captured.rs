@@ -89,10 +89,17 @@ fn what_a_replay_cannot_repeat_is_refused_and_changes_nothing() {
         let (count, on_cpu) =
             (Param::buffer(Tensor::zeros(&[], device)?), Param::buffer(Tensor::zeros(&[], DType::F32)?));
         let (mut kept, mut previous, weight) = (Vec::new(), None, Param::new(Tensor::zeros(&[], device)?)?);
-        let faults: [(&str, Fault); 7] = [
+        let mut own_rng = Rng::new(1);
+        let faults: [(&str, Fault); 11] = [
             ("reading a tensor", &mut |x, _| x.item().map(drop)),
             ("copying a tensor", &mut |_, _| Tensor::zeros(&[1], DType::F32)?.to_device(device).map(drop)),
             ("generator", &mut |x, rng| x.dropout(0.5, &mut rng.fork(1)).map(drop)),
+            ("on the host", &mut |x, mut rng| x.mul(rng.uniform(0.0, 1.0)).map(drop)),
+            ("on the host", &mut |x, rng| x.mul(f64::from(rng.fork(1).chance(0.5))).map(drop)),
+            ("on the host", &mut |x, _| x.mul(own_rng.normal(0.0, 1.0)).map(drop)),
+            ("on the host", &mut |x, mut rng| {
+                x.mul(Tensor::rand(&[], DType::F32, &mut rng)?.item()?).map(drop)
+            }),
             ("keeps a tensor", &mut |x, _| x.exp().map(|y| kept.push(y))),
             ("keeps a tensor", &mut |x, _| x.flip(&[0]).map(|view| previous = Some(view))),
             ("frozen or thawed", &mut |_, _| {
@@ -130,6 +137,77 @@ fn parameters_that_take_each_others_memory_keep_their_own_values() {
             let expected = if step % 2 == 0 { [1.0, 0.0] } else { [0.0, 1.0] };
             assert_eq!([first.tensor().item()?, second.tensor().item()?], expected);
         }
+        Ok(())
+    });
+}
+
+#[test]
+fn constants_are_made_on_the_device() {
+    on_gpu(|device| {
+        let constants = |_: &[Tensor], _| {
+            let dtypes = [DType::I64, DType::F32, DType::BF16, DType::U8];
+            let ranges = dtypes.map(|dtype| Tensor::arange(300, (dtype, device)));
+            ranges.into_iter().chain([Tensor::arange(0, device), Tensor::full(&[2], 1.5, device)]).collect()
+        };
+        let mut captured = CapturedStep::new();
+        for _ in 0..3 {
+            let made = captured.run(&[Tensor::ones(&[], device)?], Rng::new(0), constants)?;
+            for range in &made[..5] {
+                assert_eq!(values(range), values(&Tensor::arange(range.numel(), range.dtype())?));
+            }
+            assert_eq!(values(&made[5]), [1.5; 2]);
+        }
+        Ok(())
+    });
+}
+
+type IndexedOp = fn(&Tensor, &Tensor) -> Result<Tensor>;
+
+/// Runs `op` on the integers 0 to 4 and on places of 0, 1 and `last`.
+fn run_indexed(captured: &mut CapturedStep, op: IndexedOp, last: i64, device: Device) -> Result<Tensor> {
+    let places = Tensor::from_slice(&[0, 1, last], &[3])?.to_device(device)?;
+    let step = |inputs: &[Tensor], _| Ok(vec![op(&Tensor::arange(5, (DType::I64, device))?, &inputs[0])?]);
+    Ok(captured.run(&[places], Rng::new(0), step)?.remove(0))
+}
+
+pub fn a_stray_index_fails_the_next_wait(device: Device) -> Result<()> {
+    let ops: [(&str, IndexedOp); 4] = [
+        ("gather", |x, places| x.gather(0, places)),
+        ("index_select", |x, places| x.index_select(0, places)),
+        ("scatter_add", |x, places| x.scatter_add(0, places, places)),
+        // The first op to fail is named.
+        ("gather", |x, places| {
+            x.index_select(0, x)?.gather(0, places)?.index_select(0, &places.sub(places)?)
+        }),
+    ];
+    for (name, op) in ops {
+        let captured = &mut CapturedStep::new();
+        let eager = run_indexed(captured, op, 4, device)?.to_vec::<i64>()?;
+        for stray in [5, -1, 1 << 40] {
+            run_indexed(captured, op, stray, device)?;
+            // A good step in between does not hide it.
+            let later = run_indexed(captured, op, 4, device)?;
+            assert_refused(later.to_vec::<i64>(), &[name, &format!("index {stray} is out of range"), "[5]"]);
+            assert_eq!(run_indexed(captured, op, 4, device)?.to_vec::<i64>()?, eager);
+        }
+        run_indexed(captured, op, 7, device)?;
+        assert_refused(device.synchronize(), &[name, "index 7"]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_stray_index_in_a_replay_is_an_error_for_integers_too() {
+    on_gpu(a_stray_index_fails_the_next_wait);
+}
+
+#[test]
+fn a_stray_index_that_another_thread_finds_fails_the_next_replay_and_not_that_thread() {
+    on_gpu(|device| {
+        let (captured, op): (_, IndexedOp) = (&mut CapturedStep::new(), |x, places| x.gather(0, places));
+        [4, 9].into_iter().try_for_each(|last| run_indexed(captured, op, last, device).map(drop))?;
+        std::thread::spawn(move || Tensor::ones(&[], device)?.item()).join().unwrap()?;
+        assert_refused(run_indexed(captured, op, 4, device), &["gather", "index 9"]);
         Ok(())
     });
 }

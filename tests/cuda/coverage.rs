@@ -11,7 +11,7 @@ use crate::suite::{Case, choosing, dtypes, edge_cases, optimizer, random, tables
 use crate::{captured, shipped, tiles};
 
 /// The cases that reach what the tables do not.
-const CASES: [Case; 8] = [
+const CASES: [Case; 9] = [
     choosing::integers_compare_and_sum_exactly,
     dtypes::casts_between_all_dtypes_keep_values_and_layouts,
     dtypes::integer_arithmetic_is_exact_and_wraps,
@@ -20,6 +20,7 @@ const CASES: [Case; 8] = [
     optimizer::sgd_agrees_with_its_reference,
     random::all_dtypes_and_devices_draw_the_same_stream,
     captured::dropout_masks_are_those_of_each_steps_generator,
+    captured::a_stray_index_fails_the_next_wait,
 ];
 
 /// The kernels that checking these rows launches. The tests of the rows run them; this only lists them.

@@ -12,7 +12,7 @@ use oculograd::{CudaKernel, CustomOp, DType, Device, KernelArgument, Result, Rng
 
 use crate::driver::{in_own_simulator, on_gpu};
 use crate::snake::Snake;
-use crate::suite::harness::{Target, assert_refused, bits, normal, places, row, values};
+use crate::suite::harness::{Target, assert_refused, bits, normal, places, row};
 
 #[test]
 fn the_examples_kernel_agrees_with_its_cpu_half() {
@@ -77,9 +77,10 @@ fn train_on_tokens(device: Device, captured: bool) -> Result<Vec<Result<Tensor>>
 #[test]
 fn a_transformer_step_replays_and_a_stray_token_is_never_silent() {
     on_gpu(|device| {
-        let (mut eager, mut replayed) = (train_on_tokens(device, false)?, train_on_tokens(device, true)?);
+        let mut eager = train_on_tokens(device, false)?;
+        let mut replayed = train_on_tokens(device, true)?;
         assert_refused(eager.remove(4), &["embedding", "out of range"]);
-        assert!(values(&replayed.remove(4)?)[0].is_nan());
+        assert_refused(replayed.remove(4)?.item(), &["embedding", "out of range", "replayed"]);
         eager.into_iter().zip(replayed).try_for_each(|(eager, replayed)| {
             assert_eq!(bits(&eager?), bits(&replayed?));
             Ok(())

@@ -22,6 +22,8 @@ fn without_a_driver_the_cpu_is_chosen_and_the_reason_is_given() {
 fn an_old_driver_is_named() {
     in_own_simulator(&[("OCULOGRAD_SIMULATOR_DRIVER_VERSION", "11040")], |_| {
         assert_refused(Device::cuda(0), &["11.4", "update", "12.0"]);
+        assert_eq!(Device::best(), Device::Cpu);
+        assert!(Device::why_no_gpu().is_some_and(|reason| reason.to_string().contains("11.4")));
         Ok(())
     });
 }
@@ -95,6 +97,25 @@ fn steps_whose_graphs_do_not_fit_together_run_eagerly() {
             })?;
             assert_eq!(sum[0].item()?, 1000.0 * rows as f64);
         }
+        Ok(())
+    });
+}
+
+#[test]
+fn the_pool_gives_way_to_an_upload_and_to_a_capture() {
+    in_own_simulator(&[("OCULOGRAD_SIMULATOR_MEMORY", "6000000")], |device| {
+        let fill_the_pool = |bytes: usize| Tensor::zeros(&[bytes], (DType::U8, device)).map(drop);
+        // An upload lands in 4 MB of its own.
+        fill_the_pool(5_000_000)?;
+        let input = [Tensor::ones(&[1], DType::F32)?.to_device(device)?];
+
+        let mut captured = CapturedStep::new();
+        let step = |x: &[Tensor], _| Ok(vec![x[0].expand(&[250_000])?.contiguous()?.sum()?]);
+        captured.run(&input, Rng::new(0), step)?;
+        device.empty_cache();
+        fill_the_pool(1_500_000)?;
+        let (sum, activity) = observe(|| captured.run(&input, Rng::new(0), step));
+        assert_eq!((sum?[0].item()?, activity.graph_launches), (250_000.0, 1));
         Ok(())
     });
 }

@@ -8,9 +8,15 @@
 #[path = "../suite/mod.rs"]
 mod suite;
 
+mod budgets;
 mod captured;
+#[allow(dead_code)]
+#[path = "../../benches/cases/catalogue/mod.rs"]
+mod catalogue;
 mod coverage;
 mod driver;
+#[path = "../../benches/cases/dry_run.rs"]
+mod dry_run;
 mod extensions;
 mod failures;
 mod full_size;
@@ -25,6 +31,7 @@ mod snake;
 mod tiles;
 mod tracker;
 mod traffic;
+mod training;
 mod transfers;
 
 small_tests!(crate::driver::on_gpu);

@@ -1,7 +1,8 @@
 //! What the host asks of the driver during training, which the simulator counts.
 
+use oculograd::Tensor;
 use oculograd::nn::CapturedStep;
-use oculograd_simulator::observe;
+use oculograd_simulator::{dry_run, observe};
 
 use crate::driver::in_own_simulator;
 use crate::networks::{small_tracker, small_translator, take_step};
@@ -28,12 +29,14 @@ fn a_warm_step_never_waits_allocates_or_copies_back() {
 }
 
 #[test]
-fn eager_steps_live_on_the_pool() {
+fn work_of_very_many_sizes_settles_too() {
     in_own_simulator(&[], |device| {
-        let mut training = small_tracker(device)?;
-        (0..2).try_for_each(|step| take_step(&mut *training, None, step, device)?[0].item().map(drop))?;
-        let (losses, activity) = observe(|| take_step(&mut *training, None, 2, device));
-        assert_eq!((activity.synchronisations, activity.allocations), (0, 0));
-        losses.map(drop)
+        // Together these take 20 times what the largest does, which is past the pool's bound.
+        let round =
+            || dry_run(0, || (16..80).try_for_each(|size| Tensor::zeros(&[size << 20], device).map(drop)));
+        let [first, _, third] = [(); 3].map(|()| round());
+        assert!(first.1.frees > 0, "sizes that keep growing must not pile up");
+        assert_eq!([third.1.allocations, third.1.frees, third.1.synchronisations], [0; 3]);
+        first.0.and(third.0)
     });
 }

@@ -5,8 +5,11 @@
 mod live;
 mod loader;
 mod model_files;
+#[cfg(all(feature = "cuda", target_os = "linux"))]
+mod on_the_simulator;
 mod real_data;
 mod refusals;
+mod released;
 mod scores;
 mod segmenting;
 #[cfg(unix)]

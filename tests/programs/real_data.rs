@@ -1,13 +1,25 @@
 //! Short runs of the full-size networks on the real data in the folder `OCULOGRAD_DATA`; see `docs/data.md`.
 
+use std::path::PathBuf;
+
 use serde_json::Value;
 
 use crate::support::{Desk, metrics};
 
-fn train(line: &str, data_set: &str) -> Value {
+pub fn folder(data_set: &str) -> PathBuf {
     let root = std::env::var_os("OCULOGRAD_DATA").expect("OCULOGRAD_DATA names the folder of real data");
-    let (desk, data) = (Desk::empty(), std::path::absolute(root).unwrap().join(data_set));
-    metrics(desk.command(line).args(["--evaluate-every", "1000", "--data"]).arg(data).output().unwrap())
+    std::path::absolute(root).unwrap().join(data_set)
+}
+
+fn train(line: &str, data_set: &str) -> Value {
+    let desk = Desk::empty();
+    metrics(
+        desk.command(line)
+            .args(["--evaluate-every", "1000", "--data"])
+            .arg(folder(data_set))
+            .output()
+            .unwrap(),
+    )
 }
 
 #[test]

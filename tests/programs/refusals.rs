@@ -63,6 +63,11 @@ fn the_segmenter_refuses_other_settings_and_damaged_data() {
     let (desk, resume) = (Desk::with_data(), format!("{TRAIN_SEGMENTER} --steps 2 --out run --resume"));
     desk.run(&resume);
     let before = desk.bytes(CHECKPOINT);
+    desk.assert_refuses(
+        &format!("{resume} --recipe paper"),
+        &[r#"recipe was "standard" and is now "paper""#],
+    );
+    desk.assert_refuses(&format!("{resume} --precision bf16"), &[r#"precision was "f32" and is now "bf16""#]);
     desk.assert_refuses(&format!("{resume} --unpaired"), &["paired was true and is now false"]);
 
     let image = "eyes/train/images/synthetic_0.png";

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::frames::Canvas;
+use super::canvas::{Canvas, Cell};
 use super::{FrameSettings, Target};
 use crate::Rng;
 use crate::data::draws::log_uniform;
@@ -48,7 +48,12 @@ impl Decoy {
         self.steps.contains(&step) && is_near(self.pupils[step]) && !rng.chance(self.faded_share)
     }
 
-    pub(super) fn add_patch(&self, canvas: &mut Canvas, settings: &FrameSettings, rng: &mut Rng) {
+    pub(super) fn add_patch(
+        &self,
+        canvas: &mut Canvas<&mut [impl Cell]>,
+        settings: &FrameSettings,
+        rng: &mut Rng,
+    ) {
         let Some(&[pupil_x, pupil_y]) = self.pupils.get(self.steps.start) else { return };
         let width = settings.width as f64;
         let [sideways, half_width, half_height] =

@@ -1,9 +1,9 @@
-//! How the events of one step become a frame.
+//! The settings that decide how the events of one step become a frame.
 
 use serde::{Deserialize, Serialize};
 
+use crate::Result;
 use crate::error::ensure;
-use crate::{Device, Error, Result};
 
 /// What the cells of a frame hold. Where channels are polarities, 0 is darker and 1 is brighter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -65,6 +65,12 @@ impl FrameSettings {
         [channels, self.height, self.width]
     }
 
+    /// The steps, channels, rows and columns of a window.
+    pub(crate) fn window_shape(&self, steps: usize) -> [usize; 4] {
+        let [channels, height, width] = self.shape();
+        [steps, channels, height, width]
+    }
+
     /// The length of a step in microseconds.
     pub fn step_us(&self) -> u64 {
         u64::from(self.step_ms) * 1000
@@ -86,6 +92,19 @@ impl FrameSettings {
         Ok(())
     }
 
+    /// Whether a byte can hold each cell, as a share of the [full scale](Self::full_scale).
+    pub(crate) fn fits_bytes(&self) -> bool {
+        matches!(self.representation, Representation::BinaRep { bits: ..=8 })
+    }
+
+    /// What a finished frame's cells have been divided by: for Bina-rep, the number with all bits set.
+    pub(crate) fn full_scale(&self) -> f32 {
+        match self.representation {
+            Representation::BinaRep { bits } => ((1u32 << bits) - 1) as f32,
+            Representation::Voxel { .. } | Representation::Frame => 1.0,
+        }
+    }
+
     /// The time from a step's start to the instant of its position.
     pub(super) fn lead_us(&self) -> u64 {
         if self.causal { self.step_us() } else { 0 }
@@ -94,61 +113,5 @@ impl FrameSettings {
     /// The width and the height.
     pub(super) fn size(&self) -> [f32; 2] {
         [self.width as f32, self.height as f32]
-    }
-}
-
-/// The frames of consecutive steps, while events are drawn on them.
-#[derive(Debug)]
-pub(super) struct Canvas {
-    settings: FrameSettings,
-    /// For Bina-rep, the bits as a whole number.
-    cells: Vec<f32>,
-}
-
-impl Canvas {
-    pub(super) fn blank(settings: &FrameSettings, steps: usize) -> Result<Self> {
-        let (count, mut cells) =
-            (settings.shape().into_iter().fold(steps, usize::saturating_mul), Vec::new());
-        let out_of_memory = |_| Error::out_of_memory(Device::Cpu, count.saturating_mul(size_of::<f32>()));
-        cells.try_reserve_exact(count).map_err(out_of_memory)?;
-        cells.resize(count, 0.0);
-        Ok(Self { settings: *settings, cells })
-    }
-
-    /// Draws an event that came `elapsed_us` after the first step's start, unless it is off the frame.
-    pub(super) fn draw(&mut self, elapsed_us: u64, [x, y]: [f32; 2], polarity: bool) {
-        let ([channels, height, width], step_us) = (self.settings.shape(), self.settings.step_us());
-        let (column, row) = (x as usize, y as usize);
-        if x < 0.0 || y < 0.0 || column >= width || row >= height {
-            return;
-        }
-        let (step, within_us) = ((elapsed_us / step_us) as usize, elapsed_us % step_us);
-        let index = |channel: usize| ((step * channels + channel) * height + row) * width + column;
-        match self.settings.representation {
-            Representation::BinaRep { bits } => {
-                let bin = (within_us * u64::from(bits) / step_us) as u32;
-                let cell = &mut self.cells[index(polarity.into())];
-                *cell = (*cell as u32 | 1 << (bits - 1 - bin)) as f32;
-            }
-            Representation::Voxel { bins } => {
-                let scaled = within_us * u64::from(bins);
-                let (bin, late) = ((scaled / step_us) as usize, (scaled % step_us) as f32 / step_us as f32);
-                let sign = if polarity { 1.0 } else { -1.0 };
-                self.cells[index(bin)] += sign * (1.0 - late);
-                if bin + 1 < channels {
-                    self.cells[index(bin + 1)] += sign * late;
-                }
-            }
-            Representation::Frame => self.cells[index(polarity.into())] += 1.0,
-        }
-    }
-
-    /// The frames, in row-major order.
-    pub(super) fn finish(mut self) -> Vec<f32> {
-        if let Representation::BinaRep { bits } = self.settings.representation {
-            let all_bits = ((1u32 << bits) - 1) as f32;
-            self.cells.iter_mut().for_each(|cell| *cell /= all_bits);
-        }
-        self.cells
     }
 }

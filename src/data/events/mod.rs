@@ -20,6 +20,7 @@
 //! ```
 
 mod augment;
+mod canvas;
 mod check;
 mod columns;
 mod dataset;
@@ -31,14 +32,18 @@ mod label_file;
 mod labelled;
 mod read_options;
 mod reader;
+mod rearrangement;
 mod recording;
 mod retake;
 mod sequence;
+mod sparse_frames;
 mod split;
 mod stream;
 mod view;
+mod window_source;
 
 pub use augment::Augment;
+pub(crate) use canvas::Cell;
 pub use columns::ColumnOrder;
 pub use dataset::{EventDataset, TestRecording};
 pub use frames::{FrameSettings, Representation};
@@ -50,3 +55,4 @@ pub use sequence::{Sequence, Target, Window};
 pub use split::Split;
 pub use stream::{FinishedFrame, FrameStream};
 pub use view::{Region, View};
+pub(crate) use window_source::WindowSource;

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use super::canvas::{Canvas, Cell, blank_frames};
 use super::decoy::Decoy;
-use super::frames::Canvas;
+use super::rearrangement::Rearrangement;
 use super::{Augment, FrameSettings, Sequence, Target, Window};
 use crate::data::draws::log_uniform;
 use crate::{Result, Rng};
@@ -31,8 +32,25 @@ impl Sequence {
         augments: &[Augment],
         rng: &mut Rng,
     ) -> Result<Window> {
-        let (settings, on) = (self.settings(), |augment| augments.contains(&augment));
-        let mut canvas = self.canvas(&steps)?;
+        self.check_window(&steps)?;
+        let shape = self.settings().window_shape(steps.len());
+        let mut frames = blank_frames(self.settings(), steps.len())?;
+        let targets = self.draw_augmented(steps, augments, &mut frames, rng);
+        Ok(Window { shape, frames, targets })
+    }
+
+    /// Draws such a window on `cells`, which are all zero, and gives its targets.
+    pub(super) fn draw_augmented<C: Cell>(
+        &self,
+        steps: Range<usize>,
+        augments: &[Augment],
+        cells: &mut [C],
+        rng: &mut Rng,
+    ) -> Vec<Target> {
+        let settings = self.settings();
+        let on = |augment| augments.contains(&augment);
+        let rearrangement = Rearrangement::draw(settings.window_shape(steps.len()), augments, rng);
+        let mut canvas = Canvas::new(settings, rearrangement.clone(), cells);
         let clock = Clock::draw(self, &steps, augments, rng);
         let instants = (0..steps.len() as u64).map(|step| step * settings.step_us() + settings.lead_us());
         let mut targets: Vec<Target> =
@@ -61,9 +79,9 @@ impl Sequence {
         if on(Augment::Noise) {
             add_strays(&mut canvas, settings, steps.len(), rng);
         }
-        let mut window = self.finish(canvas, steps.len(), targets);
-        window.augment(augments, rng);
-        Ok(window)
+        canvas.finish();
+        rearrangement.move_targets(&mut targets);
+        targets
     }
 }
 
@@ -150,7 +168,7 @@ impl Warp {
     }
 }
 
-fn add_strays(canvas: &mut Canvas, settings: &FrameSettings, steps: usize, rng: &mut Rng) {
+fn add_strays(canvas: &mut Canvas<&mut [impl Cell]>, settings: &FrameSettings, steps: usize, rng: &mut Rng) {
     let usual = log_uniform(STRAY_DENSITIES, rng) * (settings.width * settings.height) as f64;
     for step in 0..steps as u64 {
         let flicker = rng.chance(FLICKER_CHANCE).then(|| rng.chance(0.5));

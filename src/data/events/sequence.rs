@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::frames::{Canvas, FrameSettings};
-use super::{Event, Label, LabelledRecording, Recording, Region, View};
+use super::canvas::Canvas;
+use super::{Event, FrameSettings, Label, LabelledRecording, Recording, Region, View};
 use crate::Result;
 use crate::error::ensure;
 
@@ -126,7 +126,7 @@ impl Sequence {
 
     /// One target a step, or none if the recording has no labels.
     pub fn targets(&self) -> Vec<Target> {
-        (0..self.steps()).map_while(|step| self.target_at(self.time_us(step))).collect()
+        self.window_targets(0..self.steps())
     }
 
     /// The windows of `length` steps that start at 0, `stride`, `2 * stride`, ..., and one that ends on the last
@@ -145,17 +145,14 @@ impl Sequence {
 
     /// The frames and targets of `steps`.
     pub fn window(&self, steps: Range<usize>) -> Result<Window> {
-        let mut canvas = self.canvas(&steps)?;
-        for (elapsed_us, place, polarity) in
-            self.events(self.step_start_us(steps.start)..self.step_start_us(steps.end))
-        {
-            canvas.draw(elapsed_us, place, polarity);
-        }
-        let targets = steps.clone().map_while(|step| self.target_at(self.time_us(step))).collect();
-        Ok(self.finish(canvas, steps.len(), targets))
+        self.check_window(&steps)?;
+        let mut canvas = Canvas::blank(&self.settings, steps.len())?;
+        self.draw_events(&steps, &mut canvas);
+        let shape = self.settings.window_shape(steps.len());
+        Ok(Window { shape, frames: canvas.finish(), targets: self.window_targets(steps) })
     }
 
-    pub(super) fn canvas(&self, steps: &Range<usize>) -> Result<Canvas> {
+    pub(super) fn check_window(&self, steps: &Range<usize>) -> Result<()> {
         ensure!(
             !steps.is_empty() && steps.end <= self.steps(),
             "Sequence::window",
@@ -163,12 +160,17 @@ impl Sequence {
             self.recording.name(),
             self.steps()
         );
-        Canvas::blank(&self.settings, steps.len())
+        Ok(())
     }
 
-    pub(super) fn finish(&self, canvas: Canvas, steps: usize, targets: Vec<Target>) -> Window {
-        let [channels, height, width] = self.settings.shape();
-        Window { shape: [steps, channels, height, width], frames: canvas.finish(), targets }
+    pub(super) fn draw_events(&self, steps: &Range<usize>, canvas: &mut Canvas<Vec<f32>>) {
+        let during = self.step_start_us(steps.start)..self.step_start_us(steps.end);
+        self.events(during)
+            .for_each(|(elapsed_us, place, polarity)| canvas.draw(elapsed_us, place, polarity));
+    }
+
+    pub(super) fn window_targets(&self, steps: Range<usize>) -> Vec<Target> {
+        steps.map_while(|step| self.target_at(self.time_us(step))).collect()
     }
 
     /// The events in view `during` some microseconds after the first: their time from its start, their place in

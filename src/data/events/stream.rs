@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::frames::Canvas;
+use super::canvas::Canvas;
 use super::{Event, FrameSettings, View};
 use crate::Result;
 use crate::error::ensure;
@@ -20,7 +20,7 @@ pub struct FrameStream {
     /// The time of the first event, and the latest time that is known to have come.
     clock: Option<(i64, i64)>,
     /// The frames that have started and not ended, oldest first.
-    open: VecDeque<Canvas>,
+    open: VecDeque<Canvas<Vec<f32>>>,
     finished: u64,
 }
 

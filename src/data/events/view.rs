@@ -3,14 +3,14 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Event, FrameSettings, Sensor};
 use crate::error::ensure;
 use crate::{Error, Result};
 
 /// A box on the sensor, in pixels. As text it is `X,Y,WIDTH,HEIGHT`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Region {
     /// The first column.
     pub x: u16,

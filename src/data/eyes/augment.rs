@@ -74,17 +74,18 @@ impl Augmentation {
         } else if on(Augment::Dilation) && rng.chance(DILATION_CHANCE) {
             movement.dilation = sample.masks().pupil.ellipse().map(|pupil| Dilation::draw(pupil, rng));
         }
+        let sources = movement.sources();
         LabelledImage {
             name: sample.name.clone(),
-            image: self.corrupt(&movement.image(&sample.image, rng), rng),
-            classes: movement.classes(&sample.classes),
+            image: self.corrupt(&sources.image(&sample.image, rng), rng),
+            classes: sources.classes(&sample.classes),
             kind: sample.kind,
         }
     }
 
     /// A copy of `image` that is only moved.
     pub fn move_image(&self, image: &GreyImage, rng: &mut Rng) -> GreyImage {
-        Movement::draw(image.size(), &self.augments, rng).image(image, rng)
+        Movement::draw(image.size(), &self.augments, rng).sources().image(image, rng)
     }
 
     /// Those of the augmentations that leave the label where it is.

@@ -7,9 +7,9 @@ use crate::Rng;
 use crate::data::draws::between;
 
 pub(super) fn relit(tones: &Plane<f32>, rng: &mut Rng) -> Plane<f32> {
-    let shaded = (0..rng.integer(0..=2)).fold(tones.clone(), |tones, _| shadow(&tones, rng));
+    let shaded = (0..rng.integer(0..=2)).fold(tones.clone(), |tones, _| shadow(tones, rng));
     let exposed = exposure(&shaded, rng);
-    (0..rng.integer(0..=2)).fold(exposed, |tones, _| glare(&tones, rng))
+    (0..rng.integer(0..=2)).fold(exposed, |tones, _| glare(tones, rng))
 }
 
 /// Another gamma, and a gain that takes the mean towards any brightness.
@@ -22,29 +22,29 @@ fn exposure(tones: &Plane<f32>, rng: &mut Rng) -> Plane<f32> {
 }
 
 /// Darkens one side of a line, as a frame or a nose does, or a band along it, as a lid does.
-fn shadow(tones: &Plane<f32>, rng: &mut Rng) -> Plane<f32> {
+fn shadow(tones: Plane<f32>, rng: &mut Rng) -> Plane<f32> {
     let (origin, (sine, cosine)) = (somewhere(tones.size(), rng), between(0.0, TAU, rng).sin_cos());
     let side = tones.size().shorter_side() as f32;
     let (softness, depth) = (side * between(0.1, 0.6, rng).powi(2), between(0.2, 0.85, rng));
     let is_band = rng.chance(0.3);
-    Plane::from_fn(tones.size(), |x, y| {
-        let across = ((x as f32 - origin[0]) * cosine + (y as f32 - origin[1]) * sine) / softness;
+    tones.map_at(|[x, y], tone| {
+        let across = ((x - origin[0]) * cosine + (y - origin[1]) * sine) / softness;
         let cover =
             if is_band { 1.0 / (1.0 + across * across) } else { 0.5 + 0.5 * across / (1.0 + across.abs()) };
-        tones[(x, y)] * (1.0 - depth * cover)
+        tone * (1.0 - depth * cover)
     })
 }
 
 /// A lamp's reflection with its halo, round or drawn out into a streak.
-fn glare(tones: &Plane<f32>, rng: &mut Rng) -> Plane<f32> {
+fn glare(tones: Plane<f32>, rng: &mut Rng) -> Plane<f32> {
     let (centre, (sine, cosine)) = (somewhere(tones.size(), rng), between(0.0, TAU, rng).sin_cos());
     let radius = tones.size().shorter_side() as f32 * between(0.1, 0.3, rng).powi(2);
     let (stretch, strength) = (between(1.0, 2.0, rng).powi(2), between(0.2, 1.5, rng).powi(2));
-    Plane::from_fn(tones.size(), |x, y| {
-        let (right, down) = ((x as f32 - centre[0]) / radius, (y as f32 - centre[1]) / radius);
+    tones.map_at(|[x, y], tone| {
+        let (right, down) = ((x - centre[0]) / radius, (y - centre[1]) / radius);
         let square =
             ((right * cosine + down * sine) / stretch).powi(2) + (down * cosine - right * sine).powi(2);
-        tones[(x, y)] + strength / (1.0 + square).powi(2)
+        tone + strength / (1.0 + square).powi(2)
     })
 }
 

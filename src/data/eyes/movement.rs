@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::plane::{nearest, whole_and_fraction};
 use super::warps::{Blink, Dilation};
 use super::{Augment, Class, GreyImage, Plane, Size};
 use crate::Rng;
@@ -41,35 +42,53 @@ impl Movement {
         Self { rows, shift, size, noisy_margin: on(Augment::Shift), dilation: None, blink: None }
     }
 
-    /// Where a pixel comes from, unless it is in a noisy margin.
-    fn source(&self, x: usize, y: usize) -> Option<[f32; 2]> {
-        let middle = [self.size.width, self.size.height].map(|length| (length - 1) as f32 / 2.0);
-        let (x, y) = (x as f32 - middle[0], y as f32 - middle[1]);
-        let source = [0, 1].map(|axis| self.rows[axis][0] * x + self.rows[axis][1] * y + self.shift[axis]);
-        let inside = !self.noisy_margin || (0..2).all(|axis| source[axis].abs() <= middle[axis] + 0.5);
-        let source = [0, 1].map(|axis| source[axis] + middle[axis]);
-        let source = self.dilation.as_ref().map_or(source, |dilation| dilation.source(source));
-        let source = self.blink.as_ref().map_or(source, |blink| blink.source(source));
-        inside.then(|| [0, 1].map(|axis| source[axis].clamp(0.0, 2.0 * middle[axis])))
-    }
-
-    pub fn image(&self, image: &GreyImage, rng: &mut Rng) -> GreyImage {
-        Plane::from_fn(self.size, |x, y| match self.source(x, y) {
-            Some([x, y]) => {
-                let along = |y: f32| {
-                    let [left, right] =
-                        [x.floor(), x.ceil()].map(|x| f32::from(image[(x as usize, y as usize)]));
-                    left + (right - left) * x.fract()
-                };
-                let (above, below) = (along(y.floor()), along(y.ceil()));
-                (above + (below - above) * y.fract()).round() as u8
+    /// Where each pixel comes from. The image and its label share this.
+    pub fn sources(&self) -> Sources {
+        let [middle_x, middle_y] =
+            [self.size.width, self.size.height].map(|length| (length - 1) as f32 / 2.0);
+        let [across, down] = self.rows;
+        Sources(Plane::from_fn(self.size, |x, y| {
+            let right = x as i32 as f32 - middle_x;
+            let below = y as i32 as f32 - middle_y;
+            let x = across[0] * right + across[1] * below + self.shift[0];
+            let y = down[0] * right + down[1] * below + self.shift[1];
+            if self.noisy_margin && (x.abs() > middle_x + 0.5 || y.abs() > middle_y + 0.5) {
+                return None;
             }
+            let source = [x + middle_x, y + middle_y];
+            let source = self.dilation.as_ref().map_or(source, |dilation| dilation.source(source));
+            let [x, y] = self.blink.as_ref().map_or(source, |blink| blink.source(source));
+            Some([x.clamp(0.0, 2.0 * middle_x), y.clamp(0.0, 2.0 * middle_y)])
+        }))
+    }
+}
+
+/// For each pixel, a point inside the image that is moved, or none in a noisy margin.
+pub(super) struct Sources(Plane<Option<[f32; 2]>>);
+
+impl Sources {
+    pub fn image(&self, image: &GreyImage, rng: &mut Rng) -> GreyImage {
+        self.0.map(|source| match source {
+            Some(point) => nearest(bilinear(image, point)) as u8,
             None => rng.integer(0..=255) as u8,
         })
     }
 
     pub fn classes(&self, classes: &Plane<Class>) -> Plane<Class> {
-        let nearest = |[x, y]: [f32; 2]| classes[(x.round() as usize, y.round() as usize)];
-        Plane::from_fn(self.size, |x, y| self.source(x, y).map_or(Class::Background, nearest))
+        self.0.map(|source| source.map_or(Class::Background, |[x, y]| classes[(nearest(x), nearest(y))]))
     }
+}
+
+#[inline]
+fn bilinear(image: &GreyImage, [x, y]: [f32; 2]) -> f32 {
+    let Size { width, height } = image.size();
+    let (left, x_share) = whole_and_fraction(x);
+    let (top, y_share) = whole_and_fraction(y);
+    let right = (left + 1).min(width - 1);
+    let along = |row: usize| {
+        let from = f32::from(image[(left, row)]);
+        from + (f32::from(image[(right, row)]) - from) * x_share
+    };
+    let above = along(top);
+    above + (along((top + 1).min(height - 1)) - above) * y_share
 }

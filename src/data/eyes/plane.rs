@@ -129,11 +129,21 @@ impl GreyImage {
 impl Plane<f32> {
     /// The reverse of [`GreyImage::tones`].
     pub(super) fn greys(&self) -> GreyImage {
-        self.map(|tone| (255.0 * tone).round() as u8)
+        self.map(|tone| nearest(255.0 * tone).min(255) as u8)
     }
 
     pub(super) fn mean(&self) -> f32 {
         (self.pixels.iter().copied().map(f64::from).sum::<f64>() / self.pixels.len() as f64) as f32
+    }
+
+    /// Each value changed by where it is. A row is one loop over a slice, which the compiler vectorises.
+    pub(super) fn map_at(mut self, change: impl Fn([f32; 2], f32) -> f32) -> Self {
+        for (row, y) in self.pixels.chunks_exact_mut(self.size.width).zip(0i32..) {
+            for (x, value) in row.iter_mut().enumerate() {
+                *value = change([x as i32 as f32, y as f32], *value);
+            }
+        }
+        self
     }
 
     pub(super) fn zip(&self, other: &Self, combine: impl Fn(f32, f32) -> f32) -> Self {
@@ -159,4 +169,20 @@ impl Plane<f32> {
         ImageBuffer::from_raw(self.size.width as u32, self.size.height as u32, self.pixels())
             .expect("a plane has a value for each pixel")
     }
+}
+
+// `floor` and `round` are calls into the C library on the x86-64 baseline, and cost more than the rest of a pixel.
+
+/// Both parts of a number from 0 up to 2^31. A negative one has a whole part of 0.
+#[inline]
+pub(super) fn whole_and_fraction(value: f32) -> (usize, f32) {
+    let whole = (value as i32).max(0);
+    (whole as usize, value - whole as f32)
+}
+
+/// The whole number nearest to one below 2^31, and at least 0. Halves go up.
+#[inline]
+pub(super) fn nearest(value: f32) -> usize {
+    let (whole, fraction) = whole_and_fraction(value);
+    whole + usize::from(fraction >= 0.5)
 }

@@ -1,5 +1,6 @@
 //! What an eye itself does, as maps from each pixel to its source.
 
+use super::plane::nearest;
 use super::{Class, Ellipse, Plane};
 use crate::Rng;
 use crate::data::draws::between;
@@ -28,9 +29,12 @@ impl Dilation {
         }
     }
 
+    #[inline]
     pub fn source(&self, pixel: [f32; 2]) -> [f32; 2] {
-        let offset = [0, 1].map(|axis| pixel[axis] - self.centre[axis]);
-        let [along, across] = self.axes.map(|axis| axis[0] * offset[0] + axis[1] * offset[1]);
+        let right = pixel[0] - self.centre[0];
+        let down = pixel[1] - self.centre[1];
+        let along = self.axes[0][0] * right + self.axes[0][1] * down;
+        let across = self.axes[1][0] * right + self.axes[1][1] * down;
         let scale = match (along * along + across * across).sqrt() {
             radius if radius >= DILATION_REACH => return pixel,
             radius if radius <= self.factor => 1.0 / self.factor,
@@ -39,7 +43,7 @@ impl Dilation {
                     / radius
             }
         };
-        [0, 1].map(|axis| self.centre[axis] + scale * offset[axis])
+        [self.centre[0] + scale * right, self.centre[1] + scale * down]
     }
 }
 
@@ -67,7 +71,7 @@ impl Blink {
     }
 
     pub fn source(&self, [x, y]: [f32; 2]) -> [f32; 2] {
-        let [above, below] = self.lids[(x.round() as usize).min(self.lids.len() - 1)];
+        let [above, below] = self.lids[nearest(x).min(self.lids.len() - 1)];
         [x, if y < below { y * above / below } else { y }]
     }
 }

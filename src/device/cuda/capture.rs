@@ -7,13 +7,15 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use cudarc::driver::DriverError;
 use cudarc::driver::result::{graph, stream};
-use cudarc::driver::sys::{self, CUstreamCaptureMode};
+use cudarc::driver::sys::{self, CUresult, CUstreamCaptureMode};
 
+use super::assertions::{Assertion, Assertions};
 use super::gpu::new_stream;
 use super::memory::Block;
 use super::{During, Gpu, Handle};
-use crate::device::{Array, Draw, lock};
+use crate::device::{Array, Draw, lock, random};
 use crate::error::{Error, Result, ensure};
 
 thread_local! {
@@ -30,6 +32,7 @@ struct Capture {
     /// The first draw of the generator, and where replays put theirs.
     first_draw: Draw,
     seed_address: u64,
+    assertions: Assertions,
 }
 
 pub(crate) fn is_running() -> bool {
@@ -86,12 +89,20 @@ pub(super) fn relative_draw(draw: Draw) -> Result<Option<[u64; 3]>> {
     })
 }
 
+/// Makes `assertion` one of the graph that is being captured, and gives the parameter for its kernel.
+pub(super) fn add_assertion(assertion: Assertion) -> [u64; 2] {
+    CAPTURE.with_borrow_mut(|capture| {
+        capture.as_mut().expect("outside a capture the host does the checking").assertions.add(assertion)
+    })
+}
+
 /// Launches that were recorded and can be replayed.
 pub(crate) struct Graph {
     gpu: &'static Gpu,
     executable: Handle<sys::CUgraphExec>,
     arena: Vec<Arc<Block>>,
     _used: HashMap<u64, Option<Arc<Block>>>,
+    assertions: Arc<Assertions>,
 }
 
 impl Graph {
@@ -106,6 +117,7 @@ impl Graph {
         gpu.live_stream("another capture")?;
         let capture = Capture {
             gpu,
+            assertions: Assertions::new(gpu)?,
             stream: new_stream()?,
             arena: Vec::new(),
             used: HashMap::new(),
@@ -113,9 +125,15 @@ impl Graph {
             seed_address: seed.address()?,
         };
         let recording = Recording::start(capture)?;
-        let result = work();
+        let (result, drew_on_host) = random::watch_host_draws(work);
         let graph = recording.finish();
         let result = result?;
+        ensure!(
+            !drew_on_host,
+            "capture",
+            "the step draws a random number on the host, which every replay would repeat; \
+             draw a tensor on the GPU, or make the number an input"
+        );
         Ok((graph?, result))
     }
 
@@ -126,8 +144,13 @@ impl Graph {
 
     pub(crate) fn launch(&self) -> Result<()> {
         let stream = self.gpu.live_stream("another captured step")?;
+        self.assertions.take_failure()?;
         // SAFETY: the graph is alive, and holds all the memory that its kernels use.
-        unsafe { graph::launch(self.executable.0, stream) }.during("replaying a step")
+        self.gpu
+            .with_room(|| unsafe { graph::launch(self.executable.0, stream) })
+            .during("replaying a step")?;
+        lock(&self.gpu.unread_assertions).add(&self.assertions);
+        Ok(())
     }
 }
 
@@ -158,7 +181,7 @@ impl Recording {
 
     fn finish(&self) -> Result<Graph> {
         let ended = || Error::invalid("capture", "the capture has ended");
-        let Capture { gpu, stream, arena, used, .. } = CAPTURE.take().ok_or_else(ended)?;
+        let Capture { gpu, stream, arena, used, assertions, .. } = CAPTURE.take().ok_or_else(ended)?;
         let bound = gpu.bind();
         let mut executable = std::ptr::null_mut();
         // SAFETY: the stream is this capture's own, and the recorded graph is not used after it is destroyed.
@@ -171,8 +194,17 @@ impl Recording {
             })
         };
         lock(&gpu.memory).captures -= 1;
+        if instantiated == Err(DriverError(CUresult::CUDA_ERROR_OUT_OF_MEMORY)) {
+            return Err(Error::out_of_memory(gpu.device(), arena.iter().map(|block| block.size).sum()));
+        }
         bound.and(instantiated.during("capturing a step"))?;
-        Ok(Graph { gpu, executable: Handle(executable), arena, _used: used })
+        Ok(Graph {
+            gpu,
+            executable: Handle(executable),
+            arena,
+            _used: used,
+            assertions: Arc::new(assertions),
+        })
     }
 }
 

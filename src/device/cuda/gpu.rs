@@ -6,6 +6,7 @@ use cudarc::driver::result::stream::{self, StreamKind};
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
 use cudarc::driver::{CudaContext, DriverError, result};
 
+use super::assertions::UnreadAssertions;
 use super::launch::Kernels;
 use super::memory::Memory;
 use super::transfer::Uploads;
@@ -28,6 +29,7 @@ pub(crate) struct Gpu {
     pub(super) memory: Mutex<Memory>,
     pub(super) kernels: Mutex<Kernels>,
     pub(super) uploads: Mutex<Uploads>,
+    pub(super) unread_assertions: Mutex<UnreadAssertions>,
 }
 
 impl Gpu {
@@ -73,6 +75,7 @@ impl Gpu {
             memory: Mutex::new(Memory::new()),
             kernels: Mutex::default(),
             uploads: Mutex::new(Uploads::new()?),
+            unread_assertions: Mutex::default(),
             context,
         })
     }
@@ -101,10 +104,30 @@ impl Gpu {
         Ok(self.stream.0)
     }
 
+    /// Waits for all that is queued, and fails if an [assertion](super::assertions) in it did.
     pub(crate) fn synchronize(&self) -> Result<()> {
+        self.wait_for_kernels()?;
+        lock(&self.unread_assertions).check(self)
+    }
+
+    pub(super) fn wait_for_kernels(&self) -> Result<()> {
         let stream = self.live_stream("waiting for the GPU")?;
         // SAFETY: the stream is never destroyed.
         unsafe { stream::synchronize(stream) }.during("a kernel")
+    }
+
+    /// Makes a call for which the driver needs memory of its own. If there is none, the pool gives way.
+    pub(super) fn with_room<T>(
+        &self,
+        mut call: impl FnMut() -> Result<T, DriverError>,
+    ) -> Result<T, DriverError> {
+        match call() {
+            Err(DriverError(CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => {
+                self.empty_cache();
+                call()
+            }
+            outcome => outcome,
+        }
     }
 
     pub(crate) fn empty_cache(&self) {
@@ -117,9 +140,14 @@ pub(super) fn new_stream() -> Result<Handle<sys::CUstream>> {
     stream::create(StreamKind::NonBlocking).map(Handle).during("creating a stream")
 }
 
+/// Every other call into the driver panics unless this holds.
+pub(crate) fn is_driver_installed() -> bool {
+    // SAFETY: this loads NVIDIA's library, whose start-up code we trust.
+    unsafe { sys::is_culib_present() }
+}
+
 fn count_devices() -> Result<usize> {
-    // SAFETY: this loads NVIDIA's library, whose start-up code we trust. Every other call panics without it.
-    if !unsafe { sys::is_culib_present() } {
+    if !is_driver_installed() {
         return Err(Error::Cuda("no NVIDIA driver is installed".into()));
     }
     // First the version: an old driver may lack functions that we call.

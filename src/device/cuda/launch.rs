@@ -10,7 +10,7 @@ use bytemuck::{NoUninit, Pod, Zeroable};
 use cudarc::driver::result;
 use cudarc::driver::sys::{self, CUfunction_attribute};
 
-use super::{During, Gpu, Handle, capture};
+use super::{Cost, During, Gpu, Handle, capture, trace};
 use crate::device::{Array, Draw, lock};
 use crate::error::{Error, Result};
 
@@ -63,6 +63,21 @@ impl Module {
     /// The arguments must have the types and order of the kernel's parameters, and describe their arrays truly.
     /// No array that the kernel writes may be visible elsewhere.
     pub(crate) unsafe fn launch(&self, kernel: &str, grid: Grid, arguments: &[&dyn Argument]) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.launch_with_cost(kernel, grid, Cost::default(), arguments) }
+    }
+
+    /// The same, with what a [trace](super::trace_kernels) is to count besides the arrays among the arguments.
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch).
+    pub(crate) unsafe fn launch_with_cost(
+        &self,
+        kernel: &str,
+        grid: Grid,
+        cost: Cost,
+        arguments: &[&dyn Argument],
+    ) -> Result<()> {
         if grid.blocks == 0 {
             return Ok(());
         }
@@ -75,11 +90,19 @@ impl Module {
         let mut pointers: Vec<*mut c_void> =
             packed.starts.iter().map(|&start| words.wrapping_add(start).cast()).collect();
         let (blocks, threads) = ((grid.blocks as u32, 1, 1), (grid.threads as u32, 1, 1));
-        // SAFETY: the caller vouches for the arguments, which the driver copies before it returns.
-        unsafe {
-            result::launch_kernel(function, blocks, threads, grid.shared_bytes as u32, stream, &mut pointers)
+        let shared_bytes = grid.shared_bytes as u32;
+        let mut launch = || {
+            // SAFETY: the caller vouches for the arguments, which the driver copies before it returns.
+            let queue = || unsafe {
+                result::launch_kernel(function, blocks, threads, shared_bytes, stream, &mut pointers)
+            };
+            gpu.with_room(queue).during(format_args!("launching {kernel}"))
+        };
+        if !trace::is_tracing() {
+            return launch();
         }
-        .during(format_args!("launching {kernel}"))
+        let array_bytes: usize = arguments.iter().map(|argument| argument.device_bytes()).sum();
+        trace::record(gpu, stream, kernel, Cost { bytes: cost.bytes + array_bytes, ..cost }, launch)
     }
 
     fn function(&self, gpu: &Gpu, name: &str, shared_bytes: usize) -> Result<sys::CUfunction> {
@@ -98,9 +121,10 @@ impl Module {
                     None => result::module::load_data(ptx.as_ptr().cast())?,
                 };
                 modules.insert(key, Handle(module));
-                result::module::get_function(module, symbol)
+                result::module::get_function(module, symbol.clone())
             };
-            functions.insert(name.into(), (Handle(load().during(format_args!("loading {name}"))?), 0));
+            let function = gpu.with_room(load).during(format_args!("loading {name}"))?;
+            functions.insert(name.into(), (Handle(function), 0));
         }
         let (Handle(function), granted) = functions.get_mut(name).expect("it is loaded");
         if shared_bytes > *granted {
@@ -136,6 +160,11 @@ impl Packed {
 /// What can be passed to a kernel.
 pub(crate) trait Argument {
     fn pack(&self, packed: &mut Packed) -> Result<()>;
+
+    /// The size of what it points to.
+    fn device_bytes(&self) -> usize {
+        0
+    }
 }
 
 impl Array {
@@ -153,6 +182,14 @@ impl Argument for Array {
         packed.gpu.get_or_insert(self.cuda_buffer().gpu());
         packed.push(&self.address()?)
     }
+
+    /// An axis that is broadcast counts once.
+    fn device_bytes(&self) -> usize {
+        let axes = self.shape().iter().zip(self.layout().strides.iter());
+        let elements: usize =
+            axes.map(|(&len, &stride)| if stride == 0 { len.min(1) } else { len }).product();
+        elements * self.dtype().size()
+    }
 }
 
 /// A pointer that may be null.
@@ -162,6 +199,10 @@ impl Argument for Option<&Array> {
             Some(array) => array.pack(packed),
             None => packed.push(&0u64),
         }
+    }
+
+    fn device_bytes(&self) -> usize {
+        self.map_or(0, Array::device_bytes)
     }
 }
 

@@ -13,6 +13,14 @@ use crate::error::{Error, Result};
 /// Set to `off`, each tensor gets an allocation of its exact size, so that memory checkers see its bounds.
 const POOL_SWITCH: &str = "OCULOGRAD_CUDA_POOL";
 
+/// What may lie idle in any program, however little it needs.
+const LEAST_SPARE: usize = 256 << 20;
+
+/// Enough for the first step of a usual model to free nothing, so that its second is warm already.
+fn spare(peak: usize) -> usize {
+    LEAST_SPARE.max(2 * peak)
+}
+
 pub(super) struct Memory {
     pool: Pool<Allocation>,
     pooled: bool,
@@ -23,7 +31,7 @@ pub(super) struct Memory {
 impl Memory {
     pub(super) fn new() -> Self {
         let pooled = std::env::var_os(POOL_SWITCH).is_none_or(|switch| switch != "off");
-        Self { pool: Pool::new(|peak| peak / 2), pooled, captures: 0 }
+        Self { pool: Pool::settling(spare), pooled, captures: 0 }
     }
 
     pub(super) fn empty_cache(&mut self) {
@@ -55,7 +63,7 @@ impl Allocation {
 impl Drop for Allocation {
     fn drop(&mut self) {
         // A GPU that has failed keeps the memory: there is nobody to tell, and the next call reports the failure.
-        if self.gpu.synchronize().is_ok() {
+        if self.gpu.wait_for_kernels().is_ok() {
             // SAFETY: the address is this allocation's own, and all kernels that used it have finished.
             let _ = unsafe { result::free_sync(self.address) };
         }
@@ -122,6 +130,11 @@ impl CudaBuffer {
     /// Where the buffer starts. A capture on this thread holds on to it from now on.
     pub(crate) fn address(&self) -> CUdeviceptr {
         capture::retain(&self.block);
+        self.unretained_address()
+    }
+
+    /// The same, for a caller that keeps the buffer alive for the graph itself.
+    pub(super) fn unretained_address(&self) -> CUdeviceptr {
         self.block.address()
     }
 }

@@ -3,16 +3,21 @@
 //! All of a GPU's kernels run in order on one stream, whichever thread launches them. So memory can be used
 //! again as soon as the host lets go of it, and nothing waits until a result is read.
 
+mod assertions;
 mod capture;
 mod gpu;
 mod launch;
 mod memory;
+mod trace;
 mod transfer;
 
+pub(crate) use assertions::Assertion;
 pub(crate) use capture::{Graph, is_running as is_capturing};
-pub(crate) use gpu::Gpu;
+pub(crate) use gpu::{Gpu, is_driver_installed};
 pub(crate) use launch::{Argument, Divisor, Grid, Module, Plain, int};
 pub(crate) use memory::CudaBuffer;
+pub(crate) use trace::{Cost, is_tracing};
+pub use trace::{KernelLaunch, trace_kernels};
 pub(crate) use transfer::{download, upload};
 
 use cudarc::driver::DriverError;

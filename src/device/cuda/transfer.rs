@@ -12,7 +12,7 @@ use super::gpu::new_stream;
 use super::memory::Allocation;
 use super::{During, Gpu, Handle};
 use crate::device::{Array, lock};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 const PIECE: usize = 4 << 20;
 /// How far uploads can run ahead of the kernels.
@@ -38,24 +38,40 @@ impl Uploads {
 
     /// A stage that nothing is using, now last in the queue.
     fn free_stage(&mut self, gpu: &'static Gpu) -> Result<&Stage> {
-        // SAFETY: events are never destroyed.
-        let is_free = |stage: &Stage| unsafe { event::query(stage.delivered.0) }.is_ok();
-        if self.stages.len() < MOST_PIECES && !self.stages.front().is_some_and(is_free) {
-            let new_event = || {
-                event::create(CUevent_flags::CU_EVENT_DISABLE_TIMING).map(Handle).during("creating an event")
-            };
-            let (landing, landed, delivered) = (Allocation::new(gpu, PIECE)?, new_event()?, new_event()?);
-            // SAFETY: the memory is written before it is read.
-            let pinned = Handle(unsafe { result::malloc_host(PIECE, 0) }.during("pinning memory")?.cast());
-            self.stages.push_back(Stage { pinned, landing, landed, delivered });
-        } else {
-            if !is_free(&self.stages[0]) {
-                // SAFETY: events are never destroyed.
-                unsafe { event::synchronize(self.stages[0].delivered.0) }.during("a kernel")?;
+        if self.stages.len() < MOST_PIECES && !self.stages.front().is_some_and(Stage::is_free) {
+            match Stage::new(gpu) {
+                // On a card that is full, uploads run less far ahead.
+                Err(Error::OutOfMemory { .. }) if !self.stages.is_empty() => {}
+                Err(Error::OutOfMemory { .. }) => {
+                    gpu.empty_cache();
+                    self.stages.push_front(Stage::new(gpu)?);
+                }
+                stage => self.stages.push_front(stage?),
             }
-            self.stages.rotate_left(1);
         }
+        if !self.stages[0].is_free() {
+            // SAFETY: events are never destroyed.
+            unsafe { event::synchronize(self.stages[0].delivered.0) }.during("a kernel")?;
+        }
+        self.stages.rotate_left(1);
         Ok(&self.stages[self.stages.len() - 1])
+    }
+}
+
+impl Stage {
+    fn new(gpu: &'static Gpu) -> Result<Self> {
+        let new_event =
+            || event::create(CUevent_flags::CU_EVENT_DISABLE_TIMING).map(Handle).during("creating an event");
+        let landing = Allocation::new(gpu, PIECE)?;
+        // SAFETY: the memory is written before it is read.
+        let pinned = Handle(unsafe { result::malloc_host(PIECE, 0) }.during("pinning memory")?.cast());
+        Ok(Self { pinned, landing, landed: new_event()?, delivered: new_event()? })
+    }
+
+    /// An event that was never recorded counts as complete, so a new stage is free.
+    fn is_free(&self) -> bool {
+        // SAFETY: events are never destroyed.
+        unsafe { event::query(self.delivered.0) }.is_ok()
     }
 }
 

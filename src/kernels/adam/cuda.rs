@@ -1,7 +1,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::{Settings, Slot};
-use crate::device::cuda::{Grid, Module, Plain, int};
+use crate::device::cuda::{Cost, Grid, Module, Plain, int};
 use crate::error::Result;
 
 static MODULE: Module = Module(include_str!("adam.ptx"));
@@ -52,12 +52,16 @@ pub(super) fn update(settings: &Settings, slots: &[&mut Slot]) -> Result<()> {
             };
             blocks += len.div_ceil(BLOCK_LEN);
         }
+        // The weight, its gradient and both moments are behind the table's addresses.
+        let floats: usize = slots.iter().map(|slot| 4 * slot.weight.numel()).sum();
+        let cost = Cost { bytes: floats * size_of::<f32>(), ..Cost::default() };
         // SAFETY: each slot's arrays are dense in one order, and all but the gradient are writable.
         unsafe {
             MODULE.launch("adam_count", Grid::blocks(1), &[learning_rate, &table, &slots.len()])?;
-            MODULE.launch(
+            MODULE.launch_with_cost(
                 "adam_update",
                 Grid::blocks(blocks),
+                cost,
                 &[learning_rate, &table, &slots.len(), &numbers],
             )?;
         }

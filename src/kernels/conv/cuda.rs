@@ -4,6 +4,14 @@ use crate::error::Result;
 use crate::kernels::cuda_gemm::{Form, Phase, Product, Side, Tier};
 use crate::kernels::floats;
 
+impl Geometry {
+    /// The same for the convolution and for each of its gradients.
+    pub(super) fn multiply_adds(&self) -> usize {
+        let links: usize = self.axes.iter().map(|axis| axis.output * axis.kernel).product();
+        self.batch * links * self.out_channels * (self.in_channels / self.groups)
+    }
+}
+
 pub(super) fn convolve(
     geometry: &Geometry,
     wanted: Operand,
@@ -27,6 +35,7 @@ pub(super) fn convolve(
     let forward = Product {
         form: Form::Forward,
         tier,
+        multiply_adds: geometry.multiply_adds(),
         a: &a,
         b: &b,
         bias: bias.as_ref(),

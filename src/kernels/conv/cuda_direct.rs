@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::{Axis, Geometry, Operand};
-use crate::device::cuda::{Divisor, Grid, Module, Plain, int};
+use crate::device::cuda::{Cost, Divisor, Grid, Module, Plain, int};
 use crate::device::{Array, Order};
 use crate::error::Result;
 use crate::kernels::floats;
@@ -57,14 +57,16 @@ pub(super) fn depthwise(
     let [first, second] = [0, 1].map(|which| floats::dense(given[which], wanted.others()[which].order()));
     let (first, second, shape, layout) = (first?, second?, geometry.shape(wanted), for_kernel(geometry)?);
     let size: usize = shape.iter().product();
+    let cost = Cost::multiply_adds(geometry.multiply_adds());
     if wanted != Operand::Weight {
         let (out, transposed) =
             (floats::output_beside(&first, &shape, wanted.order())?, wanted == Operand::Input);
         // SAFETY: all are dense in their orders, with the geometry's shapes.
         unsafe {
-            MODULE.launch(
+            MODULE.launch_with_cost(
                 "depthwise",
                 Grid::threads(size),
+                cost,
                 &[&out, &first, &second, &bias, &layout, &transposed, &size],
             )?
         };
@@ -76,9 +78,10 @@ pub(super) fn depthwise(
     let grid = Grid::threads(parts.numel());
     // SAFETY: as above.
     unsafe {
-        MODULE.launch(
+        MODULE.launch_with_cost(
             "depthwise_weight_gradient",
             grid,
+            cost,
             &[&parts, &first, &second, &layout, &pixels, &CHAIN, &parts.numel()],
         )?
     };

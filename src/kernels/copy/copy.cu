@@ -13,6 +13,11 @@ KERNEL fill(void* out, u64 bits, int size, int count) {
     }
 }
 
+KERNEL arange(i64* out, int count) {
+    int i = thread_number();
+    if (i < count) out[i] = i;
+}
+
 template <class Moved>
 INLINE void move(u8* out, const u8* x, int2 at, int size) {
     *reinterpret_cast<Moved*>(out + i64(at.x) * size) = *reinterpret_cast<const Moved*>(x + i64(at.y) * size);

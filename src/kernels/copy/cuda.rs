@@ -14,6 +14,12 @@ pub(super) fn fill(out: &mut Array, element: &[u8]) -> Result<()> {
     unsafe { MODULE.launch("fill", Grid::threads(count), &[out, &bits, &element.len(), &count]) }
 }
 
+pub(super) fn arange(out: &mut Array) -> Result<()> {
+    let count = out.numel();
+    // SAFETY: `out` is dense, and holds `i64`.
+    unsafe { MODULE.launch("arange", Grid::threads(count), &[out, &count]) }
+}
+
 /// Both arrays are dense in the same order.
 pub(super) fn convert(out: &mut Array, x: &Array) -> Result<()> {
     let (count, to, from) = (x.numel(), out.dtype(), x.dtype());

@@ -22,6 +22,17 @@ pub(crate) fn full(shape: &[usize], order: Order, value: f64, options: TensorOpt
     Ok(out)
 }
 
+/// The whole numbers from 0 up to `end`, as `i64`.
+pub(crate) fn arange(end: usize, device: Device) -> Result<Array> {
+    let mut out = Array::empty(&[end], Order::RowMajor, (DType::I64, device))?;
+    match device {
+        Device::Cpu => out.host_mut::<i64>().iter_mut().zip(0..).for_each(|(slot, number)| *slot = number),
+        #[cfg(feature = "cuda")]
+        Device::Cuda(_) => cuda::arange(&mut out)?,
+    }
+    Ok(out)
+}
+
 /// A dense copy of `x` in `order`, in a buffer of its own.
 pub(crate) fn duplicate(x: &Array, order: Order) -> Result<Array> {
     let mut out = Array::empty(x.shape(), order, x.options())?;

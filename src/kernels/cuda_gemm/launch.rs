@@ -6,7 +6,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::{Form, Phase, Product, Side, Tier};
-use crate::device::cuda::{Divisor, Grid, Module, Plain, int};
+use crate::device::cuda::{Cost, Divisor, Grid, Module, Plain, int};
 use crate::device::{Array, Order};
 use crate::error::Result;
 use crate::kernels::floats;
@@ -129,21 +129,42 @@ impl Product<'_> {
             Form::DataGradient => "data_gradient",
             Form::WeightGradient => "weight_gradient",
         };
+        // All of it is booked to the first launch.
+        let mut cost = self.cost(&tiling)?;
         for phases in self.phases.chunks(MAX_PHASES) {
             let blocks = tiling.tiles[0] * tiling.tiles[1] * phases.len() * tiling.slices * self.instances;
             let (grid, product) =
                 (Grid { blocks, threads, shared_bytes }, Plain(self.for_kernel(phases, &tiling, size)?));
             let kernel = format!("{tier}_{form}_{rows}x{columns}");
+            let cost = std::mem::take(&mut cost);
             // SAFETY: the caller's promise.
-            unsafe { module.launch(&kernel, grid, &[self.a, self.b, &self.bias, &c, &product])? };
+            unsafe {
+                module.launch_with_cost(&kernel, grid, cost, &[self.a, self.b, &self.bias, &c, &product])?
+            };
         }
         floats::lying_as(sum_rows(c, tiling.slices, size)?, shape, order)
     }
 
-    /// The rows and the depth of the largest phase.
-    fn extent(&self) -> Result<[usize; 2]> {
+    fn cost(&self, tiling: &Tiling) -> Result<Cost> {
+        let [tile_rows, tile_columns] = tiling.tile;
+        let columns = self.instances * self.columns.next_multiple_of(tile_columns);
+        let mut padded = 0;
+        for phase in self.phases.chunks(1) {
+            let [rows, depth] = self.extent(phase)?;
+            padded += rows.next_multiple_of(tile_rows) * depth.next_multiple_of(self.step()) * columns;
+        }
+        Ok(Cost { padded_flops: 2 * padded, ..Cost::multiply_adds(self.multiply_adds) })
+    }
+
+    /// The terms of the sum that a block takes at once.
+    fn step(&self) -> usize {
+        STEP_BYTES / 16 * self.tier.chunk()
+    }
+
+    /// The rows and the depth of the largest of `phases`.
+    fn extent(&self, phases: &[Phase]) -> Result<[usize; 2]> {
         let most = |len: fn(&Side) -> usize| {
-            self.phases.iter().map(|phase| len(&phase.sides[0]) * len(&phase.sides[1])).max()
+            phases.iter().map(|phase| len(&phase.sides[0]) * len(&phase.sides[1])).max()
         };
         let pixels = self.images.saturating_mul(most(|side| side.pixels).unwrap_or(0));
         let patch = self.channels.saturating_mul(most(|side| side.taps).unwrap_or(0));
@@ -156,8 +177,9 @@ impl Product<'_> {
     }
 
     fn tiling(&self) -> Result<Tiling> {
-        let ([rows, depth], multiprocessors) = (self.extent()?, self.a.cuda_buffer().gpu().multiprocessors);
-        let step = STEP_BYTES / 16 * self.tier.chunk();
+        let [rows, depth] = self.extent(&self.phases)?;
+        let multiprocessors = self.a.cuda_buffer().gpu().multiprocessors;
+        let step = self.step();
         let with = |tile: [usize; 2], resident_blocks: usize, fewest_steps: usize| {
             let tiles = [rows.div_ceil(tile[0]), self.columns.div_ceil(tile[1])];
             let blocks = tiles[0] * tiles[1] * self.phases.len().min(MAX_PHASES) * self.instances;

@@ -45,6 +45,8 @@ pub(super) struct Phase {
 pub(super) struct Product<'a> {
     pub form: Form,
     pub tier: Tier,
+    /// Those of the op itself, without padding.
+    pub multiply_adds: usize,
     pub a: &'a Array,
     pub b: &'a Array,
     /// For each instance and column.

@@ -1,12 +1,24 @@
 use super::Geometry;
 use crate::device::Array;
-use crate::device::cuda::{Divisor, Grid, Module};
+use crate::device::cuda::{Assertion, Divisor, Grid, Module};
 use crate::error::Result;
 
 static MODULE: Module = Module(include_str!("index.ptx"));
 
 /// About what fills a large card.
 const ENOUGH_THREADS: usize = 1 << 17;
+
+pub(super) fn check_places(places: &Array, len: usize, in_range: Assertion) -> Result<()> {
+    let count = places.numel();
+    // SAFETY: `places` is dense.
+    unsafe {
+        MODULE.launch(
+            "check_places",
+            Grid::threads(count),
+            &[places, &count, &len, &in_range.into_argument()],
+        )
+    }
+}
 
 pub(super) fn gather(geometry: Geometry, picked: &mut Array, table: &Array, places: &Array) -> Result<()> {
     let Geometry { len, picks, inner, picks_slices } = geometry;

@@ -1,8 +1,14 @@
 // Between a table of [outer, len, inner] and picks of [outer, picks, inner].
 //
-// In a captured step the host cannot check the places. One that is out of range touches no stray memory, and
-// gives a NaN where the dtype has one.
-#include "../common.cuh"
+// In a captured step the host cannot check the places, so `check_places` does. The step still runs to its end: a
+// place that is out of range touches no stray memory, and gives a NaN where the dtype has one.
+#include "../assertion.cuh"
+
+KERNEL check_places(const i64* places, int count, int len, Assertion in_range) {
+    if (thread_number() >= count) return;
+    u64 place = places[thread_number()];
+    if (place >= u64(len)) in_range.fail(place);
+}
 
 template <class Bits>
 INLINE void pick(void* picked, const void* table, int from, bool inside, Bits otherwise) {

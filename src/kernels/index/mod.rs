@@ -7,6 +7,8 @@ mod reference;
 
 use super::Path;
 use super::copy::{arrange, cast, duplicate};
+#[cfg(feature = "cuda")]
+use crate::device::cuda::Assertion;
 use crate::device::{Array, Order};
 use crate::error::Result;
 
@@ -30,6 +32,12 @@ impl Index {
     /// On the CPU the places must be in range.
     pub(crate) fn new(places: &Array, axis: usize) -> Result<Self> {
         Ok(Self { places: arrange(places, Order::RowMajor)?, axis })
+    }
+
+    /// Has each replay of the step that is being captured check that the places are from 0 up to `len`.
+    #[cfg(feature = "cuda")]
+    pub(crate) fn check_in_replays(&self, len: usize, in_range: Assertion) -> Result<()> {
+        cuda::check_places(&self.places, len, in_range)
     }
 
     pub(crate) fn gather(&self, table: &Array) -> Result<Array> {

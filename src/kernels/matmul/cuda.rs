@@ -40,6 +40,7 @@ pub(super) fn matmul(a: &Array, b: &Array, bias: Option<&Array>, shape: &[usize]
     let product = Product {
         form,
         tier,
+        multiply_adds: batch * m * n * depth,
         a: &a,
         b: &b,
         bias: bias.as_ref(),

@@ -34,7 +34,7 @@ pub(crate) fn sample(
         _ => f32::MANTISSA_DIGITS,
     };
     let values = match options.device {
-        Device::Cpu => cpu::sample(shape, from, bits, draw),
+        Device::Cpu => cpu::sample(shape, from, bits, draw.on_host()),
         #[cfg(feature = "cuda")]
         Device::Cuda(_) => cuda::sample(shape, from, bits, draw, options.device),
     };
@@ -53,12 +53,16 @@ impl Dropout {
         // Images are numbered channels-last, which is how convolutions leave them.
         let order = if x.shape().len() == 4 { Order::ChannelsLast } else { Order::RowMajor };
         let y = match Path::of(&[x]) {
-            Path::Reference => reference::dropout(self, x, order),
-            Path::Cpu => cpu::dropout(self, x, order),
+            Path::Reference => reference::dropout(self.on_host(), x, order),
+            Path::Cpu => cpu::dropout(self.on_host(), x, order),
             #[cfg(feature = "cuda")]
             Path::Cuda => cuda::dropout(self, x, order),
         };
         cast(&y?, x.dtype())
+    }
+
+    fn on_host(self) -> Self {
+        Self { draw: self.draw.on_host(), ..self }
     }
 
     /// An element is kept if the top 24 bits of its word reach this.

@@ -1,5 +1,5 @@
 use super::{Recurrence, Trace};
-use crate::device::cuda::{Grid, Module};
+use crate::device::cuda::{Cost, Grid, Module};
 use crate::device::{Array, Order};
 use crate::error::Result;
 use crate::kernels::floats;
@@ -23,9 +23,10 @@ pub(super) fn forward(recurrence: &Recurrence) -> Result<[Array; 2]> {
     let grid = grid(directions * batch);
     // SAFETY: all are dense, with the shapes that the kernel indexes.
     unsafe {
-        MODULE.launch(
+        MODULE.launch_with_cost(
             recurrence.cell.name(),
             grid,
+            Cost::multiply_adds(batch * time * weight.numel()),
             &[&states, &gates, &inputs, &initial, &weight, &bias, &batch, &time, &hidden],
         )?
     };
@@ -42,9 +43,10 @@ pub(super) fn backward(trace: &Trace, weight: &Array, upstream: &Array) -> Resul
         (new(&shape)?, new(&shape)?, new(&[directions, batch, states.shape()[3]])?);
     // SAFETY: all are row-major, with the shapes that the kernel indexes.
     unsafe {
-        MODULE.launch(
+        MODULE.launch_with_cost(
             &format!("{}_backward", trace.cell.name()),
             grid,
+            Cost::multiply_adds(batch * time * weight.numel()),
             &[
                 &d_inputs,
                 &d_projected,

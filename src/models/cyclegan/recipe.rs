@@ -1,11 +1,16 @@
 //! Ways to train the three CycleGANs.
 
+use std::collections::BTreeSet;
+
+use serde::Deserialize;
+
 use super::{CycleGanConfig, StepConfig, TranslatorConfig};
+use crate::Result;
 use crate::data::eyes::Augment::{
     Blink, Blur, Contrast, Dilation, Flip, Lighting, Noise, Reflections, Scale, Shapes,
 };
 use crate::data::eyes::{Augment, Augmentation};
-use crate::train::{Length, Plan, Schedule};
+use crate::train::{Length, Plan, Schedule, StoredSettings};
 
 /// What a recipe is made for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -85,6 +90,28 @@ impl CycleGanRecipe {
             Preset::Paper => paper,
             Preset::Small => own.tuned(preset, 800, 4, 0.002).residual(),
         }
+    }
+
+    /// The recipe that a checkpoint was made with, to resume it. Scenes to reflect are data, and are not stored.
+    pub fn stored(settings: &StoredSettings) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Stored {
+            model: TranslatorConfig,
+            augmentation: StoredAugmentation,
+            paired: bool,
+            step: StepConfig,
+            pool: usize,
+            fits_threshold: bool,
+        }
+        #[derive(Deserialize)]
+        struct StoredAugmentation {
+            augments: BTreeSet<Augment>,
+            chance: f64,
+        }
+        let Stored { model, augmentation, paired, step, pool, fits_threshold } = settings.parse()?;
+        let augmentation =
+            Augmentation { chance: augmentation.chance, ..Augmentation::of(augmentation.augments) };
+        Ok(Self { plan: settings.plan()?, model, augmentation, paired, step, pool, fits_threshold })
     }
 
     /// The same recipe for going on from a trained model, at a quarter of the rate and of the length.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::pairs::TrainingPairs;
+use super::pairs::{TrainingPairs, decode};
 use super::translator::{ModelFormat, Translator};
 use super::{
     CycleGan, CycleGanLosses, CycleGanRecipe, CycleGanTrainer, ImagePool, StepConfig, TranslatorConfig,
@@ -13,7 +13,7 @@ use crate::data::eyes::{Augmentation, GreyImage, LabelledImage};
 use crate::error::ensure;
 use crate::models::fingerprint::{fingerprint, weights_fingerprint};
 use crate::nn::{Module, Visitor, Weights};
-use crate::train::{Dataset, Goal, Metrics, Task};
+use crate::train::{Dataset, Goal, Metrics, StoredSettings, Task, is_checkpoint, weights_in_checkpoint};
 use crate::{Device, Error, Result, Rng, Tensor};
 
 /// A [`CycleGanTrainer`] with its pools and its data, for a [`Run`](crate::train::Run). `P` is what it is for.
@@ -75,16 +75,25 @@ impl<P: Purpose> CycleGanTask<P> {
         Ok(Self { trainer, pools, config, device, train: Arc::new(train), settings, purpose })
     }
 
-    /// The settings in a model file of this kind.
+    /// The settings in a model file or a checkpoint of this kind.
     pub fn config_in(file: &Weights) -> Result<TranslatorConfig> {
+        if is_checkpoint(file) {
+            return Ok(CycleGanRecipe::stored(&StoredSettings::of(file)?)?.model);
+        }
         P::FORMAT.file.content(file)
     }
 
-    /// Starts from the generators in a model file of this kind, to fine-tune them. The other networks start anew.
+    /// Starts from the generators in a model file or a checkpoint of this kind, to fine-tune them. The other
+    /// networks start anew.
     pub fn start_from(&mut self, file: &Weights) -> Result<()> {
         let (own, given) = (self.config.network, Self::config_in(file)?.network);
         ensure!(own == given, "fine-tuning", "the trained network is {}, not {}", json!(given), json!(own));
-        P::FORMAT.stored(&self.trainer.model.generators).load(file)?;
+        let generators = &self.trainer.model.generators;
+        if is_checkpoint(file) {
+            generators.load(&weights_in_checkpoint(file, "model.generators", P::GOAL)?)?;
+        } else {
+            P::FORMAT.stored(generators).load(file)?;
+        }
         self.settings["init"] = json!(weights_fingerprint(file)?);
         Ok(())
     }
@@ -131,8 +140,13 @@ impl<P: Purpose> Task for CycleGanTask<P> {
             Some(pool) => pool.exchange(fakes, &mut rng),
             None => Ok(fakes.clone()),
         };
-        let CycleGanLosses { generators, critics } = self.trainer.step_with_fakes(a, b, &mut through_pool)?;
+        let CycleGanLosses { generators, critics } =
+            self.trainer.step_with_fakes(&decode(a)?, &decode(b)?, &mut through_pool)?;
         Ok(vec![generators, critics])
+    }
+
+    fn is_capturable(&self) -> bool {
+        true
     }
 
     fn evaluate(&self) -> Result<Metrics> {

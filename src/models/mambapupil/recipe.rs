@@ -2,18 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Architecture, Head, MambaPupilConfig, Tracker, TrackerConfig, TrackingLoss};
+use crate::Result;
 use crate::data::events::{Augment, Region};
-use crate::train::{Length, Plan, Schedule};
+use crate::train::{Length, Plan, Schedule, StoredSettings};
 
 /// A network and how to train it. The default learns from a few recordings on a CPU: the paper's network with a
 /// heat-map head, on warped events mixed with those of the synthetic eye.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TrackingRecipe {
     /// The length, the batch and the rates. Its seed also decides the first weights.
-    #[serde(skip)]
+    #[serde(skip, default = "default_plan")]
     pub plan: Plan,
     /// The network and its preprocessing.
     #[serde(flatten)]
@@ -34,7 +35,7 @@ impl Default for TrackingRecipe {
     fn default() -> Self {
         use Augment::{Affine, Cutout, Decoy, Noise, Phase, Reverse, Speed};
         Self {
-            plan: Plan { schedule: Schedule::Cosine, ..Plan::new(Length::Steps(1000), 4, 0.002) },
+            plan: default_plan(),
             tracker: with_heat_map(MambaPupilConfig::default()),
             augment: [Phase, Speed, Reverse, Affine, Noise, Decoy, Cutout].into(),
             synthetic_share: 0.6,
@@ -79,11 +80,20 @@ impl TrackingRecipe {
         }
     }
 
+    /// The recipe that a checkpoint was made with, to resume it.
+    pub fn stored(settings: &StoredSettings) -> Result<Self> {
+        Ok(Self { plan: settings.plan()?, ..settings.parse()? })
+    }
+
     /// The same recipe for going on from `trained`: with its network and frames, at a quarter of the rate and of
     /// the length. [`TrackingTask::start_from`](super::TrackingTask::start_from) takes its weights.
     pub fn fine_tuning(self, trained: &Tracker) -> Self {
         Self { plan: self.plan.for_fine_tuning(), tracker: *trained.config(), ..self }
     }
+}
+
+fn default_plan() -> Plan {
+    Plan { schedule: Schedule::Cosine, ..Plan::new(Length::Steps(1000), 4, 0.002) }
 }
 
 fn with_heat_map(network: MambaPupilConfig) -> TrackerConfig {

@@ -1,5 +1,6 @@
 //! The tracker as something to train.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -15,9 +16,12 @@ use crate::models::fingerprint::{fingerprint, weights_fingerprint};
 use crate::models::scoring::by_name;
 use crate::nn::{Mode, Module, Visitor, Weights};
 use crate::optim::{Adam, AdamConfig};
-use crate::train::{Dataset, Goal, Metrics, Task};
+use crate::train::{Dataset, Goal, Metrics, StoredSettings, Task, is_checkpoint, weights_in_checkpoint};
 use crate::{Device, Result, Rng, Tensor};
 
+/// The network's name in a checkpoint.
+const MODEL_PART: &str = "model";
+const GOAL: Goal = Goal::Lowest("p_error");
 /// The synthetic subjects that a recipe mixes in, and how long each is filmed.
 const SYNTHETIC_SUBJECTS: usize = 128;
 const SYNTHETIC_MS: u32 = 3000;
@@ -54,7 +58,7 @@ pub struct TrackingTask {
 
 impl Module for TrackingTask {
     fn visit(&self, visitor: &mut Visitor) {
-        visitor.part("model", &self.tracker.network);
+        visitor.part(MODEL_PART, &self.tracker.network);
         visitor.part("optimizer", &self.optimizer);
     }
 }
@@ -121,10 +125,22 @@ impl TrackingTask {
     fn loss(&self, batch: &[Tensor], mode: &mut Mode) -> Result<Tensor> {
         let (network, mut groups) = (&self.tracker.network, Vec::new());
         for [frames, targets] in batch.as_chunks().0 {
-            let seen = in_windows(frames, |frames| network.see(frames, mode))?;
+            let seen = in_windows(&self.train.decode(frames)?, |frames| network.see(frames, mode))?;
             groups.push((network.follow(&seen, &mut Memory::default(), mode)?, targets));
         }
         self.loss.of(&groups)
+    }
+}
+
+impl Tracker {
+    /// Reads a model file, or the latest weights in the checkpoint of a [`TrackingTask`].
+    pub fn load_model_or_checkpoint(path: impl AsRef<Path>, device: Device) -> Result<Self> {
+        if !is_checkpoint(&Weights::read_metadata(&path)?) {
+            return Self::load(path, device);
+        }
+        let checkpoint = Weights::read(path)?;
+        let weights = weights_in_checkpoint(&checkpoint, MODEL_PART, GOAL)?;
+        Self::with_weights(StoredSettings::of(&checkpoint)?.parse()?, &weights, device)
     }
 }
 
@@ -155,6 +171,10 @@ impl Task for TrackingTask {
         Ok(vec![loss])
     }
 
+    fn is_capturable(&self) -> bool {
+        true
+    }
+
     fn evaluate(&self) -> Result<Metrics> {
         let tracks = self.val.iter().map(|sequence| self.tracker.track_sequence(sequence, 1, &mut |_| {}));
         let tracks = tracks.collect::<Result<Vec<_>>>()?;
@@ -162,7 +182,7 @@ impl Task for TrackingTask {
     }
 
     fn goal(&self) -> Goal {
-        Goal::Lowest("p_error")
+        GOAL
     }
 
     fn model(&self) -> Result<Weights> {

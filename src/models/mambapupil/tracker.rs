@@ -43,9 +43,13 @@ impl Tracker {
         } else {
             TrackerConfig::default()
         };
+        Self::with_weights(config, &weights, device)
+    }
+
+    pub(super) fn with_weights(config: TrackerConfig, weights: &Weights, device: Device) -> Result<Self> {
         config.check().map_err(|problem| weights.refuse(problem))?;
         let tracker = Self::new(config, device, &mut Rng::new(0))?;
-        tracker.network.load(&weights)?;
+        tracker.network.load(weights)?;
         Ok(tracker)
     }
 

@@ -2,23 +2,32 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use super::TrackingRecipe;
-use crate::data::events::{Augment, Sequence, Window};
+use crate::data::events::{Cell, FrameSettings, Sequence, Target, WindowSource};
 use crate::train::Dataset;
-use crate::{Result, Rng, Tensor};
+use crate::{DType, Result, Rng, Tensor};
 
 /// Every training window of some sequences, and synthetic ones that may stand in for them.
 pub(super) struct TrainingWindows {
     given: Windows,
     synthetic: Windows,
     synthetic_share: f64,
-    augments: Vec<Augment>,
+    settings: FrameSettings,
 }
 
 struct Windows {
-    sequences: Vec<Sequence>,
-    /// The number of a sequence, and steps of it.
+    sources: Vec<WindowSource>,
+    /// The number of a source, and steps of it.
     ranges: Vec<(usize, Range<usize>)>,
+}
+
+/// A window that is to be drawn, with a generator of its own.
+struct Sample<'a> {
+    source: &'a WindowSource,
+    steps: Range<usize>,
+    rng: Rng,
 }
 
 impl Windows {
@@ -28,7 +37,8 @@ impl Windows {
             let own = sequence.window_ranges(recipe.tracker.window, recipe.stride)?;
             ranges.extend(own.into_iter().map(|steps| (number, steps)));
         }
-        Ok(Self { sequences, ranges })
+        let source = |sequence| WindowSource::new(sequence, recipe.augment.iter().copied().collect());
+        Ok(Self { sources: sequences.into_par_iter().map(source).collect::<Result<_>>()?, ranges })
     }
 }
 
@@ -38,16 +48,44 @@ impl TrainingWindows {
             given: Windows::new(given, recipe)?,
             synthetic: Windows::new(synthetic, recipe)?,
             synthetic_share: recipe.synthetic_share,
-            augments: recipe.augment.iter().copied().collect(),
+            settings: recipe.tracker.frames,
         })
     }
 
-    fn window(&self, index: usize, rng: &mut Rng) -> Result<Window> {
-        let synthetic =
-            rng.chance(self.synthetic_share).then(|| rng.choose(&self.synthetic.ranges)).flatten();
-        let (source, (number, steps)) =
-            synthetic.map_or((&self.given, &self.given.ranges[index]), |range| (&self.synthetic, range));
-        source.sequences[*number].augmented_window(steps.clone(), &self.augments, rng)
+    /// The frames of a batch as the network takes them. Bytes are scaled here, on their device.
+    pub fn decode(&self, frames: &Tensor) -> Result<Tensor> {
+        match frames.dtype() {
+            DType::U8 => frames.to_dtype(DType::F32)?.div(self.settings.full_scale()),
+            _ => Ok(frames.clone()),
+        }
+    }
+
+    fn sample(&self, index: usize, mut rng: Rng) -> Sample<'_> {
+        let is_synthetic = rng.chance(self.synthetic_share);
+        let (windows, (number, steps)) = match rng.choose(&self.synthetic.ranges) {
+            Some(range) if is_synthetic => (&self.synthetic, range),
+            _ => (&self.given, &self.given.ranges[index]),
+        };
+        Sample { source: &windows.sources[*number], steps: steps.clone(), rng }
+    }
+
+    /// The frames of windows of one length, and their targets as `[batch, steps, 3]`: x, y and the closed flag.
+    fn stack<C: Cell>(&self, samples: &mut [Sample]) -> Result<[Tensor; 2]> {
+        let count = samples.len();
+        let window @ [steps, ..] = self.settings.window_shape(samples[0].steps.len());
+        let mut targets: Vec<Target> = Vec::new();
+        let frames = Tensor::from_writer(&[&[count], &window[..]].concat(), |cells: &mut [C]| {
+            let windows = cells.par_chunks_mut(window.iter().product()).zip(samples);
+            targets = windows
+                .flat_map_iter(|(cells, sample)| {
+                    sample.source.write(sample.steps.clone(), cells, &mut sample.rng)
+                })
+                .collect();
+            Ok(())
+        })?;
+        let values: Vec<f32> =
+            targets.iter().flat_map(|target| [target.x, target.y, target.closed.into()]).collect();
+        Ok([frames, Tensor::from_slice(&values, &[count, steps, 3])?])
     }
 }
 
@@ -59,20 +97,16 @@ impl Dataset for TrainingWindows {
     /// Frames and targets for each length of window in turn. Padding short windows instead would feed made-up
     /// steps to the norms and to the GRU's backward direction.
     fn batch(&self, indices: &[usize], rng: &mut Rng) -> Result<Vec<Tensor>> {
-        let mut windows =
-            indices.iter().map(|&index| tensors(self.window(index, rng)?)).collect::<Result<Vec<_>>>()?;
-        windows.sort_by_key(|[frames, _]| frames.numel());
-        let groups = windows.chunk_by(|[a, _], [b, _]| a.numel() == b.numel());
-        let stacked = |group: &[[Tensor; 2]]| {
-            [0, 1].map(|part| Tensor::stack(&group.iter().map(|window| &window[part]).collect::<Vec<_>>(), 0))
-        };
-        groups.flat_map(stacked).collect()
+        let mut samples: Vec<Sample> = indices.iter().map(|&index| self.sample(index, rng.split())).collect();
+        samples.sort_by_key(|sample| sample.steps.len());
+        let mut batch = Vec::new();
+        for group in samples.chunk_by_mut(|a, b| a.steps.len() == b.steps.len()) {
+            batch.extend(if self.settings.fits_bytes() {
+                self.stack::<u8>(group)?
+            } else {
+                self.stack::<f32>(group)?
+            });
+        }
+        Ok(batch)
     }
-}
-
-/// The frames, and the targets as `[steps, 3]`: x, y and the closed flag.
-fn tensors(Window { shape, frames, targets }: Window) -> Result<[Tensor; 2]> {
-    let values: Vec<f32> =
-        targets.iter().flat_map(|target| [target.x, target.y, target.closed.into()]).collect();
-    Ok([Tensor::from_slice(&frames, &shape)?, Tensor::from_slice(&values, &[targets.len(), 3])?])
 }

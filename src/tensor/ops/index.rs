@@ -1,5 +1,7 @@
 //! Reading and adding to elements by index.
 
+#[cfg(feature = "cuda")]
+use crate::device::cuda::Assertion;
 use crate::device::{DType, Layout};
 use crate::error::{Result, ensure};
 use crate::kernels::index::Index;
@@ -9,8 +11,8 @@ use crate::tensor::record::{record, record_unary, when};
 /// # Indexing
 ///
 /// An index is an `i64` tensor, and a value outside the axis is an error. On a GPU that check waits for the index.
-/// A replay of a [captured step](crate::nn::CapturedStep) cannot wait: there, such a value puts NaN into a
-/// floating-point result.
+/// A replay of a [captured step](crate::nn::CapturedStep) does not wait: its error comes from the next call
+/// that does, such as reading the loss.
 ///
 /// Repeated indices add up in their order, so the same input always gives the same bits.
 impl Tensor {
@@ -87,19 +89,21 @@ impl Tensor {
 
     fn checked_index(&self, op: &'static str, axis: usize, index: &Self) -> Result<Index> {
         self.expect_companion(op, "the index", index, DType::I64)?;
-        let len = self.shape()[axis] as f64;
-        if index.numel() > 0 && index.array.can_be_read() {
+        let shape = self.array.layout().shape;
+        let problem =
+            move |place| format!("index {place} is out of range for axis {axis} of shape {shape:?}");
+        let places = Index::new(&index.array, axis)?;
+        #[cfg(feature = "cuda")]
+        if index.array.is_being_captured() {
+            places.check_in_replays(shape[axis], Assertion { op, problem: Box::new(problem) })?;
+            return Ok(places);
+        }
+        if index.numel() > 0 {
             for end in Self::stack(&[index.min()?, index.max()?], 0)?.to_vec::<i64>()? {
-                let inside = (0.0..len).contains(&(end as f64));
-                ensure!(
-                    inside,
-                    op,
-                    "index {end} is out of range for axis {axis} of shape {:?}",
-                    self.shape()
-                );
+                ensure!(usize::try_from(end).is_ok_and(|end| end < shape[axis]), op, "{}", problem(end));
             }
         }
-        Index::new(&index.array, axis)
+        Ok(places)
     }
 
     /// This and [`with_added`](Self::with_added) are each other's gradient.

@@ -39,14 +39,20 @@ pub struct Activity {
     pub accesses: Vec<Access>,
     /// Copies from the host to the device.
     pub uploads: u64,
+    /// The bytes in them.
+    pub uploaded_bytes: u64,
     /// Copies from the device to the host.
     pub downloads: u64,
     /// Copies within the device.
     pub device_copies: u64,
     /// Calls that make the host wait for the device, blocking copies included.
     pub synchronisations: u64,
-    /// Allocations of device memory.
+    /// Allocations of device memory or of pinned memory.
     pub allocations: u64,
+    /// The bytes of device memory in them.
+    pub allocated_bytes: u64,
+    /// Allocations of device memory that were freed.
+    pub frees: u64,
     /// Launches of a graph.
     pub graph_launches: u64,
 }

@@ -15,6 +15,8 @@ pub struct Device {
     pub driver_version: u32,
     pub memory: usize,
     pub count: u32,
+    /// Whether every thread is in a dry run.
+    pub is_dry: bool,
 }
 
 impl Device {
@@ -31,6 +33,7 @@ impl Device {
             driver_version: setting("DRIVER_VERSION", 13_000)? as u32,
             memory: setting("MEMORY", 80 << 30)? as usize,
             count: setting("DEVICES", 1)? as u32,
+            is_dry: setting("DRY_RUN", 0)? != 0,
         })
     }
 

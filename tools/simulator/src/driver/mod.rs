@@ -113,11 +113,13 @@ impl Driver {
             format!("{size} bytes were asked for, and {free} are free")
         })?;
         self.count(|activity| &mut activity.allocations);
+        self.add(size, |activity| &mut activity.allocated_bytes);
         let backed = self.dry_run_budget().is_none();
         Ok(self.machine.heap.allocate(size, backed))
     }
 
     fn free(&mut self, address: u64) -> Outcome {
+        self.count(|activity| &mut activity.frees);
         self.streams.forget(address);
         self.machine.heap.free(address).map_err(|what| Status::InvalidValue.because(what))
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Driver;
+use super::{Driver, device};
 use crate::machine::Traffic;
 use crate::ptx::{Program, is_in_loop};
 use crate::report::{Access, Activity, Launch, Mode};
@@ -30,6 +30,9 @@ impl Driver {
     }
 
     pub(super) fn mode(&mut self) -> Mode {
+        if device().is_ok_and(|device| device.is_dry) {
+            return Mode::DryRun { budget: 0 };
+        }
         self.caller().watch.as_ref().map_or(Mode::Observe, |watch| watch.mode)
     }
 
@@ -38,8 +41,12 @@ impl Driver {
     }
 
     pub(super) fn count(&mut self, counter: fn(&mut Activity) -> &mut u64) {
+        self.add(1, counter);
+    }
+
+    pub(super) fn add(&mut self, amount: usize, counter: fn(&mut Activity) -> &mut u64) {
         if let Some(watch) = &mut self.caller().watch {
-            *counter(&mut watch.activity) += 1;
+            *counter(&mut watch.activity) += amount as u64;
         }
     }
 

@@ -59,8 +59,13 @@ impl Driver {
     pub(super) fn upload(&mut self, stream: Handle, to: u64, bytes: &[u8]) -> Outcome {
         let stream = self.streams.resolve(stream)?;
         self.forbid_on_captured(stream, "a copy from pageable memory")?;
-        self.count(|activity| &mut activity.uploads);
+        self.count_upload(bytes.len());
         self.run_on(stream, |driver, _| driver.write(to, bytes))
+    }
+
+    fn count_upload(&mut self, size: usize) {
+        self.count(|activity| &mut activity.uploads);
+        self.add(size, |activity| &mut activity.uploaded_bytes);
     }
 
     /// Copies to pageable memory, for which the host always waits.
@@ -98,7 +103,11 @@ impl Driver {
             }
             Work::Copy { to, from, size } => self.copy(*to, *from, *size),
             Work::UploadPinned { to, from } => {
-                self.count(|activity| &mut activity.uploads);
+                self.count_upload(from.len());
+                // A GPU's copy engine costs the host no time, so a dry run must not either.
+                if self.dry_run_budget().is_some() {
+                    return self.find(*to, from.len(), true).map(drop);
+                }
                 let streams = &self.streams;
                 let bytes =
                     self.pinned.upload(from.clone(), step, |earlier| streams.precedes(earlier, step.0))?;

@@ -92,6 +92,7 @@ exports! { Context, driver:
 
     fn cuMemHostAlloc(address: Out<usize>, size: usize, _flags: u32) {
         driver.forbid_while_capturing("allocating pinned memory", false)?;
+        driver.count(|activity| &mut activity.allocations);
         give(address, driver.pinned.allocate(size)?)
     }
 

@@ -3,7 +3,7 @@
 use oculograd::nn::{BatchNorm, BatchNormConfig, Conv2d, ConvConfig, ConvTranspose2d, Gru, Mode, RnnConfig};
 use oculograd::{Activation, Precision, Result, ScanParameters};
 
-use crate::setup::{Case, Setup, Work, case, repeat};
+use super::setup::{Case, Setup, Work, case, repeat};
 
 /// Input channels, output channels, the input's side, kernel and stride.
 const RESNET_18: [[usize; 5]; 11] = [
@@ -56,7 +56,7 @@ fn same(kernel: usize) -> ConvConfig<2> {
 fn matmul(setup: &mut Setup) -> Result<Work> {
     let side = 1024 * setup.scale.min(4);
     let (a, b) = (setup.variable(&[side, side])?.detach(), setup.variable(&[side, side])?.detach());
-    // PyTorch keeps a plain product in f32.
+    // This case is plain f32 on both sides, as each library is by default.
     let precision =
         if Precision::current() == Precision::Tf32 { Precision::F32 } else { Precision::current() };
     repeat(move || precision.scope(|| a.matmul(&b)))

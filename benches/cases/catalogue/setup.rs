@@ -17,28 +17,18 @@ pub fn repeat<T>(mut work: impl FnMut() -> Result<T> + 'static) -> Result<Work> 
     Ok(Box::new(move || work().map(|result| drop(black_box(result)))))
 }
 
-/// On a GPU, `work` is replayed as a graph.
-pub fn captured(
-    inputs: Vec<Tensor>,
-    mut work: impl FnMut(&[Tensor], Rng) -> Result<Tensor> + 'static,
-) -> Result<Work> {
-    let (mut captured, mut step) = (CapturedStep::new(), 0);
-    repeat(move || {
-        step += 1;
-        captured.run(&inputs, Rng::new(step), |inputs, rng| Ok(vec![work(inputs, rng)?]))
-    })
-}
-
 pub struct Setup {
     pub device: Device,
     /// What a GPU's batches are multiplied by.
     pub scale: usize,
     pub rng: Rng,
+    /// Whether a GPU replays whole steps as graphs.
+    pub replays: bool,
 }
 
 impl Setup {
     pub fn new(device: Device) -> Self {
-        Self { device, scale: if device == Device::Cpu { 1 } else { 16 }, rng: Rng::new(0) }
+        Self { device, scale: if device == Device::Cpu { 1 } else { 16 }, rng: Rng::new(0), replays: true }
     }
 
     pub fn uniform(&mut self, shape: &[usize]) -> Result<Tensor> {
@@ -55,6 +45,22 @@ impl Setup {
         let layer = new(&mut self.rng)?;
         layer.to_device(self.device)?;
         Ok(layer)
+    }
+
+    /// A whole step of training or inference.
+    pub fn step(
+        &self,
+        inputs: Vec<Tensor>,
+        mut work: impl FnMut(&[Tensor], Rng) -> Result<Tensor> + 'static,
+    ) -> Result<Work> {
+        let inputs: Vec<Tensor> = inputs.iter().map(Tensor::detach).collect();
+        let mut step = move |inputs: &[Tensor], rng| Ok(vec![work(inputs, rng)?]);
+        let mut captured = self.replays.then(CapturedStep::new);
+        let mut rng = Rng::new(0);
+        repeat(move || match &mut captured {
+            Some(captured) => captured.run(&inputs, rng.split(), &mut step),
+            None => step(&inputs, rng.split()),
+        })
     }
 
     pub fn forward_backward(&mut self, forward: impl Fn() -> Result<Tensor> + 'static) -> Result<Work> {

@@ -6,7 +6,7 @@ use oculograd::nn::{Mode, Module};
 use oculograd::optim::{Adam, AdamConfig};
 use oculograd::{Result, Tensor, no_grad};
 
-use crate::setup::{Case, Setup, Work, captured, case};
+use super::setup::{Case, Setup, Work, case};
 
 pub fn cases() -> Vec<Case> {
     vec![
@@ -26,7 +26,8 @@ fn mambapupil_step(setup: &mut Setup) -> Result<Work> {
     let model = setup.layer(|rng| MambaPupil::new(MambaPupilConfig::default(), rng))?;
     let mut adam = Adam::new(model.parameters(), AdamConfig { learning_rate: 2e-3, ..Default::default() })?;
     let batch = 2 * setup.scale;
-    captured(vec![event_frames(setup, batch)?, setup.uniform(&[batch, 45, 2])?], move |batch, rng| {
+    let inputs = vec![event_frames(setup, batch)?, setup.uniform(&[batch, 45, 2])?];
+    setup.step(inputs, move |batch, rng| {
         let loss = model.forward(&batch[0], &mut Mode::Train(rng))?.distance_loss(&batch[1])?;
         adam.step(&loss.backward()?).map(|()| loss)
     })
@@ -34,9 +35,8 @@ fn mambapupil_step(setup: &mut Setup) -> Result<Work> {
 
 fn mambapupil_infer(setup: &mut Setup) -> Result<Work> {
     let model = setup.layer(|rng| MambaPupil::new(MambaPupilConfig::default(), rng))?;
-    captured(vec![event_frames(setup, 1)?], move |frames, _| {
-        no_grad(|| model.forward(&frames[0], &mut Mode::Eval))
-    })
+    let inputs = vec![event_frames(setup, 1)?];
+    setup.step(inputs, move |frames, _| no_grad(|| model.forward(&frames[0], &mut Mode::Eval)))
 }
 
 fn eye_image(setup: &mut Setup) -> Result<Tensor> {
@@ -46,12 +46,12 @@ fn eye_image(setup: &mut Setup) -> Result<Tensor> {
 fn cyclegan_step(setup: &mut Setup) -> Result<Work> {
     let model = setup.layer(|rng| CycleGan::new(CycleGanConfig::default(), rng))?;
     let mut trainer = CycleGanTrainer::new(model, StepConfig::default())?;
-    captured(vec![eye_image(setup)?, eye_image(setup)?], move |pair, _| {
-        Ok(trainer.step(&pair[0], &pair[1])?.generators)
-    })
+    let inputs = vec![eye_image(setup)?, eye_image(setup)?];
+    setup.step(inputs, move |pair, _| Ok(trainer.step(&pair[0], &pair[1])?.generators))
 }
 
 fn cyclegan_infer(setup: &mut Setup) -> Result<Work> {
     let generator = setup.layer(|rng| Generator::new(CycleGanConfig::default(), rng))?;
-    captured(vec![eye_image(setup)?], move |image, _| no_grad(|| generator.forward(&image[0], &Mode::Eval)))
+    let inputs = vec![eye_image(setup)?];
+    setup.step(inputs, move |image, _| no_grad(|| generator.forward(&image[0], &Mode::Eval)))
 }

@@ -1,6 +1,6 @@
 //! Models and ops that have nothing to do with eyes.
 
-#[path = "../../examples/resnet18/model.rs"]
+#[path = "../../../examples/resnet18/model.rs"]
 mod resnet18;
 
 use oculograd::nn::{
@@ -9,7 +9,7 @@ use oculograd::nn::{
 use oculograd::optim::{Adam, AdamConfig};
 use oculograd::{AttentionOptions, DType, Result, Rng, Tensor, module, no_grad};
 
-use crate::setup::{Case, Setup, Work, captured, case};
+use super::setup::{Case, Setup, Work, case};
 
 const WIDTH: usize = 256;
 const TOKENS: usize = 1024;
@@ -36,7 +36,7 @@ pub fn cases() -> Vec<Case> {
 fn resnet18_infer(setup: &mut Setup, batch: usize) -> Result<Work> {
     let model = setup.layer(|rng| resnet18::ResNet18::new(1000, rng))?;
     let images = setup.variable(&[batch, 3, 224, 224])?;
-    captured(vec![images], move |images, _| no_grad(|| model.forward(&images[0], &mut Mode::Eval)))
+    setup.step(vec![images], move |images, _| no_grad(|| model.forward(&images[0], &mut Mode::Eval)))
 }
 
 module! {
@@ -70,7 +70,7 @@ fn transformer_step(setup: &mut Setup) -> Result<Work> {
     let model = setup.layer(transformer)?;
     let mut adamw = Adam::new(model.parameters(), AdamConfig::adamw())?;
     let tokens = setup.uniform(&[2, 8 * setup.scale, 128])?.mul(TOKENS as f64)?.to_dtype(DType::I64)?;
-    captured(tokens.unbind(0)?, move |batch, rng| {
+    setup.step(tokens.unbind(0)?, move |batch, rng| {
         let logits = model.forward(&batch[0], &mut Mode::Train(rng))?;
         let loss = logits.flatten(0, 1)?.cross_entropy(&batch[1].flatten(0, 1)?)?;
         adamw.step(&loss.backward()?).map(|()| loss)
