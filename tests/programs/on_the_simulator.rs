@@ -1,6 +1,7 @@
 //! The programs on a GPU, which the simulator stands in for.
 
 use std::ffi::OsStr;
+use std::path::Path;
 use std::process::{Command, Output};
 
 use crate::support::{Desk, TRAIN_SEGMENTER, metrics};
@@ -69,44 +70,65 @@ fn auto_says_why_it_passes_over_a_driver() {
     assert!(!messages(asked_for_cpu.unwrap()).contains("NVIDIA"));
 }
 
-/// Trains with the default precision of each device, and compares the losses of every step and one score.
-fn assert_trains_as_on_the_cpu(line: &str, data_set: &str, score: &str) {
+/// Compares the losses of every step, and the final `scores`, with the simulator's products at `precision`.
+fn assert_trains_as_on_the_cpu(line: &str, data: &Path, precision: &str, scores: &[&str], tolerance: f64) {
     let desk = Desk::empty();
-    let data = crate::real_data::folder(data_set);
     let arguments = |out: &'static str| [OsStr::new("--out"), out.as_ref(), "--data".as_ref(), data.as_ref()];
     let on_cpu =
         metrics(desk.command(line).args(["--device", "cpu"]).args(arguments("cpu")).output().unwrap());
-    let output = with_simulator(&desk, line, &[]).args(arguments("gpu")).output().unwrap();
-    assert!(String::from_utf8_lossy(&output.stderr).contains("products in tf32"));
-    let on_gpu = metrics(output);
+    let mut command = with_simulator(&desk, &format!("{line} --device cuda --precision {precision}"), &[]);
+    let on_gpu = metrics(command.args(arguments("gpu")).output().unwrap());
 
     let [expected, got] = ["cpu", "gpu"].map(|run| desk.table(&format!("{run}/log.csv")));
     assert!(got.len() > 4 && got.len() == expected.len());
-    let mut pairs = vec![[&on_gpu, &on_cpu].map(|scores| scores[score].as_f64().unwrap())];
+    let both = |score: &&str| [&on_gpu, &on_cpu].map(|metrics| metrics[score].as_f64().unwrap());
+    let mut pairs = Vec::from_iter(scores.iter().map(both));
     for column in (0..got[0].len()).filter(|&column| got[0][column].ends_with("loss")) {
         pairs.extend(
             (1..got.len()).map(|row| [&got, &expected].map(|log| log[row][column].parse::<f64>().unwrap())),
         );
     }
-    eprintln!("measured: the score and the losses, on the simulator and on the CPU, are {pairs:?}");
-    assert!(pairs.iter().all(|[got, expected]| (got - expected).abs() <= 5e-3 * expected.abs()), "{pairs:?}");
+    eprintln!("measured: the scores and the losses, on the simulator and on the CPU, are {pairs:?}");
+    assert!(
+        pairs.iter().all(|[got, expected]| (got - expected).abs() <= tolerance * expected.abs()),
+        "{pairs:?}"
+    );
 }
 
 mod real_data {
+    use std::fs;
+
     use super::assert_trains_as_on_the_cpu;
+    use crate::real_data::folder;
 
     #[test]
     #[ignore = "needs real data"]
     fn the_tracker_trains_as_on_the_cpu() {
         let line =
             "mambapupil_train --steps 4 --evaluate-every 4 --batch 2 --window 6 --channels 2 2 2 --hidden 2";
-        assert_trains_as_on_the_cpu(line, "3etplus", "p_error");
+        // The simulator spends most of its time on validation, so that gets the shortest recording.
+        let line = format!("{line} --leave-out 12_2");
+        assert_trains_as_on_the_cpu(&line, &folder("3etplus"), "tf32", &["p_error"], 1e-3);
     }
 
     #[test]
     #[ignore = "needs real data"]
     fn the_segmenter_trains_as_on_the_cpu() {
         let line = "cyclegan_segment --steps 4 --evaluate-every 4 --batch 2 --size 32 --width 2 --blocks 1 --threshold 0.5";
-        assert_trains_as_on_the_cpu(line, "pupils", "pupil_jaccard");
+        // The simulator would take minutes over all validation images.
+        let (whole, part) = (folder("pupils"), tempfile::tempdir().unwrap());
+        std::os::unix::fs::symlink(whole.join("train"), part.path().join("train")).unwrap();
+        for kind in ["val/images", "val/labels"] {
+            fs::create_dir_all(part.path().join(kind)).unwrap();
+            let mut names =
+                Vec::from_iter(fs::read_dir(whole.join(kind)).unwrap().map(|file| file.unwrap().file_name()));
+            names.sort();
+            for name in names.iter().step_by(20) {
+                fs::copy(whole.join(kind).join(name), part.path().join(kind).join(name)).unwrap();
+            }
+        }
+        assert_trains_as_on_the_cpu(line, part.path(), "f32", &["pupil_jaccard"], 1e-3);
+        // Adam's first steps follow the gradient's sign, so the rounding of tiny gradients shows in the critics.
+        assert_trains_as_on_the_cpu(line, part.path(), "tf32", &[], 3e-2);
     }
 }
