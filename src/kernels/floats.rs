@@ -51,7 +51,7 @@ pub(super) fn for_lanes(kernel: &str, lanes: usize) -> String {
 }
 
 /// The elements of a dense array, read as `shape` in `order`.
-pub(super) fn lying_as(x: Array, shape: &[usize], order: Order) -> Result<Array> {
+pub(super) fn reinterpret(x: Array, shape: &[usize], order: Order) -> Result<Array> {
     Ok(x.view(Layout { offset: x.layout().offset, ..Layout::dense(shape, order)? }))
 }
 

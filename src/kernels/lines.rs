@@ -1,7 +1,7 @@
 //! An array as the lines along one of its axes, for kernels that work on each line alone.
 
 use super::copy::{arrange, cast};
-use super::floats::lying_as;
+use super::floats::reinterpret;
 use crate::device::simd::*;
 use crate::device::{Array, DType, Dims, Order};
 use crate::error::Result;
@@ -26,13 +26,13 @@ impl Lines {
     /// `x` as a row-major matrix, in the dtype for sums.
     pub(super) fn matrix(&self, x: &Array) -> Result<Array> {
         let (count, len) = (self.shape.with(self.axis, 1).iter().product(), self.shape[self.axis]);
-        lying_as(arrange(&cast(x, x.dtype().widened())?, self.order)?, &[count, len], Order::RowMajor)
+        reinterpret(arrange(&cast(x, x.dtype().widened())?, self.order)?, &[count, len], Order::RowMajor)
     }
 
     /// The reverse, for a matrix with any number of columns.
     pub(super) fn restore(&self, matrix: Array, dtype: DType) -> Result<Array> {
         let shape = self.shape.with(self.axis, matrix.shape()[1]);
-        cast(&lying_as(matrix, &shape, self.order)?, dtype)
+        cast(&reinterpret(matrix, &shape, self.order)?, dtype)
     }
 }
 

@@ -146,9 +146,8 @@ impl Graph {
         let stream = self.gpu.live_stream("another captured step")?;
         self.assertions.take_failure()?;
         // SAFETY: the graph is alive, and holds all the memory that its kernels use.
-        self.gpu
-            .with_room(|| unsafe { graph::launch(self.executable.0, stream) })
-            .during("replaying a step")?;
+        let queue = || unsafe { graph::launch(self.executable.0, stream) };
+        self.gpu.with_room(queue).during("replaying a step")?;
         lock(&self.gpu.unread_assertions).add(&self.assertions);
         Ok(())
     }

@@ -85,7 +85,7 @@ pub(super) fn depthwise(
             &[&parts, &first, &second, &layout, &pixels, &CHAIN, &parts.numel()],
         )?
     };
-    floats::lying_as(sum_rows(parts, count, size)?, &shape, wanted.order())
+    floats::reinterpret(sum_rows(parts, count, size)?, &shape, wanted.order())
 }
 
 /// The input's gradient from that of the input with its reflected padding.

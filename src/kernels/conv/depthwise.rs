@@ -162,5 +162,5 @@ fn weight_gradient(geometry: &Geometry, [x, upstream]: [&[f32]; 2]) -> Result<Ar
             }
         });
     });
-    floats::lying_as(sum_rows(parts, tasks, size)?, &shape, Operand::Weight.order())
+    floats::reinterpret(sum_rows(parts, tasks, size)?, &shape, Operand::Weight.order())
 }

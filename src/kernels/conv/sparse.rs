@@ -100,5 +100,5 @@ pub(super) fn weight_gradient(geometry: &Geometry, [x, upstream]: [&[f32]; 2]) -
         sums.fill(0.0);
         reach.scatter::<1>(x, upstream, sums);
     });
-    floats::lying_as(sum_parts(&parts)?, &shape, Operand::Weight.order())
+    floats::reinterpret(sum_parts(&parts)?, &shape, Operand::Weight.order())
 }

@@ -142,7 +142,7 @@ impl Product<'_> {
                 module.launch_with_cost(&kernel, grid, cost, &[self.a, self.b, &self.bias, &c, &product])?
             };
         }
-        floats::lying_as(sum_rows(c, tiling.slices, size)?, shape, order)
+        floats::reinterpret(sum_rows(c, tiling.slices, size)?, shape, order)
     }
 
     fn cost(&self, tiling: &Tiling) -> Result<Cost> {

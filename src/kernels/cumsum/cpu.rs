@@ -2,7 +2,7 @@ use crate::device::{Array, Order, threads};
 use crate::error::Result;
 use crate::kernels::{floats, rows_per_task};
 
-pub(super) fn running_sums(x: &Array) -> Result<Array> {
+pub(super) fn cumsum(x: &Array) -> Result<Array> {
     let (mut sums, [_, len]) = (floats::output(x.shape(), Order::RowMajor)?, x.dims());
     threads::for_each_chunk(sums.floats_mut(), len * rows_per_task(len), |start, sums| {
         for (sums, x) in sums.chunks_mut(len).zip(x.floats()[start..].chunks(len)) {

@@ -4,7 +4,7 @@ use crate::error::Result;
 
 static MODULE: Module = Module(include_str!("cumsum.ptx"));
 
-pub(super) fn running_sums(x: &Array) -> Result<Array> {
+pub(super) fn cumsum(x: &Array) -> Result<Array> {
     let kernel = if x.dtype().is_float() { "cumsum_floats" } else { "cumsum_integers" };
     let (sums, [lines, len]) = (Array::empty(x.shape(), Order::RowMajor, x.options())?, x.dims());
     // SAFETY: both are row-major.

@@ -11,15 +11,15 @@ use crate::device::Array;
 use crate::error::Result;
 
 /// Floats keep their dtype, and others sum to `i64`.
-pub(crate) fn running_sums(x: &Array, axis: usize) -> Result<Array> {
+pub(crate) fn cumsum(x: &Array, axis: usize) -> Result<Array> {
     let lines = Lines::new(x, axis, x.layout().order());
     let matrix = lines.matrix(x)?;
     let sums = match Path::of(&[x]) {
         _ if x.numel() == 0 => Ok(matrix.clone()),
-        Path::Reference => reference::running_sums(&matrix),
-        Path::Cpu => cpu::running_sums(&matrix),
+        Path::Reference => reference::cumsum(&matrix),
+        Path::Cpu => cpu::cumsum(&matrix),
         #[cfg(feature = "cuda")]
-        Path::Cuda => cuda::running_sums(&matrix),
+        Path::Cuda => cuda::cumsum(&matrix),
     };
     lines.restore(sums?, if x.dtype().is_float() { x.dtype() } else { matrix.dtype() })
 }

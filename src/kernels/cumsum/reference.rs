@@ -2,7 +2,7 @@ use crate::device::{Array, Number, Order};
 use crate::error::Result;
 use crate::kernels::copy::duplicate;
 
-pub(super) fn running_sums(x: &Array) -> Result<Array> {
+pub(super) fn cumsum(x: &Array) -> Result<Array> {
     if x.dtype().is_float() { scan(x, |a: f64, b| a + b) } else { scan(x, i64::wrapping_add) }
 }
 

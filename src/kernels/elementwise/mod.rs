@@ -23,17 +23,17 @@ pub(crate) enum Unary {
     Silu,
     Softplus,
     Gelu,
-    GeluSlope,
+    GeluDerivative,
     Sin,
     Cos,
     /// Leaky ReLU with this slope; 0 is ReLU.
-    Rectify(f64),
+    LeakyRelu(f64),
     Pow(f64),
-    Plus(f64),
-    Times(f64),
-    Over(f64),
+    AddScalar(f64),
+    MultiplyBy(f64),
+    DivideBy(f64),
     /// This number divided by the element.
-    Under(f64),
+    ReverseDivide(f64),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -43,12 +43,12 @@ pub(crate) enum Binary {
     Mul,
     Div,
     /// The first operand, times this slope where the second is 0 or less.
-    Gate(f64),
+    LeakyReluBackward(f64),
     /// This and the next three give 1 or 0.
     Equal,
     NotEqual,
     Less,
-    AtMost,
+    LessEqual,
     /// This and the next pass a NaN on.
     Max,
     Min,
@@ -58,7 +58,7 @@ impl Unary {
     pub(crate) fn takes_integers(self) -> bool {
         match self {
             Self::Neg | Self::Abs | Self::Sign => true,
-            Self::Plus(number) | Self::Times(number) => number.fract() == 0.0,
+            Self::AddScalar(number) | Self::MultiplyBy(number) => number.fract() == 0.0,
             _ => false,
         }
     }

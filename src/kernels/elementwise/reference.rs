@@ -11,8 +11,8 @@ pub(super) fn unary(function: Unary, x: &Array) -> Result<Array> {
             Unary::Neg => x.wrapping_neg(),
             Unary::Abs => x.wrapping_abs(),
             Unary::Sign => x.signum(),
-            Unary::Plus(number) => x.wrapping_add(number as i64),
-            Unary::Times(number) => x.wrapping_mul(number as i64),
+            Unary::AddScalar(number) => x.wrapping_add(number as i64),
+            Unary::MultiplyBy(number) => x.wrapping_mul(number as i64),
             _ => unreachable!("{function:?} takes no integers"),
         });
     }
@@ -28,15 +28,15 @@ pub(super) fn unary(function: Unary, x: &Array) -> Result<Array> {
         Unary::Silu => x * sigmoid(x),
         Unary::Softplus => gate(x, x, 0.0) + (-x.abs()).exp().ln_1p(),
         Unary::Gelu => x * normal_distribution(x),
-        Unary::GeluSlope => normal_distribution(x) + x * (-x * x / 2.0).exp() / TAU.sqrt(),
+        Unary::GeluDerivative => normal_distribution(x) + x * (-x * x / 2.0).exp() / TAU.sqrt(),
         Unary::Sin => x.sin(),
         Unary::Cos => x.cos(),
-        Unary::Rectify(slope) => gate(x, x, slope),
+        Unary::LeakyRelu(slope) => gate(x, x, slope),
         Unary::Pow(exponent) => x.powf(exponent),
-        Unary::Plus(number) => x + number,
-        Unary::Times(number) => x * number,
-        Unary::Over(number) => x / number,
-        Unary::Under(number) => number / x,
+        Unary::AddScalar(number) => x + number,
+        Unary::MultiplyBy(number) => x * number,
+        Unary::DivideBy(number) => x / number,
+        Unary::ReverseDivide(number) => number / x,
     })
 }
 
@@ -55,7 +55,7 @@ pub(super) fn binary(function: Binary, a: &Array, b: &Array, shape: &[usize]) ->
         Binary::Sub => a - b,
         Binary::Mul => a * b,
         Binary::Div => a / b,
-        Binary::Gate(slope) => gate(a, b, slope),
+        Binary::LeakyReluBackward(slope) => gate(a, b, slope),
         _ => by_order(function, a, b),
     })
 }
@@ -66,7 +66,7 @@ fn by_order<T: Number + PartialOrd>(function: Binary, a: T, b: T) -> T {
         Binary::Equal => flag(a == b),
         Binary::NotEqual => flag(a != b),
         Binary::Less => flag(a < b),
-        Binary::AtMost => flag(a <= b),
+        Binary::LessEqual => flag(a <= b),
         Binary::Max if is_nan || a > b => a,
         Binary::Min if is_nan || a < b => a,
         Binary::Max | Binary::Min => b,

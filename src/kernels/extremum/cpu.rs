@@ -11,7 +11,7 @@ const STRETCH: usize = 256;
 
 pub(super) fn find(which: Extremum, x: &Array) -> Result<[Array; 2]> {
     let ([mut values, mut places], [_, len]) = (results(x, 1)?, x.dims());
-    let (sign, rows) = (if which == Extremum::Largest { 1.0 } else { -1.0 }, rows_per_task(len));
+    let (sign, rows) = (if which == Extremum::Max { 1.0 } else { -1.0 }, rows_per_task(len));
     let tasks = values.floats_mut().chunks_mut(rows).zip(places.host_mut::<i64>().chunks_mut(rows));
     threads::for_each(tasks.zip(x.floats().chunks(rows * len)), |((values, places), x)| {
         vectorized!(|simd| for ((value, place), line) in values.iter_mut().zip(places).zip(x.chunks(len)) {

@@ -10,7 +10,7 @@ const PART: usize = 1024;
 
 pub(super) fn find(which: Extremum, mut x: Array) -> Result<[Array; 2]> {
     let kernel = if x.dtype().is_float() { "extremum_of_floats" } else { "extremum_of_integers" };
-    let (is_largest, mut known_places) = (which == Extremum::Largest, None);
+    let (is_largest, mut known_places) = (which == Extremum::Max, None);
     loop {
         let ([lines, len], parts) = (x.dims(), x.shape()[1].div_ceil(PART));
         let ([values, places], warps) = (results(&x, parts)?, lines * parts);

@@ -12,8 +12,8 @@ use crate::error::Result;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Extremum {
-    Largest,
-    Smallest,
+    Max,
+    Min,
 }
 
 impl Extremum {

@@ -15,6 +15,6 @@ pub(super) fn find(which: Extremum, x: &Array) -> Result<[Array; 2]> {
 }
 
 fn beats<T: Number + PartialOrd>(which: Extremum, later: T, best: T) -> bool {
-    let is_better = if which == Extremum::Largest { later > best } else { later < best };
+    let is_better = if which == Extremum::Max { later > best } else { later < best };
     is_better || (later.to_f64().is_nan() && !best.to_f64().is_nan())
 }

@@ -78,7 +78,7 @@ impl Plan {
         } else {
             threads::for_each(tasks, run_task)
         }
-        floats::lying_as(sum_rows(c, slices, size)?, shape, order)
+        floats::reinterpret(sum_rows(c, slices, size)?, shape, order)
     }
 
     /// The repeats, rows and columns of a task: as large as the cache likes, unless threads would idle.

@@ -27,7 +27,7 @@ pub(crate) fn sum(x: &Array, shape: Dims) -> Result<Array> {
 
 /// The sum over the first axis of a kernel's row-major partial results.
 pub(super) fn sum_parts(parts: &Array) -> Result<Array> {
-    floats::lying_as(sum(parts, parts.layout().shape.with(0, 1))?, &parts.shape()[1..], Order::RowMajor)
+    floats::reinterpret(sum(parts, parts.layout().shape.with(0, 1))?, &parts.shape()[1..], Order::RowMajor)
 }
 
 /// Sums each stretch of axes that are neighbours in memory at once, from the innermost.
@@ -49,5 +49,5 @@ fn by_stretches(x: &Array, shape: Dims, sum_rows: fn(Array, usize, usize) -> Res
             inner *= len;
         }
     }
-    floats::lying_as(total, &shape, order)
+    floats::reinterpret(total, &shape, order)
 }

@@ -36,6 +36,6 @@ pub(super) fn backward(
             &[&dx, &terms, &x, &weight, &upstream, &rows, &len, eps, &bias.is_some()],
         )?
     };
-    let db = || reduce::sum_parts(&floats::lying_as(upstream, &[rows, len], Order::RowMajor)?);
+    let db = || reduce::sum_parts(&floats::reinterpret(upstream, &[rows, len], Order::RowMajor)?);
     Ok(([dx, reduce::sum_parts(&terms)?], for_bias.then(db).transpose()?))
 }

@@ -39,7 +39,7 @@ impl Tensor {
 
     /// `self <= other`.
     pub fn le(&self, other: impl Operand) -> Result<Self> {
-        self.compare("le", Binary::AtMost, other.value(), false)
+        self.compare("le", Binary::LessEqual, other.value(), false)
     }
 
     /// `self > other`.
@@ -49,7 +49,7 @@ impl Tensor {
 
     /// `self >= other`.
     pub fn ge(&self, other: impl Operand) -> Result<Self> {
-        self.compare("ge", Binary::AtMost, other.value(), true)
+        self.compare("ge", Binary::LessEqual, other.value(), true)
     }
 
     /// Whether an element is false, or 0.

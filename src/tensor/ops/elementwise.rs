@@ -102,7 +102,7 @@ impl Tensor {
     /// `x · Φ(x)`, where Φ is the normal distribution function.
     pub fn gelu(&self) -> Result<Self> {
         self.map_saving_input("gelu", Unary::Gelu, |x| {
-            x.map_saving_input("gelu", Unary::GeluSlope, |x| {
+            x.map_saving_input("gelu", Unary::GeluDerivative, |x| {
                 let square = x.square()?;
                 square.mul(-0.5)?.exp()?.mul((2.0 - square)?)? / TAU.sqrt()
             })
@@ -133,7 +133,7 @@ impl Tensor {
     }
 
     fn rectify(&self, op: &'static str, slope: f64) -> Result<Self> {
-        let result = self.map(op, Unary::Rectify(slope))?;
+        let result = self.map(op, Unary::LeakyRelu(slope))?;
         // The next layer keeps the result anyway, and it has the input's sign unless the slope is negative.
         let gate = Self::constant(if slope >= 0.0 { result.clone() } else { self.array.clone() });
         record_unary(op, result, self, move |upstream| upstream.gated(gate.clone(), slope))
@@ -141,17 +141,17 @@ impl Tensor {
 
     /// `self`, times `slope` where `gate` is not positive.
     fn gated(&self, gate: Self, slope: f64) -> Result<Self> {
-        let result = self.zip("gate", Binary::Gate(slope), &gate)?;
+        let result = self.zip("gate", Binary::LeakyReluBackward(slope), &gate)?;
         record_unary("gate", result, self, move |upstream| upstream.gated(gate.clone(), slope))
     }
 
     pub(super) fn add_number(&self, number: f64) -> Result<Self> {
-        record_unary("add", self.map("add", Unary::Plus(number))?, self, Ok)
+        record_unary("add", self.map("add", Unary::AddScalar(number))?, self, Ok)
     }
 
     /// `number / self`.
     pub(super) fn divide_number(&self, number: f64) -> Result<Self> {
-        self.map_saving_input("div", Unary::Under(number), move |x| x.divide_number(-number)? / x)
+        self.map_saving_input("div", Unary::ReverseDivide(number), move |x| x.divide_number(-number)? / x)
     }
 
     /// A function that multiplies by a constant, and so is its own gradient rule.

@@ -33,22 +33,22 @@ impl Tensor {
 
     /// The largest elements over `axes`.
     pub fn max_over(&self, axes: &[isize], keep: bool) -> Result<Self> {
-        self.extremum("max", Extremum::Largest, axes, keep)
+        self.extremum("max", Extremum::Max, axes, keep)
     }
 
     /// The smallest elements over `axes`.
     pub fn min_over(&self, axes: &[isize], keep: bool) -> Result<Self> {
-        self.extremum("min", Extremum::Smallest, axes, keep)
+        self.extremum("min", Extremum::Min, axes, keep)
     }
 
     /// Where along `axis` the first of the largest elements is, as `i64`.
     pub fn argmax(&self, axis: isize, keep: bool) -> Result<Self> {
-        self.place("argmax", Extremum::Largest, axis, keep)
+        self.place("argmax", Extremum::Max, axis, keep)
     }
 
     /// Where along `axis` the first of the smallest elements is, as `i64`.
     pub fn argmin(&self, axis: isize, keep: bool) -> Result<Self> {
-        self.place("argmin", Extremum::Smallest, axis, keep)
+        self.place("argmin", Extremum::Min, axis, keep)
     }
 
     fn place(&self, op: &'static str, which: Extremum, axis: isize, keep: bool) -> Result<Self> {

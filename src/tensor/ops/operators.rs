@@ -78,7 +78,7 @@ impl Tensor {
     pub fn mul(&self, other: impl Operand) -> Result<Self> {
         match other.value() {
             Value::Tensor(other) => self.mul_tensor(other),
-            Value::Number(number) => self.linear_map("mul", Unary::Times(number)),
+            Value::Number(number) => self.linear_map("mul", Unary::MultiplyBy(number)),
         }
     }
 
@@ -86,7 +86,7 @@ impl Tensor {
     pub fn div(&self, other: impl Operand) -> Result<Self> {
         match other.value() {
             Value::Tensor(other) => self.div_tensor(other),
-            Value::Number(number) => self.linear_map("div", Unary::Over(number)),
+            Value::Number(number) => self.linear_map("div", Unary::DivideBy(number)),
         }
     }
 }
@@ -118,6 +118,6 @@ macro_rules! operators {
 operators! {
     Add add: |number, x| x.add_number(number);
     Sub sub: |number, x| x.neg()?.add_number(number);
-    Mul mul: |number, x| x.linear_map("mul", Unary::Times(number));
+    Mul mul: |number, x| x.linear_map("mul", Unary::MultiplyBy(number));
     Div div: |number, x| x.divide_number(number);
 }

@@ -59,7 +59,7 @@ impl Tensor {
 
     /// The running sums along `axis`. Integers and booleans sum to `i64`.
     pub fn cumsum(&self, axis: isize) -> Result<Self> {
-        let result = cumsum::running_sums(&self.array, self.axis("cumsum", axis)?)?;
+        let result = cumsum::cumsum(&self.array, self.axis("cumsum", axis)?)?;
         record_unary("cumsum", result, self, move |upstream| {
             upstream.flip(&[axis])?.cumsum(axis)?.flip(&[axis])
         })

@@ -86,7 +86,7 @@ mod tests {
             let values =
                 sample(&geometry.shape(operand), Distribution::Normal, rng.draw(), DType::F32.into())?;
             let slope = if rectified && operand == Operand::Input { 0.0 } else { 1.0 };
-            arrange(&unary(Unary::Rectify(slope), &values)?, operand.order())
+            arrange(&unary(Unary::LeakyRelu(slope), &values)?, operand.order())
         };
         for wanted in [Operand::Input, Operand::Weight, Operand::Output] {
             let given = [operand(wanted.others()[0])?, operand(wanted.others()[1])?];

@@ -70,5 +70,5 @@ pub(super) fn gradient<const N: usize>(geometry: &Geometry, [x, upstream]: [&[f3
             });
         });
     });
-    floats::lying_as(sum_parts(&parts)?, &geometry.shape(Operand::Weight), Operand::Weight.order())
+    floats::reinterpret(sum_parts(&parts)?, &geometry.shape(Operand::Weight), Operand::Weight.order())
 }
