@@ -7,6 +7,7 @@
 //! | [`Device`], [`Precision`] | Where and how they are computed. |
 //! | [`module!`], [`nn`], [`optim`] | Models, layers, weight files and optimizers. |
 //! | [`Tensor::grad`], [`CustomOp`], [`nn::recompute`], [`detect_nan`] | More of autograd. |
+//! | [`profile`], [`observe`] | Where the time goes, and watching each op. |
 //! | [`train`] | A training loop with checkpoints. |
 //! | `data`, `models` | Eye tracking, with the feature `eye`. |
 //!
@@ -27,6 +28,7 @@ mod error;
 mod kernels;
 #[cfg(feature = "npy")]
 mod npy_header;
+mod profiler;
 mod tensor;
 
 #[cfg(feature = "eye")]
@@ -43,4 +45,5 @@ pub use device::cuda::{KernelLaunch, trace_kernels};
 pub use device::{DType, Device, Element, Precision, Rng, TensorOptions};
 pub use error::{Error, Result};
 pub use half::{bf16, f16};
+pub use profiler::{Profile, ProfileRow, profile};
 pub use tensor::*;

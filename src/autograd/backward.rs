@@ -20,7 +20,7 @@ impl Tensor {
     /// # Ok::<(), oculograd::Error>(())
     /// ```
     pub fn backward(&self) -> Result<Gradients> {
-        self.backward_with(&self.seed("backward", "see backward_with")?)
+        self.backward_with(&self.unit_gradient("backward", "see backward_with")?)
     }
 
     /// The gradients of `(self * upstream).sum()`, for an `upstream` of this tensor's shape.
@@ -35,7 +35,8 @@ impl Tensor {
     pub fn backward_with(&self, upstream: &Self) -> Result<Gradients> {
         let fits = upstream.shape() == self.shape() && upstream.options() == self.options();
         ensure!(fits, "backward", "the upstream gradient {upstream:?} does not fit {self:?}");
-        let (root, mut found) = (self.in_graph("backward", "the tensor")?, Gradients::default());
+        let root = self.expect_edge("backward", "the tensor")?;
+        let mut found = Gradients::default();
         no_grad(|| {
             walk(root, upstream.detach(), &|_, _| true, &mut |node, gradients| {
                 if let Some(gradient) = gradients[0].as_ref().filter(|_| node.is_variable()) {
@@ -66,9 +67,10 @@ impl Tensor {
     /// # Ok::<(), oculograd::Error>(())
     /// ```
     pub fn grad<const N: usize>(&self, inputs: [&Self; N]) -> Result<[Self; N]> {
-        let (root, upstream) = (self.in_graph("grad", "the tensor")?, self.seed("grad", "sum it first")?);
+        let root = self.expect_edge("grad", "the tensor")?;
+        let upstream = self.unit_gradient("grad", "sum it first")?;
         let targets =
-            inputs.iter().map(|input| input.in_graph("grad", "an input")).collect::<Result<Vec<_>>>()?;
+            inputs.iter().map(|input| input.expect_edge("grad", "an input")).collect::<Result<Vec<_>>>()?;
         // Nothing that is older than all the inputs depends on one.
         let first = targets.iter().map(|target| target.node.id).min().unwrap_or(u64::MAX);
         let mut found = with_recording(true, || gradients_at(&targets, root, upstream, first))?;
@@ -81,12 +83,13 @@ impl Tensor {
         Ok(std::array::from_fn(|input| found[input].take().expect("checked above")))
     }
 
-    fn seed(&self, op: &'static str, advice: &str) -> Result<Self> {
+    /// The gradient of a scalar with respect to itself.
+    fn unit_gradient(&self, op: &'static str, advice: &str) -> Result<Self> {
         ensure!(self.numel() == 1, op, "shape {:?} is not one element; {advice}", self.shape());
         Self::ones(self.shape(), self.options())
     }
 
-    fn in_graph(&self, op: &'static str, name: &str) -> Result<&Edge> {
+    fn expect_edge(&self, op: &'static str, name: &str) -> Result<&Edge> {
         let constant = || {
             Error::invalid(
                 op,

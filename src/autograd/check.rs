@@ -63,7 +63,7 @@ impl GradientCheck {
 
         for (number, variable) in variables.iter().enumerate() {
             let values = variable.to_vec::<f64>()?;
-            let claimed = match gradients.get(variable) {
+            let analytic = match gradients.get(variable) {
                 Some(gradient) => {
                     let fits = gradient.shape() == variable.shape();
                     ensure!(fits, OP, "input {number} is {variable:?}, but its gradient is {gradient:?}");
@@ -71,20 +71,22 @@ impl GradientCheck {
                 }
                 None => vec![0.0; values.len()],
             };
-            for (element, claimed) in claimed.into_iter().enumerate() {
-                let moved = |by: f64| {
-                    let (mut inputs, mut values) = (variables.clone(), values.clone());
+            for (element, analytic) in analytic.into_iter().enumerate() {
+                let perturbed = |by: f64| {
+                    let mut inputs = variables.clone();
+                    let mut values = values.clone();
                     values[element] += by;
                     inputs[number] = Tensor::from_slice(&values, variable.shape())?.with_grad()?;
                     // Not under `no_grad`: the function may take gradients itself.
                     function(&inputs).map(|result| result.detach())
                 };
-                let measured = moved(self.step)?.sub(moved(-self.step)?)?.mul(&weights)?.sum()?.item()?
-                    / (2.0 * self.step);
+                let numerical =
+                    perturbed(self.step)?.sub(perturbed(-self.step)?)?.mul(&weights)?.sum()?.item()?
+                        / (2.0 * self.step);
                 ensure!(
-                    (claimed - measured).abs() <= self.tolerance * measured.abs().max(1.0),
+                    (analytic - numerical).abs() <= self.tolerance * numerical.abs().max(1.0),
                     OP,
-                    "element {element} of input {number}: backward gives {claimed:e}, finite differences {measured:e}"
+                    "element {element} of input {number}: backward gives {analytic:e}, finite differences {numerical:e}"
                 );
             }
         }

@@ -1,9 +1,12 @@
 //! Ops from outside the crate.
 
+use std::sync::Arc;
+
+use crate::device::Array;
 use crate::error::{Result, ensure};
-use crate::tensor::graph::SecondDerivative;
-use crate::tensor::record::{record_one, result_of};
-use crate::tensor::{Tensor, nan, no_grad};
+use crate::tensor::Tensor;
+use crate::tensor::graph::{Backward, GradientList};
+use crate::tensor::op::{DTypeRule, Op, Primitive, SecondDerivative};
 
 /// An op of `N` inputs with a gradient of your own. Both halves may use tensor ops, plain Rust through
 /// [`Tensor::to_vec`], or a `CudaKernel`; `examples/custom_op` has the last two.
@@ -33,7 +36,7 @@ use crate::tensor::{Tensor, nan, no_grad};
 /// # Ok::<(), oculograd::Error>(())
 /// ```
 pub trait CustomOp<const N: usize>: Sized + Send + Sync + 'static {
-    /// What errors call it.
+    /// What errors and observers call it.
     const NAME: &'static str;
 
     /// Set it if [`backward`](Self::backward) computes everything from its arguments by ops that have gradients.
@@ -54,21 +57,48 @@ pub trait CustomOp<const N: usize>: Sized + Send + Sync + 'static {
 
     /// Runs the op, and records it in the graph.
     fn apply(self, inputs: [&Tensor; N]) -> Result<Tensor> {
-        let result = no_grad(|| nan::with_detection(false, || self.forward(inputs)))?.array;
-        if !result.dtype().is_float() {
-            return Ok(Tensor::constant(result));
+        Custom(Arc::new(self)).apply(&inputs)
+    }
+}
+
+/// A user's op as one of the library's own.
+struct Custom<O, const N: usize>(Arc<O>);
+
+struct SavedCall<O, const N: usize> {
+    op: Arc<O>,
+    inputs: [Tensor; N],
+    output: Array,
+}
+
+impl<O: CustomOp<N>, const N: usize> Op for Custom<O, N> {
+    fn name(&self) -> &'static str {
+        O::NAME
+    }
+
+    fn dtypes(&self) -> DTypeRule {
+        DTypeRule::UNCHECKED
+    }
+}
+
+impl<O: CustomOp<N>, const N: usize> Primitive for Custom<O, N> {
+    type Results = Array;
+    type Saved = SavedCall<O, N>;
+    const SECOND_DERIVATIVE: SecondDerivative<Self::Saved> =
+        if O::HAS_SECOND_DERIVATIVE { SecondDerivative::ByRule } else { SecondDerivative::Missing };
+
+    fn forward(&self, inputs: &[&Tensor]) -> Result<(Array, Self::Saved)> {
+        let inputs: [&Tensor; N] = std::array::from_fn(|position| inputs[position]);
+        let output = self.0.forward(inputs)?.array;
+        Ok((output.clone(), SavedCall { op: self.0.clone(), inputs: inputs.map(Tensor::clone), output }))
+    }
+
+    fn backward(saved: &Self::Saved, upstream: Tensor, context: &Backward) -> Result<GradientList> {
+        let gradients =
+            saved.op.backward(saved.inputs.each_ref(), &context.result(&saved.output), &upstream)?;
+        for (number, (input, gradient)) in saved.inputs.iter().zip(&gradients).enumerate() {
+            let fits = gradient.iter().all(|x| x.shape() == input.shape() && x.options() == input.options());
+            ensure!(fits, O::NAME, "input {number} is {input:?}, but its gradient is {gradient:?}");
         }
-        let (saved, output) = (inputs.map(Tensor::clone), result.clone());
-        let second =
-            || if Self::HAS_SECOND_DERIVATIVE { SecondDerivative::ByRule } else { SecondDerivative::Missing };
-        record_one(Self::NAME, result, inputs.map(Some), second, move |upstream, _, node| {
-            let gradients = self.backward(saved.each_ref(), &result_of(node, &output), &upstream)?;
-            for (number, (input, gradient)) in saved.iter().zip(&gradients).enumerate() {
-                let fits =
-                    gradient.iter().all(|x| (x.shape(), x.options()) == (input.shape(), input.options()));
-                ensure!(fits, Self::NAME, "input {number} is {input:?}, but its gradient is {gradient:?}");
-            }
-            Ok(gradients)
-        })
+        Ok(gradients.into())
     }
 }

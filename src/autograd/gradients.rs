@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
 use crate::error::{Error, Result, ensure};
-use crate::kernels::elementwise::accumulate;
-use crate::tensor::Tensor;
+use crate::kernels::elementwise;
+use crate::tensor::op::Effect;
+use crate::tensor::{Phase, Tensor};
 
 /// The gradient of each variable that a result depends on.
 ///
@@ -50,12 +51,18 @@ impl Gradients {
                 Entry::Vacant(slot) => drop(slot.insert(gradient)),
                 Entry::Occupied(mut total) => {
                     expect_fit(total.get(), &gradient)?;
-                    accumulate(&mut total.get_mut().array, &gradient.array)?;
+                    accumulate(total.get_mut(), &gradient)?;
                 }
             }
         }
         Ok(())
     }
+}
+
+/// `total += gradient`, in place if nothing shares the memory of `total`.
+pub(super) fn accumulate(total: &mut Tensor, gradient: &Tensor) -> Result<()> {
+    let add = || elementwise::accumulate(&mut total.array, &gradient.array);
+    Effect { name: "accumulate", phase: Phase::Backward }.apply(&[gradient], add)
 }
 
 fn expect_fit(own: &Tensor, gradient: &Tensor) -> Result<()> {

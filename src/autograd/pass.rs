@@ -5,61 +5,66 @@ use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use super::gradients::accumulate;
 use crate::error::{Error, Result, ensure};
-use crate::kernels::elementwise::accumulate;
-use crate::tensor::graph::{Edge, GradientList, Node, SecondDerivative};
+use crate::tensor::Tensor;
+use crate::tensor::graph::{Backward, Edge, GradientList, Node, only_gradient};
 use crate::tensor::modes::is_recording;
-use crate::tensor::record::only;
-use crate::tensor::{Tensor, nan};
+use crate::tensor::op::apply_backward;
 
-/// Takes `upstream` from `root` along each edge that it `follows` out of a node. `arrive` sees every node that is
-/// reached, with the whole gradients of its results.
+/// Propagates `upstream` from `root` along each edge that `follows` accepts. `visit` is called on every node that is
+/// reached, once the gradients of its results are complete.
 pub(super) fn walk(
     root: &Edge,
     upstream: Tensor,
     follows: &dyn Fn(&Node, &Edge) -> bool,
-    arrive: &mut dyn FnMut(&Node, &GradientList),
+    visit: &mut dyn FnMut(&Node, &GradientList),
 ) -> Result<()> {
     let mut pass = Pass::new(&root.node, follows);
     pass.deliver(root, upstream)?;
     while let Some((node, upstream)) = pass.ready.pop() {
-        arrive(node, &upstream);
+        visit(node, &upstream);
         let is_wanted = |operand: &Option<Edge>| operand.as_ref().is_some_and(|edge| follows(node, edge));
         let wanted: Vec<bool> = node.operands.iter().map(is_wanted).collect();
         if !wanted.contains(&true) {
             continue;
         }
-        let gradients = checked(node, upstream, &wanted)?;
+        let gradients = differentiate(node, upstream, &wanted)?;
         for ((edge, gradient), wanted) in node.operands.iter().zip(gradients).zip(wanted) {
             if let Some(edge) = edge.as_ref().filter(|_| wanted) {
-                let cut =
-                    || Error::invalid("backward", format_args!("{} has no gradient for an operand", node.op));
-                pass.deliver(edge, gradient.ok_or_else(cut)?)?;
+                let op = node.origin.op;
+                let missing =
+                    || Error::invalid("backward", format_args!("{op} has no gradient for an operand"));
+                pass.deliver(edge, gradient.ok_or_else(missing)?)?;
             }
         }
     }
     Ok(())
 }
 
-/// The gradients at `targets`, by way of the nodes whose ids are `first` or higher, and of no more than it takes.
+/// The gradients at `targets`. Only nodes whose ids are `first` or higher, and that lead to a target, are visited.
 pub(super) fn gradients_at(
     targets: &[&Edge],
     root: &Edge,
     upstream: Tensor,
     first: u64,
 ) -> Result<GradientList> {
-    let mut found: HashMap<_, Option<Tensor>> = targets.iter().map(|target| (target.key(), None)).collect();
-    let (sought, mut leading): (HashSet<_>, _) = (found.keys().copied().collect(), HashSet::new());
-    let leads =
-        |edge: &Edge, leading: &HashSet<u64>| sought.contains(&edge.key()) || leading.contains(&edge.node.id);
+    let target_keys: HashSet<_> = targets.iter().map(|target| target.key()).collect();
+    let leads_to_target = |edge: &Edge, on_path: &HashSet<u64>| {
+        target_keys.contains(&edge.key()) || on_path.contains(&edge.node.id)
+    };
+    // Operands have lower ids, so in this order each node comes after all that it depends on.
     let mut nodes = nodes_since(first, root);
     nodes.sort_by_key(|node| node.id);
+    let mut on_path = HashSet::new();
     for node in nodes {
-        if node.operands.iter().flatten().any(|edge| leads(edge, &leading)) {
-            leading.insert(node.id);
+        if node.operands.iter().flatten().any(|edge| leads_to_target(edge, &on_path)) {
+            on_path.insert(node.id);
         }
     }
-    walk(root, upstream, &|node, edge| node.id >= first && leads(edge, &leading), &mut |node, gradients| {
+    let mut found: HashMap<_, Option<Tensor>> = target_keys.iter().map(|&key| (key, None)).collect();
+    let follows = |node: &Node, edge: &Edge| node.id >= first && leads_to_target(edge, &on_path);
+    walk(root, upstream, &follows, &mut |node, gradients| {
         for (result, gradient) in gradients.iter().enumerate() {
             found.entry((node.id, result)).and_modify(|slot| slot.clone_from(gradient));
         }
@@ -67,31 +72,35 @@ pub(super) fn gradients_at(
     Ok(targets.iter().map(|target| found[&target.key()].clone()).collect())
 }
 
-/// The gradients of a node's operands, through a result that was computed from them again since the id `first`.
-pub(super) fn through_copy(
-    node: &Node,
-    wanted: &[bool],
+/// The gradients of a node's operands, through a `copy` of its result that was computed from them again, by nodes
+/// whose ids are `first` or higher.
+pub(super) fn backward_through_copy(
+    context: &Backward,
     copy: &Tensor,
     upstream: Tensor,
     first: u64,
 ) -> Result<GradientList> {
-    let operands = node.operands.iter().zip(wanted).map(|(edge, &wanted)| edge.as_ref().filter(|_| wanted));
-    let targets: Vec<&Edge> = operands.clone().flatten().collect();
+    let operands = context.node.operands.iter().zip(context.wanted);
+    let wanted_edges = operands.map(|(edge, &wanted)| edge.as_ref().filter(|_| wanted));
+    let targets: Vec<&Edge> = wanted_edges.clone().flatten().collect();
     let gradients =
         copy.edge.as_ref().map(|root| gradients_at(&targets, root, upstream, first)).transpose()?;
-    let (mut gradients, mut seen) = (gradients.into_iter().flatten(), HashSet::new());
+    let mut gradients = gradients.into_iter().flatten();
+    let mut seen = HashSet::new();
     // An operand that comes twice gets its whole gradient the first time.
     let gradient = |edge: Option<&Edge>| match edge.and_then(|edge| Some((edge, gradients.next()??))) {
         Some((edge, gradient)) if seen.insert(edge.key()) => Ok(Some(gradient)),
         Some((_, gradient)) => Tensor::zeros(gradient.shape(), gradient.options()).map(Some),
         None => Ok(None),
     };
-    operands.map(gradient).collect()
+    wanted_edges.map(gradient).collect()
 }
 
 /// The nodes behind `root` whose ids are `first` or higher, each once.
 pub(super) fn nodes_since(first: u64, root: &Edge) -> Vec<&Node> {
-    let (mut nodes, mut seen, mut unseen) = (Vec::new(), HashSet::new(), vec![&*root.node]);
+    let mut nodes = Vec::new();
+    let mut seen = HashSet::new();
+    let mut unseen = vec![&*root.node];
     while let Some(node) = unseen.pop() {
         if node.id >= first && seen.insert(node.id) {
             nodes.push(node);
@@ -101,37 +110,30 @@ pub(super) fn nodes_since(first: u64, root: &Edge) -> Vec<&Node> {
     nodes
 }
 
-/// A NaN is blamed on the node, and not on one of the ops that its rule is written in.
-fn checked(node: &Arc<Node>, upstream: GradientList, wanted: &[bool]) -> Result<GradientList> {
-    if !nan::is_detecting() {
-        return differentiate(node, upstream, wanted);
-    }
-    let gradients = nan::with_detection(false, || differentiate(node, upstream.clone(), wanted))?;
-    let gradients =
-        Vec::from_iter(gradients.into_iter().zip(wanted).map(|(x, &wanted)| x.filter(|_| wanted)));
-    nan::check_gradients(node.op, &gradients, &upstream).map(|()| gradients)
-}
-
+/// The gradients of a node's operands.
 fn differentiate(node: &Arc<Node>, upstream: GradientList, wanted: &[bool]) -> Result<GradientList> {
-    let (op, recorded) = (node.op, is_recording());
-    let spent = || {
-        Error::invalid(
+    let op = node.origin.op;
+    let context = Backward { node, wanted, is_recorded: is_recording() };
+    let Some(rule) = node.rule(context.is_recorded) else {
+        return Err(Error::invalid(
             "backward",
             format_args!("an earlier backward pass used up this graph, as far as {op}; compute it again"),
-        )
+        ));
     };
-    let rule = node.rule(recorded).ok_or_else(spent)?;
-    ensure!(
-        !recorded || !matches!(rule.second, SecondDerivative::Missing),
-        "grad",
-        "{op} has no second derivative"
-    );
-    node.precision.scope(|| match &rule.second {
-        SecondDerivative::ByTwin(twin) if recorded => {
-            let first = Node::next_id();
-            through_copy(node, wanted, &twin()?, only(upstream), first)
+    ensure!(!context.is_recorded || rule.has_second_derivative(), "grad", "{op} has no second derivative");
+    let run_rule = |upstream| {
+        let first = Node::next_id();
+        match context.is_recorded.then(|| rule.decompose()).flatten() {
+            Some(copy) => backward_through_copy(&context, &copy?, only_gradient(upstream), first),
+            None => rule.backward(upstream, &context),
         }
-        _ => (rule.gradient)(upstream, wanted, node),
+    };
+    node.precision.scope(|| {
+        if rule.is_block() {
+            run_rule(upstream)
+        } else {
+            apply_backward(node.origin, upstream, wanted, run_rule)
+        }
     })
 }
 
@@ -142,6 +144,7 @@ struct Waiting {
     gradients: GradientList,
 }
 
+/// A topological order by counting: a node is ready once every edge to it has delivered a gradient.
 struct Pass<'a> {
     waiting: HashMap<u64, Waiting>,
     ready: Vec<(&'a Arc<Node>, GradientList)>,
@@ -149,7 +152,8 @@ struct Pass<'a> {
 
 impl<'a> Pass<'a> {
     fn new(root: &'a Node, follows: &dyn Fn(&Node, &Edge) -> bool) -> Self {
-        let (mut waiting, mut unseen) = (HashMap::<u64, Waiting>::new(), vec![root]);
+        let mut waiting = HashMap::<u64, Waiting>::new();
+        let mut unseen = vec![root];
         while let Some(node) = unseen.pop() {
             match waiting.entry(node.id) {
                 Entry::Occupied(seen) => seen.into_mut().missing += 1,
@@ -171,7 +175,7 @@ impl<'a> Pass<'a> {
         waiting.gradients.resize(edge.node.results, None);
         match &mut waiting.gradients[edge.result] {
             Some(total) if is_recording() => *total = Tensor::add(total, gradient)?,
-            Some(total) => accumulate(&mut total.array, &gradient.array)?,
+            Some(total) => accumulate(total, &gradient)?,
             empty => *empty = Some(gradient),
         }
         waiting.missing -= 1;

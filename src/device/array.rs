@@ -88,6 +88,14 @@ impl Array {
         self.layout.numel()
     }
 
+    /// The size of its elements, in which an axis that is broadcast counts once.
+    pub(crate) fn distinct_bytes(&self) -> usize {
+        let axes = self.shape().iter().zip(self.layout.strides.iter());
+        let elements: usize =
+            axes.map(|(&len, &stride)| if stride == 0 { len.min(1) } else { len }).product();
+        elements * self.dtype.size()
+    }
+
     pub(crate) fn dtype(&self) -> DType {
         self.dtype
     }

@@ -2,7 +2,8 @@ use super::{Mode, Param, snapshot};
 use crate::device::DType;
 use crate::error::{Result, ensure};
 use crate::kernels::batch_norm::{self, Blend};
-use crate::tensor::{Activation, BatchNormOptions, Normalized, Statistics, Tensor};
+use crate::tensor::op::Effect;
+use crate::tensor::{Activation, BatchNormOptions, Normalized, Phase, Statistics, Tensor};
 
 /// The settings of a [`BatchNorm`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -110,11 +111,13 @@ impl BatchNorm {
         let (momentum, count) = (self.config.momentum, (x.numel() / mean.numel()) as f64);
         let share = momentum / mean.shape()[0] as f64;
         let blend = Blend { kept: 1.0 - momentum, shares: [share, share * count / (count - 1.0)] };
-        let mut states = Param::lock_writable(buffers)?;
-        batch_norm::track(
-            states.each_mut().map(|state| &mut state.value),
-            [&mean.array, &variance.array],
-            blend,
-        )
+        Effect { name: "running_statistics", phase: Phase::Update }.apply(&[mean, variance], || {
+            let mut states = Param::lock_writable(buffers)?;
+            batch_norm::track(
+                states.each_mut().map(|state| &mut state.value),
+                [&mean.array, &variance.array],
+                blend,
+            )
+        })
     }
 }

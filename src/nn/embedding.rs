@@ -29,6 +29,6 @@ impl Embedding {
     /// `i64` tokens of any shape to `[.., width]`. One outside the table is an error, as in
     /// [`Tensor::index_select`].
     pub fn forward(&self, tokens: &Tensor) -> Result<Tensor> {
-        self.weight.tensor().index_select_as("embedding", 0, tokens)
+        self.weight.tensor().embedding(tokens)
     }
 }

@@ -6,8 +6,7 @@ use crate::device::cuda::is_tracing;
 use crate::device::{Device, Precision, Rng, TensorOptions};
 use crate::error::{Error, Result, ensure};
 use crate::tensor::Tensor;
-use crate::tensor::modes::is_recording;
-use crate::tensor::nan::is_detecting;
+use crate::tensor::modes::{Modes, is_recording};
 
 /// Each graph keeps the memory of a whole step, so further shapes of input run eagerly.
 const MOST_GRAPHS: usize = 4;
@@ -31,7 +30,7 @@ impl Replays {
     /// The step's results, or `None` if it is to run eagerly.
     pub(super) fn run(&mut self, inputs: &[Tensor], rng: &Rng, step: Step) -> Result<Option<Vec<Tensor>>> {
         let gpu = inputs.iter().map(Tensor::device).find(|&device| device != Device::Cpu);
-        let must_be_eager = self.out_of_memory || is_detecting() || is_tracing();
+        let must_be_eager = self.out_of_memory || Modes::current().is_watched() || is_tracing();
         let Some(device) = gpu.filter(|_| !must_be_eager) else { return Ok(None) };
         ensure!(inputs.iter().all(|x| x.device() == device), "capture", "all inputs must be on {device}");
         let signature = Signature {

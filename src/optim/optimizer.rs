@@ -7,7 +7,8 @@ use crate::device::{DType, Device};
 use crate::error::{Result, ensure};
 use crate::kernels::copy;
 use crate::nn::{Module, Param, Visitor};
-use crate::tensor::Tensor;
+use crate::tensor::op::Effect;
+use crate::tensor::{Phase, Tensor};
 use sealed::Update;
 
 /// [`AdamConfig`](super::AdamConfig) or [`SgdConfig`](super::SgdConfig), for code that takes either optimizer.
@@ -161,10 +162,12 @@ impl<C: OptimizerConfig> Optimizer<C> {
             C::NAME,
             "none of its parameters has a gradient; does the loss depend on them?"
         );
-        self.groups
-            .iter()
-            .zip(updates)
-            .try_for_each(|(group, updates)| group.config.update(&group.rate.tensor(), &updates))
+        for (group, updates) in self.groups.iter().zip(updates) {
+            let gradients = Vec::from_iter(updates.iter().map(|update| update.gradient));
+            let update = || group.config.update(&group.rate.tensor(), &updates);
+            Effect { name: C::NAME, phase: Phase::Update }.apply(&gradients, update)?;
+        }
+        Ok(())
     }
 }
 

@@ -75,7 +75,8 @@ impl CudaKernel {
         blocks: usize,
         arguments: &[KernelArgument],
     ) -> Result<Tensor> {
-        let (Self { name, threads, shared_bytes, .. }, device) = (*self, options.device);
+        let Self { name, threads, shared_bytes, .. } = *self;
+        let device = options.device;
         // NVRTC ends its text with a NUL.
         let ptx = self.ptx.trim_end_matches('\0');
         ensure!(device != Device::Cpu, OP, "{name} needs a GPU, not {device}");
@@ -91,10 +92,8 @@ impl CudaKernel {
                 KernelArgument::F32(number) => Box::new(Plain(number)),
             })
         };
-        let (packed, result) = (
-            arguments.iter().map(pack).collect::<Result<Vec<_>>>()?,
-            Array::empty(shape, Order::RowMajor, options)?,
-        );
+        let packed = arguments.iter().map(pack).collect::<Result<Vec<_>>>()?;
+        let result = Array::empty(shape, Order::RowMajor, options)?;
         let all = Vec::from_iter([&result as &dyn Argument].into_iter().chain(packed.iter().map(|x| &**x)));
         // SAFETY: the caller vouches for the arguments, and nothing else holds the result.
         unsafe { Module(ptx).launch(name, Grid { blocks, threads, shared_bytes }, &all)? };

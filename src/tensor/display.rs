@@ -58,8 +58,8 @@ fn cells(x: &Tensor, precision: Option<usize>) -> Result<Vec<String>> {
                 .iter()
                 .filter(|value| value.is_finite())
                 .fold(0.0, |most, value| value.abs().max(most));
-            let (plain, decimals) =
-                (largest == 0.0 || (1e-2..1e6).contains(&largest), precision.unwrap_or(4));
+            let plain = largest == 0.0 || (1e-2..1e6).contains(&largest);
+            let decimals = precision.unwrap_or(4);
             let cell =
                 |value| if plain { format!("{value:.decimals$}") } else { format!("{value:.decimals$e}") };
             values.iter().map(cell).collect()

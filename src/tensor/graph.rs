@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use super::Tensor;
-use crate::device::{Precision, lock};
+use crate::device::{Array, Precision, lock};
 use crate::error::Result;
 
 static NEXT_ID: AtomicU64 = AtomicU64::new(0);
@@ -14,35 +14,79 @@ static NEXT_ID: AtomicU64 = AtomicU64::new(0);
 /// One optional gradient for each result, or each operand, of an op.
 pub(crate) type GradientList = Vec<Option<Tensor>>;
 
-/// From the results' gradients, which operands want one, and the op's own node: the operands' gradients.
-type Gradient = dyn Fn(GradientList, &[bool], &Arc<Node>) -> Result<GradientList> + Send + Sync;
-
-/// How to go backward through an op. It owns what the op saved.
-pub(crate) struct Rule<G: ?Sized = Gradient> {
-    pub second: SecondDerivative,
-    pub gradient: G,
+/// The gradient of an op's one result.
+pub(crate) fn only_gradient(mut upstream: GradientList) -> Tensor {
+    upstream.pop().flatten().expect("a rule runs only once a result has a gradient")
 }
 
-/// What a backward pass does at an op when it is itself being recorded.
-pub(crate) enum SecondDerivative {
-    /// Runs the rule, which is written in tensor ops.
-    ByRule,
-    /// Computes the result again from simpler ops, and goes backward through those.
-    ByTwin(Box<dyn Fn() -> Result<Tensor> + Send + Sync>),
-    /// Fails.
-    Missing,
+/// How to go backward through a node. It owns what the op saved.
+pub(crate) trait Rule: Send + Sync {
+    /// The gradients of the operands, from those of the results.
+    fn backward(&self, upstream: GradientList, context: &Backward) -> Result<GradientList>;
+
+    fn has_second_derivative(&self) -> bool {
+        true
+    }
+
+    /// The result again from simpler ops, if the rule is a fused kernel and so cannot be differentiated.
+    fn decompose(&self) -> Option<Result<Tensor>> {
+        None
+    }
+
+    /// Whether the node stands for a whole block of ops, which are each watched on their own.
+    fn is_block(&self) -> bool {
+        false
+    }
 }
 
-/// One op that ran, or a variable, which has no operands.
+/// What a gradient rule is told about the backward pass.
+pub(crate) struct Backward<'a> {
+    pub node: &'a Arc<Node>,
+    /// Which operands need a gradient.
+    pub wanted: &'a [bool],
+    /// Whether the pass is itself recorded, for a second derivative.
+    pub is_recorded: bool,
+}
+
+impl Backward<'_> {
+    /// Whether the op had this operand, and it needs a gradient.
+    pub(crate) fn wants(&self, operand: usize) -> bool {
+        self.wanted.get(operand) == Some(&true)
+    }
+
+    /// The gradient of an operand, which is computed only if it is [wanted](Self::wants).
+    pub(crate) fn gradient(
+        &self,
+        operand: usize,
+        compute: impl FnOnce() -> Result<Tensor>,
+    ) -> Result<Option<Tensor>> {
+        self.wants(operand).then(compute).transpose()
+    }
+
+    /// The op's saved result, back in the graph. The rule cannot hold it so: the node would then own itself.
+    pub(crate) fn result(&self, saved: &Array) -> Tensor {
+        Tensor { array: saved.clone(), edge: Some(Edge { node: self.node.clone(), result: 0 }) }
+    }
+}
+
+/// The call that a node was recorded in. All the nodes of a composite op have the same.
+#[derive(Clone, Copy)]
+pub(crate) struct Origin {
+    pub op: &'static str,
+    /// The next node's id when the call began, which no other call that recorded a node can have.
+    pub call: u64,
+}
+
+/// One primitive op that ran, or a variable, which has no operands.
 pub(crate) struct Node {
     /// Higher than those of its operands.
     pub id: u64,
-    pub op: &'static str,
+    pub origin: Origin,
     /// What the op ran at, and so what its rule runs at.
     pub precision: Precision,
     pub results: usize,
     pub operands: Vec<Option<Edge>>,
-    rule: Mutex<Option<Arc<Rule>>>,
+    rule: Mutex<Option<Arc<dyn Rule>>>,
 }
 
 /// One result of a node.
@@ -54,13 +98,20 @@ pub(crate) struct Edge {
 
 impl Node {
     pub(crate) fn new(
-        op: &'static str,
+        origin: Origin,
         results: usize,
         operands: Vec<Option<Edge>>,
-        rule: Option<Arc<Rule>>,
+        rule: Option<Arc<dyn Rule>>,
     ) -> Arc<Self> {
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        Arc::new(Self { id, op, precision: Precision::current(), results, operands, rule: Mutex::new(rule) })
+        Arc::new(Self {
+            id,
+            origin,
+            precision: Precision::current(),
+            results,
+            operands,
+            rule: Mutex::new(rule),
+        })
     }
 
     /// Nodes that are made from now on have at least this id, and all others less.
@@ -73,33 +124,33 @@ impl Node {
     }
 
     /// The rule, unless an earlier backward pass has used it up. It is used up now, unless `keep` is set.
-    pub(crate) fn rule(&self, keep: bool) -> Option<Arc<Rule>> {
+    pub(crate) fn rule(&self, keep: bool) -> Option<Arc<dyn Rule>> {
         let mut rule = lock(&self.rule);
         if keep { rule.clone() } else { rule.take() }
     }
 }
 
 /// What a node holds, and so what may hold the last of other nodes.
-type Remains = (Option<Arc<Rule>>, Vec<Option<Edge>>);
+type NodeContents = (Option<Arc<dyn Rule>>, Vec<Option<Edge>>);
 
 thread_local! {
     /// While a node is being dropped: what is still to drop. It has no destructor, so it also serves while the
     /// thread ends.
-    static PENDING: RefCell<ManuallyDrop<Option<Vec<Remains>>>> = const { RefCell::new(ManuallyDrop::new(None)) };
+    static PENDING: RefCell<ManuallyDrop<Option<Vec<NodeContents>>>> = const { RefCell::new(ManuallyDrop::new(None)) };
 }
 
 /// With a loop: a long chain would overflow the stack if each node dropped the next.
 impl Drop for Node {
     fn drop(&mut self) {
-        let remains = (self.rule(false), std::mem::take(&mut self.operands));
+        let contents = (self.rule(false), std::mem::take(&mut self.operands));
         let is_outermost = PENDING.with_borrow_mut(|pending| {
             let is_outermost = pending.is_none();
-            pending.get_or_insert_default().push(remains);
+            pending.get_or_insert_default().push(contents);
             is_outermost
         });
         if is_outermost {
-            while let Some(remains) = PENDING.with_borrow_mut(|pending| pending.as_mut()?.pop()) {
-                drop(remains);
+            while let Some(contents) = PENDING.with_borrow_mut(|pending| pending.as_mut()?.pop()) {
+                drop(contents);
             }
             PENDING.with_borrow_mut(|pending| pending.take());
         }
@@ -108,7 +159,7 @@ impl Drop for Node {
 
 impl Edge {
     pub(crate) fn variable() -> Self {
-        Self { node: Node::new("variable", 1, Vec::new(), None), result: 0 }
+        Self { node: Node::new(Origin { op: "variable", call: 0 }, 1, Vec::new(), None), result: 0 }
     }
 
     /// The same for all edges to one result.

@@ -1,27 +1,26 @@
 //! [`Tensor`], its views and ops, and the graph that they record.
 
-mod create;
 #[cfg(feature = "cuda")]
 mod cuda_kernel;
 mod display;
 pub(crate) mod graph;
 pub(crate) mod modes;
-pub(crate) mod nan;
 #[cfg(feature = "npy")]
 mod npy;
+pub(crate) mod op;
 mod ops;
-pub(crate) mod record;
 
 #[cfg(feature = "cuda")]
 pub use cuda_kernel::{CudaKernel, KernelArgument};
-pub use modes::no_grad;
-pub use nan::detect_nan;
+pub use modes::{detect_nan, no_grad};
+pub use op::{Attribute, Observer, OpCall, Phase, observe};
 pub use ops::*;
 
 use crate::device::{Array, DType, Device, Element, Order, TensorOptions};
 use crate::error::{Error, Result, ensure};
 use crate::kernels::copy;
 use graph::Edge;
+use op::Effect;
 
 /// An array of up to 8 axes that remembers how it was computed.
 ///
@@ -120,17 +119,23 @@ impl Tensor {
     /// The elements in row-major order. `T` must match the dtype.
     pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
         ensure!(T::DTYPE == self.dtype(), "to_vec", "the tensor holds {}, not {}", self.dtype(), T::DTYPE);
-        let (array, mut values) = (self.to_host()?, Vec::new());
-        let bytes: &[u8] = array.host();
-        values.try_reserve_exact(self.numel()).map_err(|_| Error::out_of_memory(Device::Cpu, bytes.len()))?;
-        values.extend_from_slice(bytemuck::checked::cast_slice(bytes));
-        Ok(values)
+        Effect { name: "to_vec", phase: Phase::Forward }.apply(&[self], || {
+            let array = self.to_host()?;
+            let bytes: &[u8] = array.host();
+            let mut values = Vec::new();
+            values
+                .try_reserve_exact(self.numel())
+                .map_err(|_| Error::out_of_memory(Device::Cpu, bytes.len()))?;
+            values.extend_from_slice(bytemuck::checked::cast_slice(bytes));
+            Ok(values)
+        })
     }
 
     /// The value of a tensor with one element, of any dtype.
     pub fn item(&self) -> Result<f64> {
         ensure!(self.numel() == 1, "item", "shape {:?} is not one element", self.shape());
-        Ok(copy::cast(&self.to_host()?, DType::F64)?.host()[0])
+        let read = || Ok(copy::cast(&self.to_host()?, DType::F64)?.host()[0]);
+        Effect { name: "item", phase: Phase::Forward }.apply(&[self], read)
     }
 
     /// The elements, row-major and in main memory.

@@ -34,3 +34,8 @@ fn on_cpu(case: suite::Case) {
 
 small_tests!(crate::on_cpu);
 large_tests!(crate::on_cpu);
+
+#[test]
+fn the_observers_cases_cover_every_public_op() -> oculograd::Result<()> {
+    suite::observing::no_public_op_is_missing_from_those_cases()
+}

@@ -14,6 +14,7 @@ pub mod errors;
 pub mod harness;
 pub mod higher_order;
 pub mod layers;
+pub mod observing;
 pub mod optimizer;
 pub mod printing;
 pub mod random;
@@ -130,6 +131,11 @@ macro_rules! small_tests {
                 evaluation_and_empty_batches_leave_running_statistics_alone,
                 a_shared_parameter_counts_once_and_gets_both_gradients,
                 recurrent_layers_go_on_from_their_state;
+            observing:
+                an_observer_sees_each_public_op_once_with_its_attributes,
+                observers_nest_and_see_custom_ops_and_into_recomputed_blocks,
+                a_composite_op_fails_under_its_own_name,
+                a_profile_has_each_ops_calls_shapes_and_bytes_and_a_trace;
             optimizer:
                 adam_agrees_with_its_reference,
                 sgd_agrees_with_its_reference,

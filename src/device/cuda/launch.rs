@@ -102,7 +102,7 @@ impl Module {
             return launch();
         }
         let array_bytes: usize = arguments.iter().map(|argument| argument.device_bytes()).sum();
-        trace::record(gpu, stream, kernel, Cost { bytes: cost.bytes + array_bytes, ..cost }, launch)
+        trace::record(gpu, kernel, Cost { bytes: cost.bytes + array_bytes, ..cost }, launch)
     }
 
     fn function(&self, gpu: &Gpu, name: &str, shared_bytes: usize) -> Result<sys::CUfunction> {
@@ -183,12 +183,8 @@ impl Argument for Array {
         packed.push(&self.address()?)
     }
 
-    /// An axis that is broadcast counts once.
     fn device_bytes(&self) -> usize {
-        let axes = self.shape().iter().zip(self.layout().strides.iter());
-        let elements: usize =
-            axes.map(|(&len, &stride)| if stride == 0 { len.min(1) } else { len }).product();
-        elements * self.dtype().size()
+        self.distinct_bytes()
     }
 }
 

@@ -8,6 +8,7 @@ mod capture;
 mod gpu;
 mod launch;
 mod memory;
+mod timestamp;
 mod trace;
 mod transfer;
 
@@ -16,6 +17,7 @@ pub(crate) use capture::{Graph, is_running as is_capturing};
 pub(crate) use gpu::{Gpu, is_driver_installed};
 pub(crate) use launch::{Argument, Divisor, Grid, Module, Plain, int};
 pub(crate) use memory::CudaBuffer;
+pub(crate) use timestamp::Timestamp;
 pub(crate) use trace::{Cost, is_tracing};
 pub use trace::{KernelLaunch, trace_kernels};
 pub(crate) use transfer::{download, upload};

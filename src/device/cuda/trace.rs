@@ -3,10 +3,7 @@
 use std::cell::RefCell;
 use std::time::Duration;
 
-use cudarc::driver::result::event;
-use cudarc::driver::sys::{self, CUevent_flags};
-
-use super::{During, Gpu};
+use super::{Gpu, Timestamp};
 use crate::error::{Result, ensure};
 
 thread_local! {
@@ -81,15 +78,14 @@ impl Cost {
 /// Calls `launch` between two events, and adds it to this thread's trace.
 pub(super) fn record(
     gpu: &'static Gpu,
-    stream: sys::CUstream,
     kernel: &str,
     cost: Cost,
     launch: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
-    let traced = Traced { kernel: kernel.into(), cost, start: Event::new(gpu)?, end: Event::new(gpu)? };
-    traced.start.record(stream)?;
+    let kernel = kernel.into();
+    let start = Timestamp::now(gpu)?;
     launch()?;
-    traced.end.record(stream)?;
+    let traced = Traced { kernel, cost, start, end: Timestamp::now(gpu)? };
     TRACE.with_borrow_mut(|trace| trace.as_mut().map(|trace| trace.push(traced)));
     Ok(())
 }
@@ -97,8 +93,8 @@ pub(super) fn record(
 struct Traced {
     kernel: String,
     cost: Cost,
-    start: Event,
-    end: Event,
+    start: Timestamp,
+    end: Timestamp,
 }
 
 impl Traced {
@@ -111,42 +107,5 @@ impl Traced {
             flops: flops as u64,
             padded_flops: padded_flops as u64,
         })
-    }
-}
-
-/// An event that keeps time.
-struct Event {
-    gpu: &'static Gpu,
-    handle: sys::CUevent,
-}
-
-impl Event {
-    fn new(gpu: &'static Gpu) -> Result<Self> {
-        let handle = event::create(CUevent_flags::CU_EVENT_DEFAULT).during("creating an event")?;
-        Ok(Self { gpu, handle })
-    }
-
-    fn record(&self, stream: sys::CUstream) -> Result<()> {
-        // SAFETY: the event is alive, and the GPU's stream is never destroyed.
-        unsafe { event::record(self.handle, stream) }.during("recording an event")
-    }
-
-    /// Waits for this event, which was recorded after `start` on the same stream.
-    fn time_since(&self, start: &Self) -> Result<Duration> {
-        self.gpu.bind()?;
-        // SAFETY: both events are alive.
-        let milliseconds = unsafe {
-            event::synchronize(self.handle).and_then(|()| event::elapsed(start.handle, self.handle))
-        };
-        Ok(Duration::from_secs_f32(milliseconds.during("a kernel")?.max(0.0) / 1000.0))
-    }
-}
-
-impl Drop for Event {
-    fn drop(&mut self) {
-        if self.gpu.bind().is_ok() {
-            // SAFETY: the handle is this event's own; the driver lets one that is still queued finish.
-            let _ = unsafe { event::destroy(self.handle) };
-        }
     }
 }

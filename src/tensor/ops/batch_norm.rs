@@ -4,7 +4,8 @@ use crate::device::Array;
 use crate::error::{Result, ensure};
 use crate::kernels::batch_norm::{self, BatchNorm};
 use crate::tensor::Tensor;
-use crate::tensor::record::{computed, record_fused};
+use crate::tensor::graph::{Backward, GradientList};
+use crate::tensor::op::{Attribute, Composite, DTypeRule, Op, Primitive, SecondDerivative, attributes};
 
 /// An activation that a norm applies in the same pass over memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -81,77 +82,157 @@ impl Tensor {
     /// # Ok::<(), oculograd::Error>(())
     /// ```
     pub fn batch_norm(&self, weight: &Self, bias: &Self, options: BatchNormOptions) -> Result<Normalized> {
-        const OP: &str = "batch_norm";
-        self.expect_floats(OP, [weight, bias])?;
-        ensure!(
-            self.rank() >= 2,
-            OP,
-            "the input needs a batch and a channel axis, got shape {:?}",
-            self.shape()
-        );
-        let (batch, channels) = (self.shape()[0], self.shape()[1]);
-        weight.expect_shape(OP, "the weight", &[channels])?;
-        bias.expect_shape(OP, "the bias", &[channels])?;
-        let pool = options.avg_pool;
-        let poolable =
-            pool == 1 || (pool > 1 && self.rank() == 4 && self.shape()[2..].iter().all(|&len| len >= pool));
-        ensure!(poolable, OP, "shape {:?} is not images that hold a window of {pool}", self.shape());
-        // Arranged once here, not once by each kernel.
-        let x = self.channels_last()?;
-        let own_moments = |groups: usize| {
-            let single = self.numel() > 0 && self.numel() == groups * channels;
-            ensure!(
-                !single,
-                OP,
-                "statistics need more than one value per channel, got shape {:?}",
-                self.shape()
-            );
-            batch_norm::moments(&x.array, groups)
-        };
-        let [mean, variance] = match options.statistics {
-            Statistics::Batch => own_moments(1)?,
-            Statistics::PerSample => own_moments(batch)?,
+        let results = match options.statistics {
             Statistics::Given { mean, variance } => {
-                self.expect_alike(OP, [mean, variance])?;
-                mean.expect_shape(OP, "the mean", &[channels])?;
-                variance.expect_shape(OP, "the variance", &[channels])?;
-                let constant = !mean.requires_grad() && !variance.requires_grad();
-                ensure!(constant, OP, "given statistics get no gradient; detach them");
-                let row = |x: &Self| x.to_dtype(x.dtype().widened())?.unsqueeze(0);
-                [row(mean)?.array, row(variance)?.array]
+                BatchNormOp(options).apply(&[self, weight, bias, mean, variance])
             }
+            Statistics::Batch | Statistics::PerSample => BatchNormOp(options).apply(&[self, weight, bias]),
         };
+        results.map(|[output, mean, variance]| Normalized { output, mean, variance })
+    }
+}
+
+impl Activation {
+    /// What it multiplies negative values by.
+    fn slope(self) -> f64 {
+        match self {
+            Self::Identity => 1.0,
+            Self::Relu => 0.0,
+            Self::LeakyRelu(slope) => slope,
+        }
+    }
+}
+
+/// Its inputs are `x`, the weight, the bias, and the mean and the variance if they are given.
+struct BatchNormOp<'a>(BatchNormOptions<'a>);
+
+impl Op for BatchNormOp<'_> {
+    fn name(&self) -> &'static str {
+        "batch_norm"
+    }
+
+    fn dtypes(&self) -> DTypeRule {
+        DTypeRule::FLOATS
+    }
+
+    fn attributes(&self) -> Vec<(&'static str, Attribute)> {
+        let BatchNormOptions { statistics, eps, activation, avg_pool } = &self.0;
+        let statistics = match statistics {
+            Statistics::Batch => "Batch",
+            Statistics::PerSample => "PerSample",
+            Statistics::Given { .. } => "Given",
+        };
+        attributes(&[
+            ("statistics", &statistics),
+            ("eps", eps),
+            ("slope", &activation.slope()),
+            ("avg_pool", avg_pool),
+        ])
+    }
+}
+
+impl Composite for BatchNormOp<'_> {
+    /// The output, the mean and the variance.
+    type Results = [Tensor; 3];
+
+    fn compose(&self, inputs: &[&Tensor]) -> Result<[Tensor; 3]> {
+        let op = self.name();
+        let [x, weight, bias] = [inputs[0], inputs[1], inputs[2]];
+        let shape = x.shape();
+        ensure!(shape.len() >= 2, op, "the input needs a batch and a channel axis, got shape {shape:?}");
+        weight.expect_shape(op, "the weight", &shape[1..2])?;
+        bias.expect_shape(op, "the bias", &shape[1..2])?;
+        let pool = self.0.avg_pool;
+        let holds_a_window = pool > 1 && shape.len() == 4 && shape[2..].iter().all(|&len| len >= pool);
+        ensure!(
+            pool == 1 || holds_a_window,
+            op,
+            "shape {shape:?} is not images that hold a window of {pool}"
+        );
+
+        // Arranged once here, not once by each kernel.
+        let x = x.channels_last()?;
+        let [mean, variance] = self.statistics(&x)?;
         let norm = BatchNorm {
             mean: mean.clone(),
             variance: variance.clone(),
             weight: weight.array.clone(),
             bias: bias.array.clone(),
-            eps: options.eps,
-            slope: match options.activation {
-                Activation::Identity => 1.0,
-                Activation::Relu => 0.0,
-                Activation::LeakyRelu(slope) => slope,
-            },
+            eps: self.0.eps,
+            slope: self.0.activation.slope(),
             pool,
-            own_statistics: !matches!(options.statistics, Statistics::Given { .. }),
+            own_statistics: !matches!(self.0.statistics, Statistics::Given { .. }),
         };
-        let (result, saved) = (norm.forward(&x.array)?, x.array.clone());
-        let twin = norm.clone();
-        let rule = move |upstream: Self, _| norm.backward(&saved, &upstream.array).map(computed);
-        let output =
-            record_fused(OP, result, [&x, weight, bias], rule, move |operands| composed(&twin, operands))?;
-        Ok(Normalized { output, mean: Self::constant(mean), variance: Self::constant(variance) })
+        let output = Normalize(norm).apply(&[&x, weight, bias])?;
+        Ok([output, Tensor::constant(mean), Tensor::constant(variance)])
     }
 }
 
-fn composed(norm: &BatchNorm, [input, weight, bias]: &[Tensor; 3]) -> Result<Tensor> {
+impl BatchNormOp<'_> {
+    /// The mean and the variance, as in [`Normalized`].
+    fn statistics(&self, x: &Tensor) -> Result<[Array; 2]> {
+        let op = self.name();
+        let [batch, channels] = [x.shape()[0], x.shape()[1]];
+        let groups = match self.0.statistics {
+            Statistics::Batch => 1,
+            Statistics::PerSample => batch,
+            Statistics::Given { mean, variance } => {
+                mean.expect_shape(op, "the mean", &[channels])?;
+                variance.expect_shape(op, "the variance", &[channels])?;
+                let are_constant = !mean.requires_grad() && !variance.requires_grad();
+                ensure!(are_constant, op, "given statistics get no gradient; detach them");
+                return Ok([mean.widened()?.unsqueeze(0)?.array, variance.widened()?.unsqueeze(0)?.array]);
+            }
+        };
+        let has_single_values = x.numel() > 0 && x.numel() == groups * channels;
+        ensure!(
+            !has_single_values,
+            op,
+            "statistics need more than one value per channel, got shape {:?}",
+            x.shape()
+        );
+        batch_norm::moments(&x.array, groups)
+    }
+}
+
+/// The fused kernel, once the statistics are known. Its inputs are `x`, the weight and the bias.
+struct Normalize(BatchNorm);
+
+impl Op for Normalize {
+    fn name(&self) -> &'static str {
+        "batch_norm"
+    }
+
+    fn dtypes(&self) -> DTypeRule {
+        DTypeRule::FLOATS
+    }
+}
+
+impl Primitive for Normalize {
+    type Results = Array;
+    /// With `x`.
+    type Saved = (BatchNorm, Array);
+    const SECOND_DERIVATIVE: SecondDerivative<Self::Saved> = SecondDerivative::ByDecomposition(decompose);
+
+    fn forward(&self, inputs: &[&Tensor]) -> Result<(Array, Self::Saved)> {
+        let x = &inputs[0].array;
+        Ok((self.0.forward(x)?, (self.0.clone(), x.clone())))
+    }
+
+    fn backward((norm, x): &Self::Saved, upstream: Tensor, _: &Backward) -> Result<GradientList> {
+        Ok(norm.backward(x, &upstream.array)?.into_iter().map(Tensor::constant).map(Some).collect())
+    }
+}
+
+fn decompose((norm, _): &(BatchNorm, Array), inputs: &[Tensor]) -> Result<Tensor> {
+    let [input, weight, bias] = [&inputs[0], &inputs[1], &inputs[2]];
     let x = input.widened()?;
-    let by_channel = |values: &Tensor| values.along_channels_of(&x);
+    let by_channel = |values: &Tensor| values.widened()?.along_channels_of(&x);
     let (centred, variance) = if norm.own_statistics {
-        let whole_batch = (norm.mean.shape()[0] == 1).then_some(0);
-        let axes = Vec::from_iter(whole_batch.into_iter().chain(2..x.rank() as isize));
+        let batch_axis = (norm.mean.shape()[0] == 1).then_some(0);
+        let axes = Vec::from_iter(batch_axis.into_iter().chain(2..x.rank() as isize));
         // An empty batch gets a mean of 0, since NaN would reach the weight's gradient.
-        let count = (x.numel() / norm.mean.numel().max(1)).max(1) as f64;
+        let count = (x.numel() / norm.mean.numel().max(1)).max(1);
         let centred = x.sub(x.sum_over(&axes, true)?.div(count)?)?;
         let variance = centred.square()?.sum_over(&axes, true)?.div(count)?;
         (centred, variance)
@@ -160,6 +241,7 @@ fn composed(norm: &BatchNorm, [input, weight, bias]: &[Tensor; 3]) -> Result<Ten
         (x.sub(given(&norm.mean)?)?, given(&norm.variance)?)
     };
     let scale = by_channel(weight)?.div(variance.add(norm.eps)?.sqrt()?)?;
-    let y = centred.mul(scale)?.add(by_channel(bias)?)?.leaky_relu(norm.slope)?;
-    if norm.pool > 1 { y.avg_pool2d(norm.pool)? } else { y }.to_dtype(input.dtype())
+    let activated = centred.mul(scale)?.add(by_channel(bias)?)?.leaky_relu(norm.slope)?;
+    let pooled = if norm.pool > 1 { activated.avg_pool2d(norm.pool)? } else { activated };
+    pooled.converted(input.dtype())
 }

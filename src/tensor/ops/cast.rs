@@ -1,10 +1,11 @@
 //! The same values in another dtype, on another device, or in another order in memory.
 
-use crate::device::{DType, Device, Order};
+use crate::device::{Array, DType, Device, Order};
 use crate::error::Result;
 use crate::kernels::copy;
 use crate::tensor::Tensor;
-use crate::tensor::record::record_unary;
+use crate::tensor::graph::{Backward, GradientList};
+use crate::tensor::op::{Composite, DTypeRule, Op, Primitive, declare_op};
 
 /// # Conversions
 ///
@@ -18,43 +19,122 @@ use crate::tensor::record::record_unary;
 impl Tensor {
     /// Converts the elements. Floats become integers by rounding toward 0, which ends the gradient's path.
     pub fn to_dtype(&self, dtype: DType) -> Result<Self> {
-        let own = self.dtype();
-        if dtype == own {
-            return Ok(self.clone());
-        }
-        let result = copy::cast(&self.array, dtype)?;
-        if !dtype.is_float() {
-            return Ok(Self::constant(result));
-        }
-        record_unary("to_dtype", result, self, move |upstream| upstream.to_dtype(own))
+        ToDType { dtype }.apply(&[self])
     }
 
     /// The tensor on `device`; a copy only if it is elsewhere.
     pub fn to_device(&self, device: Device) -> Result<Self> {
-        let own = self.device();
-        if device == own {
-            return Ok(self.clone());
-        }
-        let result = copy::transfer(&self.array, device)?;
-        record_unary("to_device", result, self, move |upstream| upstream.to_device(own))
+        ToDevice { device }.apply(&[self])
     }
 
     /// The tensor with its elements in row-major order in memory. No op needs this.
     pub fn contiguous(&self) -> Result<Self> {
-        self.arranged(Order::RowMajor)
+        Arrange { name: "contiguous", order: Order::RowMajor }.apply(&[self])
     }
 
     /// The tensor with axis 1 innermost in memory, which convolutions, norms and pools read without a copy.
     pub fn channels_last(&self) -> Result<Self> {
-        self.arranged(Order::ChannelsLast)
+        Arrange { name: "channels_last", order: Order::ChannelsLast }.apply(&[self])
     }
 
     /// In the dtype for sums, so that an op made of others rounds once.
     pub(crate) fn widened(&self) -> Result<Self> {
-        self.to_dtype(self.dtype().widened())
+        self.converted(self.dtype().widened())
+    }
+
+    /// [`to_dtype`](Self::to_dtype) for the library's own use, in which no op is applied if nothing changes.
+    pub(crate) fn converted(&self, dtype: DType) -> Result<Self> {
+        if dtype == self.dtype() { Ok(self.clone()) } else { self.to_dtype(dtype) }
     }
 
     pub(crate) fn arranged(&self, order: Order) -> Result<Self> {
-        record_unary("arrange", copy::arrange(&self.array, order)?, self, Ok)
+        Arrange { name: "arrange", order }.apply(&[self])
+    }
+}
+
+declare_op! {
+    struct ToDType("to_dtype", DTypeRule::ANY) { dtype: DType }
+    struct ToDevice("to_device", DTypeRule::ANY) { device: Device }
+    /// [`ToDType`], when the dtype is another.
+    struct Cast("to_dtype", DTypeRule::ANY) { dtype: DType }
+    /// [`ToDevice`], when the device is another.
+    struct Transfer("to_device", DTypeRule::ANY) { device: Device }
+}
+
+/// A conversion that changes nothing gives the tensor itself, so a variable stays that variable.
+impl Composite for ToDType {
+    type Results = Tensor;
+
+    fn compose(&self, inputs: &[&Tensor]) -> Result<Tensor> {
+        if inputs[0].dtype() == self.dtype {
+            Ok(inputs[0].clone())
+        } else {
+            Cast { dtype: self.dtype }.apply(inputs)
+        }
+    }
+}
+
+impl Composite for ToDevice {
+    type Results = Tensor;
+
+    fn compose(&self, inputs: &[&Tensor]) -> Result<Tensor> {
+        let device = self.device;
+        if inputs[0].device() == device { Ok(inputs[0].clone()) } else { Transfer { device }.apply(inputs) }
+    }
+}
+
+impl Primitive for Cast {
+    type Results = Array;
+    /// The input's.
+    type Saved = DType;
+
+    fn forward(&self, inputs: &[&Tensor]) -> Result<(Array, DType)> {
+        Ok((copy::cast(&inputs[0].array, self.dtype)?, inputs[0].dtype()))
+    }
+
+    fn backward(dtype: &DType, upstream: Tensor, _: &Backward) -> Result<GradientList> {
+        Ok(vec![Some(upstream.to_dtype(*dtype)?)])
+    }
+}
+
+impl Primitive for Transfer {
+    type Results = Array;
+    /// The input's.
+    type Saved = Device;
+
+    fn forward(&self, inputs: &[&Tensor]) -> Result<(Array, Device)> {
+        Ok((copy::transfer(&inputs[0].array, self.device)?, inputs[0].device()))
+    }
+
+    fn backward(device: &Device, upstream: Tensor, _: &Backward) -> Result<GradientList> {
+        Ok(vec![Some(upstream.to_device(*device)?)])
+    }
+}
+
+struct Arrange {
+    name: &'static str,
+    order: Order,
+}
+
+impl Op for Arrange {
+    fn name(&self) -> &'static str {
+        self.name
+    }
+
+    fn dtypes(&self) -> DTypeRule {
+        DTypeRule::ANY
+    }
+}
+
+impl Primitive for Arrange {
+    type Results = Array;
+    type Saved = ();
+
+    fn forward(&self, inputs: &[&Tensor]) -> Result<(Array, ())> {
+        Ok((copy::arrange(&inputs[0].array, self.order)?, ()))
+    }
+
+    fn backward((): &(), upstream: Tensor, _: &Backward) -> Result<GradientList> {
+        Ok(vec![Some(upstream)])
     }
 }

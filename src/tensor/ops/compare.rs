@@ -1,12 +1,12 @@
-//! Comparisons, and the ops that choose by them.
+//! Comparisons and logic.
 
-use super::checks::joint_shape;
-use super::operators::sealed::Value;
+use super::arithmetic::broadcast_binary;
+use super::arithmetic::sealed::Value;
 use crate::device::{Array, DType};
 use crate::error::{Result, ensure};
-use crate::kernels::copy::cast;
-use crate::kernels::elementwise::{self, Binary};
-use crate::tensor::record::{record, record_unary, when};
+use crate::kernels::copy;
+use crate::kernels::elementwise::Binary;
+use crate::tensor::op::{Attribute, Composite, DTypeRule, Op, Primitive, attributes, declare_op};
 use crate::tensor::{Operand, Tensor};
 
 /// # Comparisons
@@ -24,157 +24,153 @@ use crate::tensor::{Operand, Tensor};
 impl Tensor {
     /// `self == other`.
     pub fn eq(&self, other: impl Operand) -> Result<Self> {
-        self.compare("eq", Binary::Equal, other.value(), false)
+        self.compare(Relation::Equal, other.value())
     }
 
     /// `self != other`. `x.ne(&x)` marks the NaNs.
     pub fn ne(&self, other: impl Operand) -> Result<Self> {
-        self.compare("ne", Binary::NotEqual, other.value(), false)
+        self.compare(Relation::NotEqual, other.value())
     }
 
     /// `self < other`.
     pub fn lt(&self, other: impl Operand) -> Result<Self> {
-        self.compare("lt", Binary::Less, other.value(), false)
+        self.compare(Relation::Less, other.value())
     }
 
     /// `self <= other`.
     pub fn le(&self, other: impl Operand) -> Result<Self> {
-        self.compare("le", Binary::LessEqual, other.value(), false)
+        self.compare(Relation::LessEqual, other.value())
     }
 
     /// `self > other`.
     pub fn gt(&self, other: impl Operand) -> Result<Self> {
-        self.compare("gt", Binary::Less, other.value(), true)
+        self.compare(Relation::Greater, other.value())
     }
 
     /// `self >= other`.
     pub fn ge(&self, other: impl Operand) -> Result<Self> {
-        self.compare("ge", Binary::LessEqual, other.value(), true)
+        self.compare(Relation::GreaterEqual, other.value())
     }
 
     /// Whether an element is false, or 0.
     pub fn logical_not(&self) -> Result<Self> {
-        self.eq(0.0)
+        LogicalNot {}.apply(&[self])
     }
 
     /// Whether both elements are true, or not 0.
     pub fn logical_and(&self, other: &Self) -> Result<Self> {
-        self.to_dtype(DType::Bool)?.extreme("logical_and", Binary::Min, &other.to_dtype(DType::Bool)?)
+        LogicalAnd {}.apply(&[self, other])
     }
 
     /// Whether either element is true, or not 0.
     pub fn logical_or(&self, other: &Self) -> Result<Self> {
-        self.to_dtype(DType::Bool)?.extreme("logical_or", Binary::Max, &other.to_dtype(DType::Bool)?)
+        LogicalOr {}.apply(&[self, other])
     }
 
-    fn compare(&self, op: &'static str, function: Binary, other: Value, swapped: bool) -> Result<Self> {
-        let (own, other) = match other {
-            Value::Tensor(other) => (self.clone(), other.clone()),
-            Value::Number(number) => self.beside_number(op, number)?,
-        };
-        let [a, b] = if swapped { [other, own] } else { [own, other] };
-        cast(&a.pairwise(op, function, &b)?, DType::Bool).map(Self::constant)
+    fn compare(&self, relation: Relation, other: Value) -> Result<Self> {
+        match other {
+            Value::Tensor(other) => Compare { relation, number: None }.apply(&[self, other]),
+            Value::Number(number) => Compare { relation, number: Some(number) }.apply(&[self]),
+        }
     }
 
-    /// The tensor and a number, in one dtype. Bytes are widened, so that no number wraps.
-    fn beside_number(&self, op: &'static str, number: f64) -> Result<(Self, Self)> {
-        let (dtype, is_whole) = (self.dtype(), number.fract() == 0.0 || number.is_infinite());
+    /// The tensor and a number as two tensors of one dtype. Bytes are widened, so that no number wraps.
+    pub(super) fn paired_with_number(&self, op: &'static str, number: f64) -> Result<[Self; 2]> {
+        let dtype = self.dtype();
+        let is_whole = number.fract() == 0.0 || number.is_infinite();
         ensure!(dtype.is_float() || is_whole, op, "{number} is not {dtype}; convert with to_dtype first");
         let own = if dtype.is_float() { self.clone() } else { self.widened()? };
         let number = Self::full(&[], number, own.options())?;
-        Ok((own, number))
-    }
-
-    /// A function of two elements of any dtype.
-    fn pairwise(&self, op: &'static str, function: Binary, other: &Self) -> Result<Array> {
-        self.expect_alike(op, [other])?;
-        elementwise::binary(
-            function,
-            &self.array,
-            &other.array,
-            &joint_shape(op, self.shape(), other.shape())?,
-        )
+        Ok([own, number])
     }
 }
 
-/// # Choosing elements
-///
-/// ```
-/// # use oculograd::Tensor;
-/// let x = Tensor::from_slice(&[-2f32, 0.5, 3.0], &[3])?;
-/// assert_eq!(x.clamp(0.0, 1.0)?.to_vec::<f32>()?, [0.0, 0.5, 1.0]);
-/// assert_eq!(x.maximum(&x.neg()?)?.to_vec::<f32>()?, [2.0, 0.5, 3.0]);
-/// assert_eq!(x.gt(0.0)?.where_cond(&x, &x.square()?)?.to_vec::<f32>()?, [4.0, 0.5, 3.0]);
-/// assert_eq!(x.masked_fill(&x.lt(0.0)?, 9.0)?.to_vec::<f32>()?, [9.0, 0.5, 3.0]);
-/// # Ok::<(), oculograd::Error>(())
-/// ```
-impl Tensor {
-    /// The elements of `if_true` where this `bool` tensor is true, and else those of `if_false`: PyTorch's
-    /// `torch.where(self, if_true, if_false)`. All three broadcast.
-    pub fn where_cond(&self, if_true: &Self, if_false: &Self) -> Result<Self> {
-        self.choose("where_cond", if_true, if_false)
+#[derive(Clone, Copy)]
+enum Relation {
+    Equal,
+    NotEqual,
+    Less,
+    LessEqual,
+    Greater,
+    GreaterEqual,
+}
+
+struct Compare {
+    relation: Relation,
+    /// The other side, unless that is a second input.
+    number: Option<f64>,
+}
+
+impl Op for Compare {
+    fn name(&self) -> &'static str {
+        match self.relation {
+            Relation::Equal => "eq",
+            Relation::NotEqual => "ne",
+            Relation::Less => "lt",
+            Relation::LessEqual => "le",
+            Relation::Greater => "gt",
+            Relation::GreaterEqual => "ge",
+        }
     }
 
-    /// The tensor with `value` wherever the `bool` tensor `mask`, which broadcasts to its shape, is true.
-    pub fn masked_fill(&self, mask: &Self, value: f64) -> Result<Self> {
-        const OP: &str = "masked_fill";
-        let fits = *joint_shape(OP, self.shape(), mask.shape())? == *self.shape();
-        ensure!(fits, OP, "the mask's shape {:?} does not broadcast to {:?}", mask.shape(), self.shape());
-        mask.choose(OP, &Self::full(&[], value, self.options())?, self)
+    fn dtypes(&self) -> DTypeRule {
+        DTypeRule::ANY
     }
 
-    /// The larger of each pair of elements, or NaN if either is. Equal ones share the gradient.
-    pub fn maximum(&self, other: &Self) -> Result<Self> {
-        self.extreme("maximum", Binary::Max, other)
+    fn attributes(&self) -> Vec<(&'static str, Attribute)> {
+        attributes(&[("other", &self.number)])
     }
+}
 
-    /// The smaller of each pair of elements, or NaN if either is. Equal ones share the gradient.
-    pub fn minimum(&self, other: &Self) -> Result<Self> {
-        self.extreme("minimum", Binary::Min, other)
-    }
+impl Primitive for Compare {
+    type Results = Array;
+    type Saved = ();
 
-    /// Limits the elements to the range from `min` to `max`. For no limit on one side, make it infinite. On a
-    /// limit the gradient is 0.
-    pub fn clamp(&self, min: f64, max: f64) -> Result<Self> {
-        const OP: &str = "clamp";
-        ensure!(min <= max, OP, "the range from {min} to {max} is empty");
-        let limit = |x: Self, (function, bound): (Binary, f64)| {
-            let (x, bound) = x.beside_number(OP, bound)?;
-            x.pairwise(OP, function, &bound).map(Self::constant)
+    fn forward(&self, inputs: &[&Tensor]) -> Result<(Array, ())> {
+        let op = self.name();
+        let [a, b] = &match self.number {
+            Some(number) => inputs[0].paired_with_number(op, number)?,
+            None => [inputs[0].clone(), inputs[1].clone()],
         };
-        let limited = [(Binary::Max, min), (Binary::Min, max)].into_iter().try_fold(self.detach(), limit)?;
-        let y = limited.to_dtype(self.dtype())?;
-        record_unary(OP, y.array.clone(), self, move |upstream| {
-            upstream.masked_fill(&y.le(min)?.logical_or(&y.ge(max)?)?, 0.0)
-        })
+        let ones_and_zeros = match self.relation {
+            Relation::Equal => broadcast_binary(op, Binary::Equal, a, b),
+            Relation::NotEqual => broadcast_binary(op, Binary::NotEqual, a, b),
+            Relation::Less => broadcast_binary(op, Binary::Less, a, b),
+            Relation::LessEqual => broadcast_binary(op, Binary::LessEqual, a, b),
+            Relation::Greater => broadcast_binary(op, Binary::Less, b, a),
+            Relation::GreaterEqual => broadcast_binary(op, Binary::LessEqual, b, a),
+        }?;
+        Ok((copy::cast(&ones_and_zeros, DType::Bool)?, ()))
     }
+}
 
-    fn choose(&self, op: &'static str, if_true: &Self, if_false: &Self) -> Result<Self> {
-        if_true.expect_alike(op, [if_false])?;
-        if_true.expect_companion(op, "the condition", self, DType::Bool)?;
-        let shapes = [if_true, if_false].map(|x| x.array.layout().shape);
-        let (shape, condition) =
-            (joint_shape(op, self.shape(), &joint_shape(op, &shapes[0], &shapes[1])?)?, self.clone());
-        let result = elementwise::select(&self.array, &if_true.array, &if_false.array, &shape)?;
-        record(op, result, [if_true, if_false].map(Some), move |upstream, wanted| {
-            let zero = Self::zeros(&[], upstream.options())?;
-            Ok([
-                when(wanted[0], || condition.choose(op, &upstream, &zero)?.sum_to(&shapes[0]))?,
-                when(wanted[1], || condition.choose(op, &zero, &upstream)?.sum_to(&shapes[1]))?,
-            ])
-        })
+// They take any mix of dtypes, since they convert to `bool` first.
+declare_op! {
+    struct LogicalNot("logical_not", DTypeRule::ANY) {}
+    struct LogicalAnd("logical_and", DTypeRule::UNCHECKED) {}
+    struct LogicalOr("logical_or", DTypeRule::UNCHECKED) {}
+}
+
+impl Composite for LogicalNot {
+    type Results = Tensor;
+
+    fn compose(&self, inputs: &[&Tensor]) -> Result<Tensor> {
+        inputs[0].eq(0.0)
     }
+}
 
-    fn extreme(&self, op: &'static str, function: Binary, other: &Self) -> Result<Self> {
-        let operands = [self, other].map(Self::detach);
-        record(op, self.pairwise(op, function, other)?, [self, other].map(Some), move |upstream, wanted| {
-            let [a, b] = &operands;
-            let shared = a.eq(b)?.where_cond(&upstream.mul(0.5)?, &upstream)?;
-            let gradient = |own: &Self, rival: &Self| {
-                let lost = if matches!(function, Binary::Max) { own.lt(rival) } else { own.gt(rival) };
-                shared.masked_fill(&lost?, 0.0)?.sum_to(own.shape())
-            };
-            Ok([when(wanted[0], || gradient(a, b))?, when(wanted[1], || gradient(b, a))?])
-        })
+impl Composite for LogicalAnd {
+    type Results = Tensor;
+
+    fn compose(&self, inputs: &[&Tensor]) -> Result<Tensor> {
+        inputs[0].converted(DType::Bool)?.minimum(&inputs[1].converted(DType::Bool)?)
+    }
+}
+
+impl Composite for LogicalOr {
+    type Results = Tensor;
+
+    fn compose(&self, inputs: &[&Tensor]) -> Result<Tensor> {
+        inputs[0].converted(DType::Bool)?.maximum(&inputs[1].converted(DType::Bool)?)
     }
 }

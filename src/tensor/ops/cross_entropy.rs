@@ -3,8 +3,7 @@
 use crate::device::DType;
 use crate::error::{Result, ensure};
 use crate::tensor::Tensor;
-
-const OP: &str = "cross_entropy";
+use crate::tensor::op::{Composite, DTypeRule, Op, declare_op};
 
 /// The settings of [`Tensor::cross_entropy_with`], with PyTorch's defaults.
 #[derive(Clone, Copy, Debug)]
@@ -48,34 +47,53 @@ impl Tensor {
     /// # Ok::<(), oculograd::Error>(())
     /// ```
     pub fn cross_entropy_with(&self, target: &Self, options: CrossEntropyOptions) -> Result<Self> {
-        let CrossEntropyOptions { ignore_index, label_smoothing: smoothing, weight } = options;
-        self.expect_floats(OP, weight)?;
-        self.expect_companion(OP, "the target", target, DType::I64)?;
-        let (own, given) = (self.shape(), target.shape());
-        let fits = own.len() >= 2 && given == [&own[..1], &own[2..]].concat();
+        let CrossEntropyOptions { ignore_index, label_smoothing, weight } = options;
+        let inputs = Vec::from_iter([self, target].into_iter().chain(weight));
+        CrossEntropy { ignore_index, label_smoothing }.apply(&inputs)
+    }
+}
+
+declare_op! {
+    /// Its inputs are the logits, the target, and perhaps the weight.
+    struct CrossEntropy("cross_entropy", DTypeRule::FLOATS.with_companion(1, "the target", DType::I64).widening()) {
+        ignore_index: i64,
+        label_smoothing: f64,
+    }
+}
+
+impl Composite for CrossEntropy {
+    type Results = Tensor;
+
+    fn compose(&self, inputs: &[&Tensor]) -> Result<Tensor> {
+        let op = self.name();
+        let [logits, target] = [inputs[0], inputs[1]];
+        let shape = logits.shape();
         ensure!(
-            fits,
-            OP,
-            "logits {own:?} and target {given:?} are not [batch, classes, ..] and [batch, ..]; flatten a sequence's first two axes"
+            shape.len() >= 2 && target.shape() == [&shape[..1], &shape[2..]].concat(),
+            op,
+            "logits {shape:?} and target {:?} are not [batch, classes, ..] and [batch, ..]; flatten a sequence's first two axes",
+            target.shape()
         );
-        ensure!((0.0..=1.0).contains(&smoothing), OP, "label smoothing must be 0 to 1, not {smoothing}");
+        let smoothing = self.label_smoothing;
+        ensure!((0.0..=1.0).contains(&smoothing), op, "label smoothing must be 0 to 1, not {smoothing}");
 
         // With the classes last, the common transposed sequence of logits needs no copy.
-        let axes = Vec::from_iter([0].into_iter().chain(2..own.len() as isize).chain([1]));
-        let mut logs = self.widened()?.permute(&axes)?.log_softmax(-1)?;
-        let ignored = target.eq(ignore_index as f64)?.unsqueeze(-1)?;
-        let classes = target.unsqueeze(-1)?.masked_fill(&ignored, 0.0)?;
-        let mut counts = Self::broadcast_constant(classes.shape(), 1.0, logs.options())?;
-        if let Some(weight) = weight {
-            weight.expect_shape(OP, "the weight", &own[1..2])?;
-            (logs, counts) =
-                (logs.mul(weight.widened()?)?, weight.widened()?.index_select_as(OP, 0, &classes)?);
+        let classes_last = Vec::from_iter([0].into_iter().chain(2..shape.len() as isize).chain([1]));
+        let mut log_probabilities = logits.permute(&classes_last)?.log_softmax(-1)?;
+        let is_ignored = target.eq(self.ignore_index as f64)?.unsqueeze(-1)?;
+        let classes = target.unsqueeze(-1)?.masked_fill(&is_ignored, 0.0)?;
+        let mut target_weights = Tensor::broadcast_constant(classes.shape(), 1.0, logits.options())?;
+        if let Some(&weight) = inputs.get(2) {
+            weight.expect_shape(op, "the weight", &shape[1..2])?;
+            log_probabilities = log_probabilities.mul(weight)?;
+            target_weights = weight.index_select(0, &classes)?;
         }
-        let mut terms = logs.gather_as(OP, -1, &classes)?;
+        let mut terms = log_probabilities.gather(-1, &classes)?;
         if smoothing > 0.0 {
-            terms = terms.mul(1.0 - smoothing)?.add(logs.mean_over(&[-1], true)?.mul(smoothing)?)?;
+            let uniform = log_probabilities.mean_over(&[-1], true)?;
+            terms = terms.mul(1.0 - smoothing)?.add(uniform.mul(smoothing)?)?;
         }
-        let total = |x: &Self| x.masked_fill(&ignored, 0.0)?.sum();
-        total(&terms)?.neg()?.div(total(&counts)?)?.to_dtype(self.dtype())
+        let total = |x: &Tensor| x.masked_fill(&is_ignored, 0.0)?.sum();
+        total(&terms)?.neg()?.div(total(&target_weights)?)
     }
 }

@@ -1,10 +1,11 @@
 //! Dropout.
 
-use crate::device::Rng;
+use crate::device::{Array, Rng};
 use crate::error::{Result, ensure};
 use crate::kernels::random::Dropout;
 use crate::tensor::Tensor;
-use crate::tensor::record::record_unary;
+use crate::tensor::graph::{Backward, GradientList};
+use crate::tensor::op::{Attribute, DTypeRule, Op, Primitive, attributes};
 
 impl Tensor {
     /// Zeroes each element with the given probability, and scales the others to keep the mean.
@@ -16,13 +17,38 @@ impl Tensor {
     /// # Ok::<(), oculograd::Error>(())
     /// ```
     pub fn dropout(&self, probability: f64, rng: &mut Rng) -> Result<Self> {
-        self.expect_floats("dropout", [])?;
-        ensure!((0.0..=1.0).contains(&probability), "dropout", "{probability} is not a probability");
-        self.masked(Dropout { probability, draw: rng.draw() })
+        DropoutOp(Dropout { probability, draw: rng.draw() }).apply(&[self])
+    }
+}
+
+struct DropoutOp(Dropout);
+
+impl Op for DropoutOp {
+    fn name(&self) -> &'static str {
+        "dropout"
     }
 
+    fn dtypes(&self) -> DTypeRule {
+        DTypeRule::FLOATS
+    }
+
+    fn attributes(&self) -> Vec<(&'static str, Attribute)> {
+        attributes(&[("probability", &self.0.probability)])
+    }
+}
+
+impl Primitive for DropoutOp {
+    type Results = Array;
     /// The backward pass draws the same mask again, so none is saved.
-    fn masked(&self, dropout: Dropout) -> Result<Self> {
-        record_unary("dropout", dropout.apply(&self.array)?, self, move |upstream| upstream.masked(dropout))
+    type Saved = Dropout;
+
+    fn forward(&self, inputs: &[&Tensor]) -> Result<(Array, Dropout)> {
+        let probability = self.0.probability;
+        ensure!((0.0..=1.0).contains(&probability), self.name(), "{probability} is not a probability");
+        Ok((self.0.apply(&inputs[0].array)?, self.0))
+    }
+
+    fn backward(dropout: &Dropout, upstream: Tensor, _: &Backward) -> Result<GradientList> {
+        Ok(vec![Some(Self(*dropout).apply(&[&upstream])?)])
     }
 }

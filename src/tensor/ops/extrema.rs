@@ -1,10 +1,11 @@
 //! The largest and the smallest elements, and where they are.
 
-use crate::device::Array;
+use crate::device::{Array, Dims};
 use crate::error::{Result, ensure};
 use crate::kernels::extremum::Extremum;
 use crate::tensor::Tensor;
-use crate::tensor::record::record_unary;
+use crate::tensor::graph::{Backward, GradientList};
+use crate::tensor::op::{Attribute, DTypeRule, Op, Primitive, attributes};
 
 /// # Extrema
 ///
@@ -33,44 +34,111 @@ impl Tensor {
 
     /// The largest elements over `axes`.
     pub fn max_over(&self, axes: &[isize], keep: bool) -> Result<Self> {
-        self.extremum("max", Extremum::Max, axes, keep)
+        ReduceExtremum { which: Extremum::Max, axes, keep }.apply(&[self])
     }
 
     /// The smallest elements over `axes`.
     pub fn min_over(&self, axes: &[isize], keep: bool) -> Result<Self> {
-        self.extremum("min", Extremum::Min, axes, keep)
+        ReduceExtremum { which: Extremum::Min, axes, keep }.apply(&[self])
     }
 
     /// Where along `axis` the first of the largest elements is, as `i64`.
     pub fn argmax(&self, axis: isize, keep: bool) -> Result<Self> {
-        self.place("argmax", Extremum::Max, axis, keep)
+        ArgExtremum { which: Extremum::Max, axis, keep }.apply(&[self])
     }
 
     /// Where along `axis` the first of the smallest elements is, as `i64`.
     pub fn argmin(&self, axis: isize, keep: bool) -> Result<Self> {
-        self.place("argmin", Extremum::Min, axis, keep)
+        ArgExtremum { which: Extremum::Min, axis, keep }.apply(&[self])
+    }
+}
+
+/// The position of `axis`, which must have an element to choose.
+fn expect_elements(op: &'static str, x: &Tensor, axis: usize) -> Result<usize> {
+    ensure!(x.shape()[axis] > 0, op, "axis {axis} of shape {:?} has no elements", x.shape());
+    Ok(axis)
+}
+
+struct ReduceExtremum<'a> {
+    which: Extremum,
+    axes: &'a [isize],
+    keep: bool,
+}
+
+impl Op for ReduceExtremum<'_> {
+    fn name(&self) -> &'static str {
+        if self.which == Extremum::Max { "max" } else { "min" }
     }
 
-    fn place(&self, op: &'static str, which: Extremum, axis: isize, keep: bool) -> Result<Self> {
-        let axis = self.axis(op, axis)?;
-        let [_, places] = self.find(op, which, &self.array, axis)?;
-        Self::constant(places).reduced(&[axis], keep)
+    fn dtypes(&self) -> DTypeRule {
+        DTypeRule::ANY
     }
 
-    fn extremum(&self, op: &'static str, which: Extremum, axes: &[isize], keep: bool) -> Result<Self> {
-        let (positions, axes) = (self.distinct_axes(op, axes)?, axes.to_vec());
-        let step = |x: Array, &axis: &usize| self.find(op, which, &x, axis).map(|[values, _]| values);
-        let result = positions.iter().rev().try_fold(self.array.clone(), step)?;
-        let (x, y) = (self.detach(), Self::constant(result.clone()));
-        let rule = move |upstream: Self| {
-            let winners = x.eq(&y)?.to_dtype(x.dtype().widened())?;
-            upstream.widened()?.div(winners.sum_over(&axes, true)?)?.mul(winners)?.to_dtype(x.dtype())
-        };
-        record_unary(op, result, self, rule)?.reduced(&positions, keep)
+    fn attributes(&self) -> Vec<(&'static str, Attribute)> {
+        attributes(&[("axes", &self.axes), ("keep", &self.keep)])
+    }
+}
+
+struct SavedExtrema {
+    input: Tensor,
+    /// With the reduced axes kept.
+    extrema: Tensor,
+    axes: Dims<isize>,
+}
+
+impl Primitive for ReduceExtremum<'_> {
+    type Results = Array;
+    type Saved = SavedExtrema;
+
+    fn forward(&self, inputs: &[&Tensor]) -> Result<(Array, SavedExtrema)> {
+        let x = inputs[0];
+        let axes = x.distinct_axes(self.name(), self.axes)?;
+        let mut extrema = x.array.clone();
+        for &axis in axes.iter().rev() {
+            [extrema, _] = self.which.find(&extrema, expect_elements(self.name(), x, axis)?)?;
+        }
+        let extrema = Tensor::constant(extrema);
+        let result = extrema.clone().drop_reduced_axes(&axes, self.keep)?.array;
+        Ok((result, SavedExtrema { input: x.detach(), extrema, axes: self.axes.into() }))
     }
 
-    fn find(&self, op: &'static str, which: Extremum, x: &Array, axis: usize) -> Result<[Array; 2]> {
-        ensure!(x.shape()[axis] > 0, op, "axis {axis} of shape {:?} has no elements", self.shape());
-        which.find(x, axis)
+    fn backward(saved: &SavedExtrema, upstream: Tensor, _: &Backward) -> Result<GradientList> {
+        let SavedExtrema { input, extrema, axes } = saved;
+        let is_extremum = input.eq(extrema)?.to_dtype(input.dtype().widened())?;
+        let ties = is_extremum.sum_over(axes, true)?;
+        let share = upstream.reshape(extrema.shape())?.widened()?.div(ties)?;
+        Ok(vec![Some(share.mul(is_extremum)?.converted(input.dtype())?)])
+    }
+}
+
+struct ArgExtremum {
+    which: Extremum,
+    axis: isize,
+    keep: bool,
+}
+
+impl Op for ArgExtremum {
+    fn name(&self) -> &'static str {
+        if self.which == Extremum::Max { "argmax" } else { "argmin" }
+    }
+
+    fn dtypes(&self) -> DTypeRule {
+        DTypeRule::ANY
+    }
+
+    fn attributes(&self) -> Vec<(&'static str, Attribute)> {
+        attributes(&[("axis", &self.axis), ("keep", &self.keep)])
+    }
+}
+
+impl Primitive for ArgExtremum {
+    type Results = Array;
+    type Saved = ();
+
+    fn forward(&self, inputs: &[&Tensor]) -> Result<(Array, ())> {
+        let x = inputs[0];
+        let axis = expect_elements(self.name(), x, x.axis(self.name(), self.axis)?)?;
+        let [_, indices] = self.which.find(&x.array, axis)?;
+        Ok((Tensor::constant(indices).drop_reduced_axes(&[axis], self.keep)?.array, ()))
     }
 }

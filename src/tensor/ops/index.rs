@@ -1,12 +1,16 @@
 //! Reading and adding to elements by index.
 
 #[cfg(feature = "cuda")]
+#[cfg(feature = "cuda")]
 use crate::device::cuda::Assertion;
-use crate::device::{DType, Layout};
+use crate::device::{Array, DType, Dims, Layout};
 use crate::error::{Result, ensure};
 use crate::kernels::index::Index;
 use crate::tensor::Tensor;
-use crate::tensor::record::{record, record_unary, when};
+use crate::tensor::graph::{Backward, GradientList};
+#[cfg(feature = "cuda")]
+use crate::tensor::modes::Modes;
+use crate::tensor::op::{Composite, DTypeRule, Op, Primitive, declare_op};
 
 /// # Indexing
 ///
@@ -27,7 +31,7 @@ impl Tensor {
     /// # Ok::<(), oculograd::Error>(())
     /// ```
     pub fn gather(&self, axis: isize, index: &Self) -> Result<Self> {
-        self.gather_as("gather", axis, index)
+        Gather { axis }.apply(&[self, index])
     }
 
     /// Picks whole slices along `axis`. The axes of `index` take the place of that one, so picking rows of a table
@@ -41,7 +45,7 @@ impl Tensor {
     /// # Ok::<(), oculograd::Error>(())
     /// ```
     pub fn index_select(&self, axis: isize, index: &Self) -> Result<Self> {
-        self.index_select_as("index_select", axis, index)
+        IndexSelect { axis }.apply(&[self, index])
     }
 
     /// Adds each element of `values` where [`gather`](Self::gather) would read it. `values` and `index` have one
@@ -55,78 +59,158 @@ impl Tensor {
     /// # Ok::<(), oculograd::Error>(())
     /// ```
     pub fn scatter_add(&self, axis: isize, index: &Self, values: &Self) -> Result<Self> {
-        const OP: &str = "scatter_add";
-        let (axis, own) = (self.axis(OP, axis)?, self.array.layout().shape);
-        self.expect_alike(OP, [values])?;
-        let fits = index.rank() == self.rank() && index.shape() == &*own.with(axis, index.shape()[axis]);
+        ScatterAdd { axis }.apply(&[self, index, values])
+    }
+
+    /// The rows of this table for `tokens`.
+    pub(crate) fn embedding(&self, tokens: &Self) -> Result<Self> {
+        Embedding {}.apply(&[self, tokens])
+    }
+
+    /// `index` for the kernels, once its values are known to lie within `axis`.
+    fn checked_index(&self, op: &'static str, axis: usize, index: &Self) -> Result<Index> {
+        let shape = self.owned_shape();
+        let problem =
+            move |value| format!("index {value} is out of range for axis {axis} of shape {shape:?}");
+        let for_kernels = Index::new(&index.array, axis)?;
+        #[cfg(feature = "cuda")]
+        if index.array.is_being_captured() {
+            // This error comes long after the ops around it have returned, so it must have their name already.
+            let op = Modes::current().inside.map_or(op, |outermost| outermost.op);
+            for_kernels.check_in_replays(shape[axis], Assertion { op, problem: Box::new(problem) })?;
+            return Ok(for_kernels);
+        }
+        if index.numel() > 0 {
+            for extreme in Self::stack(&[index.min()?, index.max()?], 0)?.to_vec::<i64>()? {
+                let is_inside = usize::try_from(extreme).is_ok_and(|extreme| extreme < shape[axis]);
+                ensure!(is_inside, op, "{}", problem(extreme));
+            }
+        }
+        Ok(for_kernels)
+    }
+}
+
+const INDEXED: DTypeRule = DTypeRule::ANY.with_companion(1, "the index", DType::I64);
+
+declare_op! {
+    struct Gather("gather", INDEXED) { axis: isize }
+    struct IndexSelect("index_select", INDEXED) { axis: isize }
+    struct Embedding("embedding", INDEXED) {}
+    struct ScatterAdd("scatter_add", INDEXED) { axis: isize }
+}
+
+impl Composite for Gather {
+    type Results = Tensor;
+
+    fn compose(&self, inputs: &[&Tensor]) -> Result<Tensor> {
+        let op = self.name();
+        let [table, index] = [inputs[0], inputs[1]];
+        let axis = table.axis(op, self.axis)?;
+        let [own, wanted] = [table.shape(), index.shape()];
+        let other_axes = || (0..own.len()).filter(|&other| other != axis);
+        let fits = wanted.len() == own.len() && other_axes().all(|other| wanted[other] <= own[other]);
+        ensure!(fits, op, "an index of shape {wanted:?} does not fit axis {axis} of shape {own:?}");
+        let mut shorter_axes = other_axes().filter(|&other| wanted[other] < own[other]);
+        let table =
+            shorter_axes.try_fold(table.clone(), |x, other| x.narrow(other as isize, 0, wanted[other]))?;
+        CheckedGather(table.checked_index(op, axis, index)?).apply(&[&table])
+    }
+}
+
+impl Composite for IndexSelect {
+    type Results = Tensor;
+
+    fn compose(&self, inputs: &[&Tensor]) -> Result<Tensor> {
+        let op = self.name();
+        let [table, index] = [inputs[0], inputs[1]];
+        let axis = table.axis(op, self.axis)?;
+        let shape = [&table.shape()[..axis], index.shape(), &table.shape()[axis + 1..]].concat();
+        Layout::check_shape(op, &shape)?;
+        let flat_index = table.checked_index(op, axis, &index.reshape(&[index.numel()])?)?;
+        CheckedGather(flat_index).apply(&[table])?.reshape(&shape)
+    }
+}
+
+impl Composite for Embedding {
+    type Results = Tensor;
+
+    fn compose(&self, inputs: &[&Tensor]) -> Result<Tensor> {
+        inputs[0].index_select(0, inputs[1])
+    }
+}
+
+impl Composite for ScatterAdd {
+    type Results = Tensor;
+
+    fn compose(&self, inputs: &[&Tensor]) -> Result<Tensor> {
+        let op = self.name();
+        let [table, index, values] = [inputs[0], inputs[1], inputs[2]];
+        let axis = table.axis(op, self.axis)?;
+        let own = table.owned_shape();
+        let fits = index.rank() == table.rank() && index.shape() == &*own.with(axis, index.shape()[axis]);
         ensure!(
             fits,
-            OP,
+            op,
             "shapes {own:?} and, of the index, {:?} differ in more than axis {axis}",
             index.shape()
         );
-        values.expect_shape(OP, "like the index, the values", index.shape())?;
-        self.with_added(OP, self.checked_index(OP, axis, index)?, values)
+        values.expect_shape(op, "like the index, the values", index.shape())?;
+        CheckedScatterAdd(table.checked_index(op, axis, index)?).apply(&[table, values])
+    }
+}
+
+/// This and [`CheckedScatterAdd`] are each other's gradient, so an index is checked only once.
+struct CheckedGather(Index);
+
+impl Op for CheckedGather {
+    fn name(&self) -> &'static str {
+        "gather"
     }
 
-    pub(super) fn gather_as(&self, op: &'static str, axis: isize, index: &Self) -> Result<Self> {
-        let (axis, own, wanted) = (self.axis(op, axis)?, self.shape(), index.shape());
-        let others = || (0..own.len()).filter(|&other| other != axis);
-        let fits = wanted.len() == own.len() && others().all(|other| wanted[other] <= own[other]);
-        ensure!(fits, op, "an index of shape {wanted:?} does not fit axis {axis} of shape {own:?}");
-        let mut shorter = others().filter(|&other| wanted[other] < own[other]);
-        let x = shorter.try_fold(self.clone(), |x, other| x.narrow(other as isize, 0, wanted[other]))?;
-        x.picked(op, x.checked_index(op, axis, index)?)
+    fn dtypes(&self) -> DTypeRule {
+        DTypeRule::ANY
+    }
+}
+
+impl Primitive for CheckedGather {
+    type Results = Array;
+    /// With the table's shape.
+    type Saved = (Index, Dims);
+
+    fn forward(&self, inputs: &[&Tensor]) -> Result<(Array, Self::Saved)> {
+        let table = inputs[0];
+        Ok((self.0.gather(&table.array)?, (self.0.clone(), table.owned_shape())))
     }
 
-    pub(crate) fn index_select_as(&self, op: &'static str, axis: isize, index: &Self) -> Result<Self> {
-        let (axis, own) = (self.axis(op, axis)?, self.shape());
-        self.expect_companion(op, "the index", index, DType::I64)?;
-        let shape = [&own[..axis], index.shape(), &own[axis + 1..]].concat();
-        Layout::check_shape(op, &shape)?;
-        self.picked(op, self.checked_index(op, axis, &index.reshape(&[index.numel()])?)?)?.reshape(&shape)
+    fn backward((index, shape): &Self::Saved, upstream: Tensor, _: &Backward) -> Result<GradientList> {
+        let zeros = Tensor::broadcast_constant(shape, 0.0, upstream.options())?;
+        Ok(vec![Some(CheckedScatterAdd(index.clone()).apply(&[&zeros, &upstream])?)])
+    }
+}
+
+struct CheckedScatterAdd(Index);
+
+impl Op for CheckedScatterAdd {
+    fn name(&self) -> &'static str {
+        "scatter_add"
     }
 
-    fn checked_index(&self, op: &'static str, axis: usize, index: &Self) -> Result<Index> {
-        self.expect_companion(op, "the index", index, DType::I64)?;
-        let shape = self.array.layout().shape;
-        let problem =
-            move |place| format!("index {place} is out of range for axis {axis} of shape {shape:?}");
-        let places = Index::new(&index.array, axis)?;
-        #[cfg(feature = "cuda")]
-        if index.array.is_being_captured() {
-            places.check_in_replays(shape[axis], Assertion { op, problem: Box::new(problem) })?;
-            return Ok(places);
-        }
-        if index.numel() > 0 {
-            for end in Self::stack(&[index.min()?, index.max()?], 0)?.to_vec::<i64>()? {
-                ensure!(usize::try_from(end).is_ok_and(|end| end < shape[axis]), op, "{}", problem(end));
-            }
-        }
-        Ok(places)
+    fn dtypes(&self) -> DTypeRule {
+        DTypeRule::ANY
+    }
+}
+
+impl Primitive for CheckedScatterAdd {
+    type Results = Array;
+    type Saved = Index;
+
+    fn forward(&self, inputs: &[&Tensor]) -> Result<(Array, Index)> {
+        let [table, values] = [inputs[0], inputs[1]];
+        Ok((self.0.scatter_add(&table.array, &values.array)?, self.0.clone()))
     }
 
-    /// This and [`with_added`](Self::with_added) are each other's gradient.
-    fn picked(&self, op: &'static str, index: Index) -> Result<Self> {
-        let shape = self.array.layout().shape;
-        record_unary(op, index.gather(&self.array)?, self, move |upstream| {
-            Self::broadcast_constant(&shape, 0.0, upstream.options())?.with_added(
-                op,
-                index.clone(),
-                &upstream,
-            )
-        })
-    }
-
-    fn with_added(&self, op: &'static str, index: Index, values: &Self) -> Result<Self> {
-        record(
-            op,
-            index.scatter_add(&self.array, &values.array)?,
-            [self, values].map(Some),
-            move |upstream, wanted| {
-                let picked = when(wanted[1], || upstream.picked(op, index.clone()))?;
-                Ok([Some(upstream), picked])
-            },
-        )
+    fn backward(index: &Index, upstream: Tensor, context: &Backward) -> Result<GradientList> {
+        let of_values = context.gradient(1, || CheckedGather(index.clone()).apply(&[&upstream]))?;
+        Ok(vec![Some(upstream), of_values])
     }
 }

@@ -2,12 +2,12 @@
 
 use std::borrow::Borrow;
 
-use crate::device::Layout;
+use crate::device::{Array, Layout};
 use crate::error::{Result, ensure};
 use crate::kernels::copy;
 use crate::tensor::Tensor;
-use crate::tensor::graph::SecondDerivative;
-use crate::tensor::record::{only, record_many};
+use crate::tensor::graph::{Backward, GradientList};
+use crate::tensor::op::{Attribute, Composite, DTypeRule, Op, Primitive, attributes, declare_op};
 
 /// What [`Tensor::pad`] fills the border with.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,72 +35,145 @@ pub enum Pad {
 impl Tensor {
     /// Joins tensors along an axis that they have. All their other axes must agree.
     pub fn cat(parts: &[impl Borrow<Tensor>], axis: isize) -> Result<Self> {
-        concatenate(&parts.iter().map(Borrow::borrow).collect::<Vec<_>>(), axis)
+        Cat { axis }.apply(&Vec::from_iter(parts.iter().map(Borrow::borrow)))
     }
 
     /// Joins tensors of one shape along a new axis, which gets the number `axis`.
     pub fn stack(parts: &[impl Borrow<Tensor>], axis: isize) -> Result<Self> {
-        Self::cat(&parts.iter().map(|part| part.borrow().unsqueeze(axis)).collect::<Result<Vec<_>>>()?, axis)
+        Stack { axis }.apply(&Vec::from_iter(parts.iter().map(Borrow::borrow)))
     }
 
     /// Adds borders. As in PyTorch, `widths` has the widths before and after the last axis, then those of the
     /// axis before it, and so on.
     pub fn pad(&self, widths: &[usize], mode: Pad) -> Result<Self> {
-        let fits = widths.len().is_multiple_of(2) && widths.len() <= 2 * self.rank();
-        ensure!(fits, "pad", "widths {widths:?} are not pairs for axes of shape {:?}", self.shape());
-        let mut padded = self.clone();
-        for (pair, axis) in widths.chunks(2).zip((0..self.rank()).rev()).filter(|(pair, _)| **pair != [0, 0])
-        {
-            let (before, after) =
-                (padded.border(axis, pair[0], mode, false)?, padded.border(axis, pair[1], mode, true)?);
-            padded = Self::cat(&[before, padded, after], axis as isize)?;
+        Padding { widths, mode }.apply(&[self])
+    }
+}
+
+declare_op! {
+    struct Cat("cat", DTypeRule::ANY) { axis: isize }
+    struct Stack("stack", DTypeRule::ANY) { axis: isize }
+}
+
+impl Primitive for Cat {
+    type Results = Array;
+    /// The length of each part along the axis, and the axis.
+    type Saved = (Vec<usize>, isize);
+
+    fn forward(&self, parts: &[&Tensor]) -> Result<(Array, Self::Saved)> {
+        let op = self.name();
+        ensure!(!parts.is_empty(), op, "needs at least one tensor");
+        let first = parts[0].owned_shape();
+        let axis = parts[0].axis(op, self.axis)?;
+        for part in parts {
+            let fits = part.rank() == first.len() && part.shape() == &*first.with(axis, part.shape()[axis]);
+            ensure!(
+                fits,
+                op,
+                "shapes {first:?} and {:?} differ in more than axis {}",
+                part.shape(),
+                self.axis
+            );
+        }
+        let lens: Vec<usize> = parts.iter().map(|part| part.shape()[axis]).collect();
+        let shape = first.with(axis, lens.iter().fold(0, |sum, &len| len.saturating_add(sum)));
+        Layout::check_shape(op, &shape)?;
+        let arrays = Vec::from_iter(parts.iter().map(|part| &part.array));
+        Ok((copy::concatenate(&arrays, axis, &shape)?, (lens, self.axis)))
+    }
+
+    fn backward((lens, axis): &Self::Saved, upstream: Tensor, _: &Backward) -> Result<GradientList> {
+        Ok(upstream.split(lens, *axis)?.into_iter().map(Some).collect())
+    }
+}
+
+impl Composite for Stack {
+    type Results = Tensor;
+
+    fn compose(&self, parts: &[&Tensor]) -> Result<Tensor> {
+        for part in parts {
+            let [first, own] = [parts[0].shape(), part.shape()];
+            ensure!(own == first, self.name(), "shapes {first:?} and {own:?} differ");
+        }
+        let slices = parts.iter().map(|part| part.unsqueeze(self.axis)).collect::<Result<Vec<_>>>()?;
+        Tensor::cat(&slices, self.axis)
+    }
+}
+
+struct Padding<'a> {
+    widths: &'a [usize],
+    mode: Pad,
+}
+
+impl Op for Padding<'_> {
+    fn name(&self) -> &'static str {
+        "pad"
+    }
+
+    fn dtypes(&self) -> DTypeRule {
+        DTypeRule::ANY
+    }
+
+    fn attributes(&self) -> Vec<(&'static str, Attribute)> {
+        let (mode, value) = match self.mode {
+            Pad::Constant(value) => ("Constant".into(), Some(value)),
+            mode => (format!("{mode:?}"), None),
+        };
+        attributes(&[("widths", &self.widths), ("mode", &mode), ("value", &value)])
+    }
+}
+
+impl Composite for Padding<'_> {
+    type Results = Tensor;
+
+    fn compose(&self, inputs: &[&Tensor]) -> Result<Tensor> {
+        let x = inputs[0];
+        let widths = self.widths;
+        let fits = widths.len().is_multiple_of(2) && widths.len() <= 2 * x.rank();
+        ensure!(fits, self.name(), "widths {widths:?} are not pairs for axes of shape {:?}", x.shape());
+        let mut padded = x.clone();
+        for (pair, axis) in widths.chunks(2).zip((0..x.rank()).rev()).filter(|(pair, _)| **pair != [0, 0]) {
+            let before = self.border(&padded, axis, pair[0], Edge::Start)?;
+            let after = self.border(&padded, axis, pair[1], Edge::End)?;
+            padded = Tensor::cat(&[before, padded, after], axis as isize)?;
         }
         Ok(padded)
     }
+}
 
-    fn border(&self, axis: usize, width: usize, mode: Pad, at_end: bool) -> Result<Self> {
-        let (len, shape) = (self.shape()[axis], self.array.layout().shape.with(axis, width));
+#[derive(Clone, Copy, PartialEq)]
+enum Edge {
+    Start,
+    End,
+}
+
+impl Padding<'_> {
+    /// The `width` slices that go beside one edge of `x`.
+    fn border(&self, x: &Tensor, axis: usize, width: usize, edge: Edge) -> Result<Tensor> {
+        let mode = self.mode;
+        let len = x.shape()[axis];
         let needed = match mode {
             Pad::Constant(_) => 0,
             Pad::Reflect => width.saturating_add(1),
             Pad::Replicate => 1,
             Pad::Circular => width,
         };
+        let fits = len >= needed;
         ensure!(
-            len >= needed,
-            "pad",
+            fits,
+            self.name(),
             "axis {axis} of shape {:?} is too short for {mode:?} by {width}",
-            self.shape()
+            x.shape()
         );
-        let end = |last: bool, skip: usize, count: usize| {
-            self.narrow(axis as isize, if last { len - skip - count } else { skip }, count)
+        let slices_at = |edge: Edge, skip: usize, count: usize| {
+            x.narrow(axis as isize, if edge == Edge::End { len - skip - count } else { skip }, count)
         };
+        let shape = x.owned_shape().with(axis, width);
         match mode {
-            Pad::Constant(value) => Self::broadcast_constant(&shape, value, self.options()),
-            Pad::Reflect => end(at_end, 1, width)?.flip(&[axis as isize]),
-            Pad::Replicate => end(at_end, 0, 1)?.expand(&shape),
-            Pad::Circular => end(!at_end, 0, width),
+            Pad::Constant(value) => Tensor::broadcast_constant(&shape, value, x.options()),
+            Pad::Reflect => slices_at(edge, 1, width)?.flip(&[axis as isize]),
+            Pad::Replicate => slices_at(edge, 0, 1)?.expand(&shape),
+            Pad::Circular => slices_at(if edge == Edge::End { Edge::Start } else { Edge::End }, 0, width),
         }
     }
-}
-
-fn concatenate(parts: &[&Tensor], axis: isize) -> Result<Tensor> {
-    ensure!(!parts.is_empty(), "cat", "needs at least one tensor");
-    let (first, position) = (parts[0].array.layout().shape, parts[0].axis("cat", axis)?);
-    parts[0].expect_alike("cat", parts.iter().copied())?;
-    for part in parts {
-        let fits =
-            part.rank() == first.len() && part.shape() == &*first.with(position, part.shape()[position]);
-        ensure!(fits, "cat", "shapes {first:?} and {:?} differ in more than axis {axis}", part.shape());
-    }
-    let lens: Vec<usize> = parts.iter().map(|part| part.shape()[position]).collect();
-    let shape = first.with(position, lens.iter().fold(0, |sum, &len| len.saturating_add(sum)));
-    Layout::check_shape("cat", &shape)?;
-    let result =
-        copy::concatenate(&parts.iter().map(|part| &part.array).collect::<Vec<_>>(), position, &shape)?;
-    let operands: Vec<_> = parts.iter().copied().map(Some).collect();
-    let rule = move |upstream, _: &[bool], _: &_| {
-        Ok(only(upstream).split(&lens, axis)?.into_iter().map(Some).collect())
-    };
-    Ok(record_many("cat", vec![result], &operands, SecondDerivative::ByRule, rule)?.remove(0))
 }

@@ -1,35 +1,40 @@
-//! The ops. Each checks its operands, calls a kernel, and records its gradient rule, all in one place.
+//! The ops, by family. Each file has the methods of `Tensor` first, and then the op values that they apply, with
+//! their shape checks and gradient rules. `tensor/op/` says what such a value is.
 
+mod arithmetic;
 mod attention;
 mod batch_norm;
 mod cast;
-mod checks;
 mod compare;
 mod conv;
+mod conv_options;
+mod create;
 mod cross_entropy;
 mod dropout;
-mod elementwise;
 mod extrema;
 mod index;
 mod join;
 mod loss;
 mod matmul;
 mod norm;
-mod operators;
 mod pool;
 mod recurrent;
 mod reduce;
 mod resize;
 mod scan;
+mod select;
+mod shapes;
 mod softmax;
+mod split;
+mod unary;
 mod view;
 
+pub use arithmetic::Operand;
 pub use attention::AttentionOptions;
 pub use batch_norm::{Activation, BatchNormOptions, Normalized, Statistics};
-pub use conv::ConvOptions;
+pub use conv_options::ConvOptions;
 pub use cross_entropy::CrossEntropyOptions;
 pub use join::Pad;
-pub use operators::Operand;
 pub use pool::PoolOptions;
 pub use recurrent::RnnWeights;
 pub use resize::Interpolation;

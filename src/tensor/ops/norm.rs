@@ -1,8 +1,10 @@
 //! The norms that treat each sample alone.
 
+use crate::device::Array;
 use crate::error::{Result, ensure};
 use crate::kernels::row_norm::RowNorm;
-use crate::tensor::record::{computed, record_fused};
+use crate::tensor::graph::{Backward, GradientList};
+use crate::tensor::op::{Composite, DTypeRule, Op, Primitive, SecondDerivative, declare_op};
 use crate::tensor::{BatchNormOptions, Statistics, Tensor};
 
 /// # Norms
@@ -21,90 +23,142 @@ use crate::tensor::{BatchNormOptions, Statistics, Tensor};
 impl Tensor {
     /// `x / sqrt(mean(x²) + eps) * weight` over the last axis.
     pub fn rms_norm(&self, weight: &Self, eps: f64) -> Result<Self> {
-        const OP: &str = "rms_norm";
-        self.expect_floats(OP, [weight])?;
-        weight.expect_shape(OP, "the weight", &[self.shape()[self.axis(OP, -1)?]])?;
-        let norm = RowNorm { weight: weight.array.clone(), bias: None, eps };
-        let (result, x) = (norm.forward(&self.array)?, self.array.clone());
-        let rule = move |upstream: Self, _| Ok(computed(norm.backward(&x, &upstream.array, false)?.0));
-        record_fused(OP, result, [self, weight], rule, move |[x, weight]| {
-            scaled_rows(&x.widened()?, weight, eps)?.to_dtype(x.dtype())
-        })
+        RmsNorm { eps }.apply(&[self, weight])
     }
 
     /// Brings the last axes, those that `weight` and `bias` have, to mean 0 and variance 1. Then scales and shifts.
     pub fn layer_norm(&self, weight: &Self, bias: &Self, eps: f64) -> Result<Self> {
-        const OP: &str = "layer_norm";
-        self.expect_floats(OP, [weight, bias])?;
-        let fits = weight.rank() > 0 && self.shape().ends_with(weight.shape());
-        ensure!(fits, OP, "shape {:?} does not end in the weight's, {:?}", self.shape(), weight.shape());
-        bias.expect_shape(OP, "the bias", weight.shape())?;
-        if weight.rank() == 1 {
-            return self.standardized(weight, bias, eps);
-        }
-        let rows = self.flatten(-(weight.rank() as isize), -1)?;
-        rows.standardized(&weight.flatten(0, -1)?, &bias.flatten(0, -1)?, eps)?.reshape(self.shape())
+        LayerNorm { eps }.apply(&[self, weight, bias])
     }
 
     /// Brings each of `groups` runs of channels in each sample of `[batch, channels, ..]` to mean 0 and variance 1.
     /// Then scales by `weight` and shifts by `bias`, both `[channels]`.
     pub fn group_norm(&self, groups: usize, weight: &Self, bias: &Self, eps: f64) -> Result<Self> {
-        const OP: &str = "group_norm";
-        self.expect_floats(OP, [weight, bias])?;
-        let fits = self.rank() >= 2 && groups > 0 && self.shape()[1].is_multiple_of(groups);
-        ensure!(fits, OP, "{groups} groups do not divide axis 1 of shape {:?}", self.shape());
-        let (x, channels) = (self.widened()?, self.shape()[1]);
-        weight.expect_shape(OP, "the weight", &[channels])?;
-        bias.expect_shape(OP, "the bias", &[channels])?;
-        let len = self.shape()[1..].iter().product::<usize>() / groups;
-        let standard =
-            x.reshape(&[self.shape()[0].saturating_mul(groups), 1, len])?.instance_norm(None, eps)?;
-        let by_channel = |values: &Self| values.along_channels_of(self);
-        standard
-            .reshape(self.shape())?
-            .mul(by_channel(weight)?)?
-            .add(by_channel(bias)?)?
-            .to_dtype(self.dtype())
+        GroupNorm { groups, eps }.apply(&[self, weight, bias])
     }
 
     /// Brings each channel of each sample of `[batch, channels, ..]` to mean 0 and variance 1. Then scales and
     /// shifts, if there are a weight and a bias of `[channels]`.
     pub fn instance_norm(&self, affine: Option<[&Self; 2]>, eps: f64) -> Result<Self> {
-        self.expect_floats("instance_norm", [])?;
-        ensure!(self.rank() >= 3, "instance_norm", "shape {:?} has no axis after the channels", self.shape());
-        let [weight, bias] = match affine {
-            Some(given) => given.map(Self::clone),
-            None => [
-                Self::ones(&self.shape()[1..2], self.options())?,
-                Self::zeros(&self.shape()[1..2], self.options())?,
-            ],
-        };
-        let options = BatchNormOptions { statistics: Statistics::PerSample, eps, ..Default::default() };
-        Ok(self.batch_norm(&weight, &bias, options)?.output)
+        match affine {
+            Some([weight, bias]) => InstanceNorm { eps }.apply(&[self, weight, bias]),
+            None => InstanceNorm { eps }.apply(&[self]),
+        }
     }
 
-    /// One value for each channel, widened, in the shape that broadcasts against `x`.
+    /// One value for each channel, in the shape that broadcasts against `x`.
     pub(super) fn along_channels_of(&self, x: &Self) -> Result<Self> {
-        self.widened()?.reshape(&[vec![x.shape()[1]], vec![1; x.rank() - 2]].concat())
-    }
-
-    /// A layer norm over the last axis.
-    fn standardized(&self, weight: &Self, bias: &Self, eps: f64) -> Result<Self> {
-        let norm = RowNorm { weight: weight.array.clone(), bias: Some(bias.array.clone()), eps };
-        let (result, x) = (norm.forward(&self.array)?, self.array.clone());
-        let rule = move |upstream: Self, [.., for_bias]: [bool; 3]| {
-            let ([dx, dw], db) = norm.backward(&x, &upstream.array, for_bias)?;
-            Ok([Some(dx), Some(dw), db].map(|gradient| gradient.map(Self::constant)))
-        };
-        record_fused("layer_norm", result, [self, weight, bias], rule, move |[input, weight, bias]| {
-            let x = input.widened()?;
-            scaled_rows(&x.sub(x.mean_over(&[-1], true)?)?, weight, eps)?
-                .add(bias.widened()?)?
-                .to_dtype(input.dtype())
-        })
+        self.reshape(&[vec![x.shape()[1]], vec![1; x.rank() - 2]].concat())
     }
 }
 
-fn scaled_rows(x: &Tensor, weight: &Tensor, eps: f64) -> Result<Tensor> {
-    x.div(x.square()?.mean_over(&[-1], true)?.add(eps)?.sqrt()?)?.mul(weight.widened()?)
+declare_op! {
+    struct RmsNorm("rms_norm", DTypeRule::FLOATS) { eps: f64 }
+    struct LayerNorm("layer_norm", DTypeRule::FLOATS) { eps: f64 }
+    struct GroupNorm("group_norm", DTypeRule::FLOATS.widening()) { groups: usize, eps: f64 }
+    struct InstanceNorm("instance_norm", DTypeRule::FLOATS) { eps: f64 }
+    /// The fused kernel over the last axis. With `x` and a weight it is an RMS norm, and with a bias too a layer norm.
+    struct NormalizeRows("row_norm", DTypeRule::FLOATS) { eps: f64 }
+}
+
+impl Composite for RmsNorm {
+    type Results = Tensor;
+
+    fn compose(&self, inputs: &[&Tensor]) -> Result<Tensor> {
+        let [x, weight] = [inputs[0], inputs[1]];
+        weight.expect_shape(self.name(), "the weight", &[x.shape()[x.axis(self.name(), -1)?]])?;
+        NormalizeRows { eps: self.eps }.apply(inputs)
+    }
+}
+
+impl Composite for LayerNorm {
+    type Results = Tensor;
+
+    fn compose(&self, inputs: &[&Tensor]) -> Result<Tensor> {
+        let [x, weight, bias] = [inputs[0], inputs[1], inputs[2]];
+        let fits = weight.rank() > 0 && x.shape().ends_with(weight.shape());
+        ensure!(
+            fits,
+            self.name(),
+            "shape {:?} does not end in the weight's, {:?}",
+            x.shape(),
+            weight.shape()
+        );
+        bias.expect_shape(self.name(), "the bias", weight.shape())?;
+        let normalize = NormalizeRows { eps: self.eps };
+        if weight.rank() == 1 {
+            return normalize.apply(inputs);
+        }
+        let rows = x.flatten(-(weight.rank() as isize), -1)?;
+        normalize.apply(&[&rows, &weight.flatten(0, -1)?, &bias.flatten(0, -1)?])?.reshape(x.shape())
+    }
+}
+
+impl Composite for GroupNorm {
+    type Results = Tensor;
+
+    fn compose(&self, inputs: &[&Tensor]) -> Result<Tensor> {
+        let op = self.name();
+        let [x, weight, bias] = [inputs[0], inputs[1], inputs[2]];
+        let Self { groups, eps } = *self;
+        let shape = x.shape();
+        let fits = shape.len() >= 2 && groups > 0 && shape[1].is_multiple_of(groups);
+        ensure!(fits, op, "{groups} groups do not divide axis 1 of shape {shape:?}");
+        weight.expect_shape(op, "the weight", &shape[1..2])?;
+        bias.expect_shape(op, "the bias", &shape[1..2])?;
+        let group_len = shape[1..].iter().product::<usize>() / groups;
+        let by_group = x.reshape(&[shape[0].saturating_mul(groups), 1, group_len])?;
+        let standardized = by_group.instance_norm(None, eps)?.reshape(shape)?;
+        standardized.mul(weight.along_channels_of(x)?)?.add(bias.along_channels_of(x)?)
+    }
+}
+
+impl Composite for InstanceNorm {
+    type Results = Tensor;
+
+    fn compose(&self, inputs: &[&Tensor]) -> Result<Tensor> {
+        let x = inputs[0];
+        ensure!(x.rank() >= 3, self.name(), "shape {:?} has no axis after the channels", x.shape());
+        let channels = &x.shape()[1..2];
+        let [weight, bias] = match *inputs {
+            [_, weight, bias] => [weight.clone(), bias.clone()],
+            _ => [Tensor::ones(channels, x.options())?, Tensor::zeros(channels, x.options())?],
+        };
+        let options =
+            BatchNormOptions { statistics: Statistics::PerSample, eps: self.eps, ..Default::default() };
+        Ok(x.batch_norm(&weight, &bias, options)?.output)
+    }
+}
+
+impl Primitive for NormalizeRows {
+    type Results = Array;
+    /// With `x`.
+    type Saved = (RowNorm, Array);
+    const SECOND_DERIVATIVE: SecondDerivative<Self::Saved> = SecondDerivative::ByDecomposition(decompose);
+
+    fn forward(&self, inputs: &[&Tensor]) -> Result<(Array, Self::Saved)> {
+        let x = inputs[0].array.clone();
+        let bias = inputs.get(2).map(|bias| bias.array.clone());
+        let norm = RowNorm { weight: inputs[1].array.clone(), bias, eps: self.eps };
+        Ok((norm.forward(&x)?, (norm, x)))
+    }
+
+    fn backward((norm, x): &Self::Saved, upstream: Tensor, context: &Backward) -> Result<GradientList> {
+        let ([of_x, of_weight], of_bias) = norm.backward(x, &upstream.array, context.wants(2))?;
+        Ok([Some(of_x), Some(of_weight), of_bias].map(|gradient| gradient.map(Tensor::constant)).into())
+    }
+}
+
+fn decompose((norm, _): &(RowNorm, Array), inputs: &[Tensor]) -> Result<Tensor> {
+    let bias = inputs.get(2);
+    let mut x = inputs[0].widened()?;
+    if bias.is_some() {
+        x = x.sub(x.mean_over(&[-1], true)?)?;
+    }
+    let root_mean_square = x.square()?.mean_over(&[-1], true)?.add(norm.eps)?.sqrt()?;
+    let mut y = x.div(root_mean_square)?.mul(inputs[1].widened()?)?;
+    if let Some(bias) = bias {
+        y = y.add(bias.widened()?)?;
+    }
+    y.converted(inputs[0].dtype())
 }

@@ -4,7 +4,8 @@ use crate::device::{Array, Layout};
 use crate::error::{Result, ensure};
 use crate::kernels::pool::{Axis, Pool, Windows};
 use crate::tensor::Tensor;
-use crate::tensor::record::record_unary;
+use crate::tensor::graph::{Backward, GradientList};
+use crate::tensor::op::{Attribute, Composite, DTypeRule, Op, Primitive, attributes, declare_op};
 
 /// The windows of a pool. A number converts into square windows of that size, side by side.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,73 +37,205 @@ impl From<usize> for PoolOptions {
 impl Tensor {
     /// The mean of each window. Padding counts as zeros.
     pub fn avg_pool2d(&self, options: impl Into<PoolOptions>) -> Result<Self> {
-        self.average("avg_pool2d", self.sliding("avg_pool2d", options.into())?)
+        AvgPool(options.into()).apply(&[self])
     }
 
     /// The mean of each of `[height, width]` windows that cover the input as evenly as they can.
     pub fn adaptive_avg_pool2d(&self, size: [usize; 2]) -> Result<Self> {
-        self.average("adaptive_avg_pool2d", self.fitting("adaptive_avg_pool2d", size, Windows::Adaptive)?)
+        AdaptiveAvgPool { size }.apply(&[self])
     }
 
     /// The maximum of each window. The first of equal maxima gets the gradient.
     pub fn max_pool2d(&self, options: impl Into<PoolOptions>) -> Result<Self> {
-        let pool = self.sliding("max_pool2d", options.into())?;
-        let [result, places] = pool.maximum(&self.array)?;
-        record_unary("max_pool2d", result, self, move |upstream| upstream.unpooled(pool, places.clone()))
+        MaxPool(options.into()).apply(&[self])
     }
+}
 
-    /// The gradient of a maximum: each element goes back to its place in the plane.
-    fn unpooled(&self, pool: Pool, places: Array) -> Result<Self> {
-        record_unary("max_pool2d", pool.maximum_backward(&places, &self.array)?, self, move |upstream| {
-            let index = Self::constant(places.clone()).flatten(2, 3)?;
-            upstream.flatten(2, 3)?.gather(2, &index)?.reshape(places.shape())
-        })
-    }
+/// The height and the width of `x`.
+fn image_size(op: &'static str, x: &Tensor) -> Result<[usize; 2]> {
+    let [_, _, height, width] = x.dims_for(op, "the input")?;
+    ensure!(height > 0 && width > 0, op, "shape {:?} has no pixels", x.shape());
+    Ok([height, width])
+}
 
-    /// This and [`spread`](Self::spread) are each other's gradient.
-    pub(super) fn average(&self, op: &'static str, pool: Pool) -> Result<Self> {
-        record_unary(op, pool.average(&self.array)?, self, move |upstream| upstream.spread(op, pool))
-    }
+/// The windows that take the last two axes of `x` to `size`.
+pub(super) fn windows_for_size(
+    op: &'static str,
+    x: &Tensor,
+    size: [usize; 2],
+    windows: Windows,
+) -> Result<Pool> {
+    let input = image_size(op, x)?;
+    let fits =
+        (0..2).all(|axis| input[axis].checked_mul(size[axis]).is_some_and(|area| area < usize::MAX / 8));
+    ensure!(fits, op, "size {size:?} is too large for shape {:?}", x.shape());
+    Layout::check_shape(op, &[&x.shape()[..2], &size].concat())?;
+    Ok(Pool { axes: [0, 1].map(|axis| Axis { input: input[axis], output: size[axis], windows }) })
+}
 
-    fn spread(&self, op: &'static str, pool: Pool) -> Result<Self> {
-        record_unary(op, pool.average_backward(&self.array)?, self, move |upstream| {
-            upstream.average(op, pool)
-        })
-    }
-
-    /// Windows that take the last two axes to `size`.
-    pub(super) fn fitting(&self, op: &'static str, size: [usize; 2], windows: Windows) -> Result<Pool> {
-        let input = self.plane(op)?;
-        let fits =
-            (0..2).all(|axis| input[axis].checked_mul(size[axis]).is_some_and(|area| area < usize::MAX / 8));
-        ensure!(fits, op, "size {size:?} is too large for shape {:?}", self.shape());
-        Layout::check_shape(op, &[&self.shape()[..2], &size].concat())?;
-        Ok(Pool { axes: [0, 1].map(|axis| Axis { input: input[axis], output: size[axis], windows }) })
-    }
-
-    fn plane(&self, op: &'static str) -> Result<[usize; 2]> {
-        self.expect_floats(op, [])?;
-        let [_, _, height, width] = self.dims_for(op, "the input")?;
-        ensure!(height > 0 && width > 0, op, "shape {:?} has no pixels", self.shape());
-        Ok([height, width])
-    }
-
-    fn sliding(&self, op: &'static str, options: PoolOptions) -> Result<Pool> {
-        let plane = self.plane(op)?;
+impl PoolOptions {
+    /// The windows that these settings lay over `x`.
+    fn windows(self, op: &'static str, x: &Tensor) -> Result<Pool> {
+        let size = image_size(op, x)?;
         let axis = |axis: usize| {
             let [input, kernel, stride, padding] =
-                [plane, options.kernel, options.stride, options.padding].map(|x| x[axis]);
-            let valid = kernel > 0 && stride > 0 && padding <= kernel / 2;
+                [size, self.kernel, self.stride, self.padding].map(|x| x[axis]);
+            let is_valid = kernel > 0 && stride > 0 && padding <= kernel / 2;
             ensure!(
-                valid,
+                is_valid,
                 op,
-                "kernel and stride must be positive, and padding at most half the kernel: {options:?}"
+                "kernel and stride must be positive, and padding at most half the kernel: {self:?}"
             );
-            let padded = input.checked_add(2 * padding).filter(|&padded| padded >= kernel);
-            ensure!(padded.is_some(), op, "the kernel is larger than shape {:?}: {options:?}", self.shape());
+            let holds_a_window = input.checked_add(2 * padding).is_some_and(|padded| padded >= kernel);
+            ensure!(holds_a_window, op, "the kernel is larger than shape {:?}: {self:?}", x.shape());
             let output = (input + 2 * padding - kernel) / stride + 1;
             Ok(Axis { input, output, windows: Windows::Sliding { kernel, stride, padding } })
         };
         Ok(Pool { axes: [axis(0)?, axis(1)?] })
+    }
+
+    fn attributes(&self) -> Vec<(&'static str, Attribute)> {
+        attributes(&[("kernel", &self.kernel), ("stride", &self.stride), ("padding", &self.padding)])
+    }
+}
+
+struct AvgPool(PoolOptions);
+
+impl Op for AvgPool {
+    fn name(&self) -> &'static str {
+        "avg_pool2d"
+    }
+
+    fn dtypes(&self) -> DTypeRule {
+        DTypeRule::FLOATS
+    }
+
+    fn attributes(&self) -> Vec<(&'static str, Attribute)> {
+        self.0.attributes()
+    }
+}
+
+impl Composite for AvgPool {
+    type Results = Tensor;
+
+    fn compose(&self, inputs: &[&Tensor]) -> Result<Tensor> {
+        WindowAverage::new(self.0.windows(self.name(), inputs[0])?).apply(inputs)
+    }
+}
+
+declare_op! {
+    struct AdaptiveAvgPool("adaptive_avg_pool2d", DTypeRule::FLOATS) { size: [usize; 2] }
+}
+
+impl Composite for AdaptiveAvgPool {
+    type Results = Tensor;
+
+    fn compose(&self, inputs: &[&Tensor]) -> Result<Tensor> {
+        WindowAverage::new(windows_for_size(self.name(), inputs[0], self.size, Windows::Adaptive)?)
+            .apply(inputs)
+    }
+}
+
+/// A weighted average over each window. That is a linear map, so it and its transpose are each other's gradient.
+#[derive(Clone, Copy)]
+pub(super) struct WindowAverage {
+    pool: Pool,
+    is_transposed: bool,
+}
+
+impl WindowAverage {
+    pub(super) fn new(pool: Pool) -> Self {
+        Self { pool, is_transposed: false }
+    }
+}
+
+impl Op for WindowAverage {
+    fn name(&self) -> &'static str {
+        "window_average"
+    }
+
+    fn dtypes(&self) -> DTypeRule {
+        DTypeRule::FLOATS
+    }
+}
+
+impl Primitive for WindowAverage {
+    type Results = Array;
+    type Saved = Self;
+
+    fn forward(&self, inputs: &[&Tensor]) -> Result<(Array, Self)> {
+        let x = &inputs[0].array;
+        let result =
+            if self.is_transposed { self.pool.average_backward(x)? } else { self.pool.average(x)? };
+        Ok((result, *self))
+    }
+
+    fn backward(op: &Self, upstream: Tensor, _: &Backward) -> Result<GradientList> {
+        Ok(vec![Some(Self { is_transposed: !op.is_transposed, ..*op }.apply(&[&upstream])?)])
+    }
+}
+
+struct MaxPool(PoolOptions);
+
+impl Op for MaxPool {
+    fn name(&self) -> &'static str {
+        "max_pool2d"
+    }
+
+    fn dtypes(&self) -> DTypeRule {
+        DTypeRule::FLOATS
+    }
+
+    fn attributes(&self) -> Vec<(&'static str, Attribute)> {
+        self.0.attributes()
+    }
+}
+
+impl Primitive for MaxPool {
+    type Results = Array;
+    type Saved = MaxUnpool;
+
+    fn forward(&self, inputs: &[&Tensor]) -> Result<(Array, MaxUnpool)> {
+        let pool = self.0.windows(self.name(), inputs[0])?;
+        let [result, indices] = pool.maximum(&inputs[0].array)?;
+        Ok((result, MaxUnpool { pool, indices }))
+    }
+
+    fn backward(unpool: &MaxUnpool, upstream: Tensor, _: &Backward) -> Result<GradientList> {
+        Ok(vec![Some(unpool.clone().apply(&[&upstream])?)])
+    }
+}
+
+/// The gradient of a max pool: each element goes back to where its maximum was.
+#[derive(Clone)]
+struct MaxUnpool {
+    pool: Pool,
+    /// Of each maximum, within its image's channel.
+    indices: Array,
+}
+
+impl Op for MaxUnpool {
+    fn name(&self) -> &'static str {
+        "max_unpool2d"
+    }
+
+    fn dtypes(&self) -> DTypeRule {
+        DTypeRule::FLOATS
+    }
+}
+
+impl Primitive for MaxUnpool {
+    type Results = Array;
+    /// The indices.
+    type Saved = Tensor;
+
+    fn forward(&self, inputs: &[&Tensor]) -> Result<(Array, Tensor)> {
+        let result = self.pool.maximum_backward(&self.indices, &inputs[0].array)?;
+        Ok((result, Tensor::constant(self.indices.clone())))
+    }
+
+    fn backward(indices: &Tensor, upstream: Tensor, _: &Backward) -> Result<GradientList> {
+        let picked = upstream.flatten(2, 3)?.gather(2, &indices.flatten(2, 3)?)?;
+        Ok(vec![Some(picked.reshape(indices.shape())?)])
     }
 }

@@ -1,10 +1,11 @@
 //! Sums, means and variances.
 
-use crate::device::Dims;
+use crate::device::{Array, DType, Dims};
 use crate::error::Result;
 use crate::kernels::{cumsum, reduce};
 use crate::tensor::Tensor;
-use crate::tensor::record::record_unary;
+use crate::tensor::graph::{Backward, GradientList};
+use crate::tensor::op::{Composite, DTypeRule, Op, Primitive, declare_op};
 
 /// # Sums
 ///
@@ -31,15 +32,12 @@ impl Tensor {
 
     /// Sums over `axes`, which stay with length 1 if `keep` is set.
     pub fn sum_over(&self, axes: &[isize], keep: bool) -> Result<Self> {
-        let total = self.wide_sum("sum", axes, keep)?;
-        if self.dtype().is_float() { total.to_dtype(self.dtype()) } else { Ok(total) }
+        Sum { axes, keep }.apply(&[self])
     }
 
     /// Averages over `axes`, which stay with length 1 if `keep` is set.
     pub fn mean_over(&self, axes: &[isize], keep: bool) -> Result<Self> {
-        self.expect_floats("mean", [])?;
-        let total = self.wide_sum("mean", axes, keep)?;
-        total.div((self.numel() / total.numel().max(1)) as f64)?.to_dtype(self.dtype())
+        Mean { axes, keep }.apply(&[self])
     }
 
     /// The unbiased variance of all elements, as a scalar.
@@ -50,19 +48,12 @@ impl Tensor {
     /// The variance over `axes`, which stay with length 1 if `keep` is set. The sum of squares is divided by the
     /// count less `correction`: PyTorch's default is 1, and norms use 0.
     pub fn var_over(&self, axes: &[isize], correction: usize, keep: bool) -> Result<Self> {
-        self.expect_floats("var", [])?;
-        let count: usize = self.distinct_axes("var", axes)?.iter().map(|&axis| self.shape()[axis]).product();
-        let x = self.widened()?;
-        let squares = x.sub(x.mean_over(axes, true)?)?.square()?.sum_over(axes, keep)?;
-        squares.div(count.saturating_sub(correction) as f64)?.to_dtype(self.dtype())
+        Variance { axes, correction, keep }.apply(&[self])
     }
 
     /// The running sums along `axis`. Integers and booleans sum to `i64`.
     pub fn cumsum(&self, axis: isize) -> Result<Self> {
-        let result = cumsum::cumsum(&self.array, self.axis("cumsum", axis)?)?;
-        record_unary("cumsum", result, self, move |upstream| {
-            upstream.flip(&[axis])?.cumsum(axis)?.flip(&[axis])
-        })
+        Cumsum { axis }.apply(&[self])
     }
 
     /// Undoes a broadcast from `shape`, as its gradient needs.
@@ -75,21 +66,93 @@ impl Tensor {
         self.sum_over(&axes.map(|axis| axis as isize).collect::<Dims<_>>(), true)?.reshape(shape)
     }
 
-    /// The sum before it is rounded to a narrow dtype.
-    fn wide_sum(&self, op: &'static str, axes: &[isize], keep: bool) -> Result<Self> {
-        let (axes, shape, dtype) = (self.distinct_axes(op, axes)?, self.array.layout().shape, self.dtype());
-        let result = reduce::sum(&self.array, axes.iter().fold(shape, |shape, &axis| shape.with(axis, 1)))?;
-        let total = record_unary(op, result, self, move |upstream| upstream.to_dtype(dtype)?.expand(&shape))?;
-        total.reduced(&axes, keep)
+    /// The sum before it is rounded to a half-precision dtype.
+    fn widened_sum(&self, op: &'static str, axes: &[isize], keep: bool) -> Result<Self> {
+        let axes = self.distinct_axes(op, axes)?;
+        WidenedSum { axes: &axes }.apply(&[self])?.drop_reduced_axes(&axes, keep)
     }
 
     /// Without the `axes` that were reduced to length 1, unless they are to be kept.
-    pub(super) fn reduced(self, axes: &[usize], keep: bool) -> Result<Self> {
+    pub(super) fn drop_reduced_axes(self, axes: &[usize], keep: bool) -> Result<Self> {
         let others = (0..self.rank()).filter(|axis| !axes.contains(axis)).map(|axis| self.shape()[axis]);
         if keep { Ok(self) } else { self.reshape(&others.collect::<Dims>()) }
     }
 
     pub(super) fn all_axes(&self) -> Dims<isize> {
         (0..self.rank() as isize).collect()
+    }
+}
+
+declare_op! {
+    struct Sum<'a>("sum", DTypeRule::ANY) { axes: &'a [isize], keep: bool }
+    struct Mean<'a>("mean", DTypeRule::FLOATS) { axes: &'a [isize], keep: bool }
+    struct Variance<'a>("var", DTypeRule::FLOATS.widening()) { axes: &'a [isize], correction: usize, keep: bool }
+    struct Cumsum("cumsum", DTypeRule::ANY) { axis: isize }
+    /// The axes stay with length 1, and the result has the [widened](DType::widened) dtype.
+    struct WidenedSum<'a>("sum", DTypeRule::ANY) { axes: &'a [usize] }
+}
+
+impl Composite for Sum<'_> {
+    type Results = Tensor;
+
+    fn compose(&self, inputs: &[&Tensor]) -> Result<Tensor> {
+        let x = inputs[0];
+        let total = x.widened_sum(self.name(), self.axes, self.keep)?;
+        if x.dtype().is_float() { total.converted(x.dtype()) } else { Ok(total) }
+    }
+}
+
+impl Composite for Mean<'_> {
+    type Results = Tensor;
+
+    fn compose(&self, inputs: &[&Tensor]) -> Result<Tensor> {
+        let x = inputs[0];
+        let total = x.widened_sum(self.name(), self.axes, self.keep)?;
+        let count = x.numel() / total.numel().max(1);
+        total.div(count)?.converted(x.dtype())
+    }
+}
+
+impl Composite for Variance<'_> {
+    type Results = Tensor;
+
+    fn compose(&self, inputs: &[&Tensor]) -> Result<Tensor> {
+        let x = inputs[0];
+        let count: usize =
+            x.distinct_axes(self.name(), self.axes)?.iter().map(|&axis| x.shape()[axis]).product();
+        let squares = x.sub(x.mean_over(self.axes, true)?)?.square()?;
+        squares.sum_over(self.axes, self.keep)?.div(count.saturating_sub(self.correction))
+    }
+}
+
+impl Primitive for WidenedSum<'_> {
+    type Results = Array;
+    /// The input's.
+    type Saved = (Dims, DType);
+
+    fn forward(&self, inputs: &[&Tensor]) -> Result<(Array, Self::Saved)> {
+        let x = inputs[0];
+        let reduced_shape = self.axes.iter().fold(x.owned_shape(), |shape, &axis| shape.with(axis, 1));
+        Ok((reduce::sum(&x.array, reduced_shape)?, (x.owned_shape(), x.dtype())))
+    }
+
+    fn backward((shape, dtype): &Self::Saved, upstream: Tensor, _: &Backward) -> Result<GradientList> {
+        Ok(vec![Some(upstream.converted(*dtype)?.expand(shape)?)])
+    }
+}
+
+impl Primitive for Cumsum {
+    type Results = Array;
+    /// The axis.
+    type Saved = isize;
+
+    fn forward(&self, inputs: &[&Tensor]) -> Result<(Array, isize)> {
+        let x = inputs[0];
+        Ok((cumsum::cumsum(&x.array, x.axis(self.name(), self.axis)?)?, self.axis))
+    }
+
+    /// An element is in every later sum, so its gradient is the running sum from the other end.
+    fn backward(&axis: &isize, upstream: Tensor, _: &Backward) -> Result<GradientList> {
+        Ok(vec![Some(upstream.flip(&[axis])?.cumsum(axis)?.flip(&[axis])?)])
     }
 }

@@ -1,8 +1,10 @@
 //! Resizing images.
 
+use super::pool::{WindowAverage, windows_for_size};
 use crate::error::Result;
 use crate::kernels::pool::Windows;
 use crate::tensor::Tensor;
+use crate::tensor::op::{Attribute, Composite, DTypeRule, Op, Primitive, ToAttribute, declare_op};
 
 /// How [`Tensor::interpolate`] reads between pixels. None smooths before it shrinks;
 /// [`adaptive_avg_pool2d`](Tensor::adaptive_avg_pool2d) does.
@@ -28,11 +30,29 @@ impl Tensor {
     /// # Ok::<(), oculograd::Error>(())
     /// ```
     pub fn interpolate(&self, size: [usize; 2], interpolation: Interpolation) -> Result<Self> {
-        let windows = match interpolation {
+        Interpolate { size, interpolation }.apply(&[self])
+    }
+}
+
+impl ToAttribute for Interpolation {
+    fn to_attribute(&self) -> Option<Attribute> {
+        format!("{self:?}").to_attribute()
+    }
+}
+
+declare_op! {
+    struct Interpolate("interpolate", DTypeRule::FLOATS) { size: [usize; 2], interpolation: Interpolation }
+}
+
+impl Composite for Interpolate {
+    type Results = Tensor;
+
+    fn compose(&self, inputs: &[&Tensor]) -> Result<Tensor> {
+        let windows = match self.interpolation {
             Interpolation::Nearest => Windows::Nearest,
             Interpolation::Bilinear => Windows::Linear { align_corners: false },
             Interpolation::BilinearAlignCorners => Windows::Linear { align_corners: true },
         };
-        self.average("interpolate", self.fitting("interpolate", size, windows)?)
+        WindowAverage::new(windows_for_size(self.name(), inputs[0], self.size, windows)?).apply(inputs)
     }
 }

@@ -1,10 +1,11 @@
 //! Mamba's selective scan.
 
+use crate::device::Array;
 use crate::error::Result;
 use crate::kernels::scan;
 use crate::tensor::Tensor;
-use crate::tensor::graph::SecondDerivative;
-use crate::tensor::record::{computed, record_many};
+use crate::tensor::graph::{Backward, GradientList};
+use crate::tensor::op::{DTypeRule, Op, Primitive, SecondDerivative, declare_op};
 
 /// The state-space model that [`Tensor::selective_scan`] runs.
 #[derive(Clone, Copy, Debug)]
@@ -36,35 +37,52 @@ impl Tensor {
     /// # Ok::<(), oculograd::Error>(())
     /// ```
     pub fn selective_scan(&self, parameters: ScanParameters, state: Option<&Self>) -> Result<(Self, Self)> {
-        const OP: &str = "selective_scan";
         let ScanParameters { delta, a, b, c, d } = parameters;
-        self.expect_floats(OP, [delta, a, b, c, d].into_iter().chain(state))?;
-        let ([batch, time, channels], [_, states]) = (self.dims_for(OP, "the input")?, a.dims_for(OP, "a")?);
-        let (state_shape, options) = ([batch, channels, states], self.options());
-        let initial = state.map_or_else(|| Self::zeros(&state_shape, options), |state| Ok(state.clone()))?;
-        delta.expect_shape(OP, "delta", self.shape())?;
-        a.expect_shape(OP, "a", &[channels, states])?;
-        b.expect_shape(OP, "b", &[batch, time, states])?;
-        c.expect_shape(OP, "c", &[batch, time, states])?;
-        d.expect_shape(OP, "d", &[channels])?;
-        initial.expect_shape(OP, "the state", &state_shape)?;
+        let inputs = Vec::from_iter([self, delta, a, b, c, d].into_iter().chain(state));
+        SelectiveScan {}.apply(&inputs).map(Into::into)
+    }
+}
 
-        let operands = [self, delta, a, b, c, d, &initial];
-        let saved = operands.map(|operand| operand.array.clone());
-        let results = scan::forward(saved.each_ref())?;
-        let mut results = record_many(
-            OP,
-            results.into(),
-            &operands.map(Some),
-            SecondDerivative::Missing,
-            move |upstream, _, _| {
-                let or_zeros = |result: usize, shape| {
-                    upstream[result].clone().map_or_else(|| Self::zeros(shape, options), Ok)
-                };
-                let (dy, d_last) = (or_zeros(0, saved[0].shape())?, or_zeros(1, &state_shape)?);
-                Ok(computed(scan::backward(saved.each_ref(), [&dy.array, &d_last.array])?).into())
-            },
-        )?;
-        Ok((results.remove(0), results.remove(0)))
+declare_op! {
+    /// Its inputs are `u`, the five [parameters](ScanParameters), and perhaps the first state.
+    struct SelectiveScan("selective_scan", DTypeRule::FLOATS) {}
+}
+
+impl Primitive for SelectiveScan {
+    /// The output, and the final state.
+    type Results = [Array; 2];
+    /// The inputs, with the first state.
+    type Saved = [Array; 7];
+    const SECOND_DERIVATIVE: SecondDerivative<Self::Saved> = SecondDerivative::Missing;
+
+    fn forward(&self, inputs: &[&Tensor]) -> Result<([Array; 2], Self::Saved)> {
+        let op = self.name();
+        let [u, delta, a, b, c, d] = std::array::from_fn(|position| inputs[position]);
+        let [batch, time, channels] = u.dims_for(op, "the input")?;
+        let [_, states] = a.dims_for(op, "a")?;
+        let initial = match inputs.get(6) {
+            Some(&state) => state.clone(),
+            None => Tensor::zeros(&[batch, channels, states], u.options())?,
+        };
+        delta.expect_shape(op, "delta", u.shape())?;
+        a.expect_shape(op, "a", &[channels, states])?;
+        b.expect_shape(op, "b", &[batch, time, states])?;
+        c.expect_shape(op, "c", &[batch, time, states])?;
+        d.expect_shape(op, "d", &[channels])?;
+        initial.expect_shape(op, "the state", &[batch, channels, states])?;
+        let arrays = [u, delta, a, b, c, d, &initial].map(|input| input.array.clone());
+        Ok((scan::forward(arrays.each_ref())?, arrays))
+    }
+
+    fn backward(inputs: &Self::Saved, upstream: GradientList, _: &Backward) -> Result<GradientList> {
+        let [u, .., initial] = inputs;
+        // A result that nothing has used gets zeros.
+        let gradient_of_result = |position: usize, like: &Array| {
+            upstream[position].clone().map_or_else(|| Tensor::zeros(like.shape(), like.options()), Ok)
+        };
+        let of_output = gradient_of_result(0, u)?;
+        let of_state = gradient_of_result(1, initial)?;
+        let gradients = scan::backward(inputs.each_ref(), [&of_output.array, &of_state.array])?;
+        Ok(gradients.into_iter().map(Tensor::constant).map(Some).collect())
     }
 }

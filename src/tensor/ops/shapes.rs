@@ -1,6 +1,6 @@
-//! The checks that many ops share.
+//! The rules on axes and shapes that many ops share.
 
-use crate::device::{DType, Dims, Layout};
+use crate::device::{Dims, Layout};
 use crate::error::{Error, Result, ensure};
 use crate::tensor::Tensor;
 
@@ -38,56 +38,9 @@ impl Tensor {
         Ok(())
     }
 
-    /// Refuses operands of another dtype or on another device.
-    pub(super) fn expect_alike<'a>(
-        &self,
-        op: &'static str,
-        others: impl IntoIterator<Item = &'a Tensor>,
-    ) -> Result<()> {
-        for other in others {
-            ensure!(
-                self.dtype() == other.dtype(),
-                op,
-                "dtypes {} and {} differ",
-                self.dtype(),
-                other.dtype()
-            );
-            self.expect_beside(op, other)?;
-        }
-        Ok(())
-    }
-
-    fn expect_beside(&self, op: &'static str, other: &Self) -> Result<()> {
-        ensure!(
-            self.device() == other.device(),
-            op,
-            "devices {} and {} differ",
-            self.device(),
-            other.device()
-        );
-        Ok(())
-    }
-
-    /// Refuses a mask or an index that is not of `dtype`, or is on another device.
-    pub(super) fn expect_companion(
-        &self,
-        op: &'static str,
-        name: &str,
-        other: &Self,
-        dtype: DType,
-    ) -> Result<()> {
-        ensure!(other.dtype() == dtype, op, "{name} must be {dtype}, got {other:?}");
-        self.expect_beside(op, other)
-    }
-
-    /// [`Self::expect_alike`], for ops that take floating-point numbers only.
-    pub(super) fn expect_floats<'a>(
-        &self,
-        op: &'static str,
-        others: impl IntoIterator<Item = &'a Tensor>,
-    ) -> Result<()> {
-        ensure!(self.dtype().is_float(), op, "needs a floating-point dtype, got {}", self.dtype());
-        self.expect_alike(op, others)
+    /// The shape, as a value that does not borrow the tensor.
+    pub(super) fn owned_shape(&self) -> Dims {
+        self.array.layout().shape
     }
 }
 

@@ -1,10 +1,11 @@
 //! Making tensors from values, constants and random numbers.
 
-use super::Tensor;
-use crate::device::{Array, Element, Layout, Order, Rng, TensorOptions};
+use crate::device::{Array, DType, Device, Draw, Element, Layout, Order, Rng, TensorOptions};
 use crate::error::{Result, ensure};
 use crate::kernels::copy;
 use crate::kernels::random::{self, Distribution};
+use crate::tensor::Tensor;
+use crate::tensor::op::{Attribute, DTypeRule, Op, Primitive, attributes, declare_op};
 
 /// # Making tensors
 ///
@@ -30,7 +31,7 @@ impl Tensor {
             "from_slice",
             "{count} values do not fill shape {shape:?}"
         );
-        Array::from_bytes(bytemuck::cast_slice(values), shape, T::DTYPE).map(Self::constant)
+        Constant(Array::from_bytes(bytemuck::cast_slice(values), shape, T::DTYPE)?).apply(&[])
     }
 
     /// A tensor on the CPU whose elements `write` sets in place. It is given zeros, in row-major order.
@@ -53,12 +54,13 @@ impl Tensor {
         let bytes: &mut [u8] = array.host_mut();
         bytes.fill(0);
         write(bytemuck::checked::cast_slice_mut(bytes))?;
-        Ok(Self::constant(array))
+        Constant(array).apply(&[])
     }
 
     /// A tensor with `value` in every element.
     pub fn full(shape: &[usize], value: f64, options: impl Into<TensorOptions>) -> Result<Self> {
-        copy::full(shape, Order::RowMajor, value, options.into()).map(Self::constant)
+        let TensorOptions { dtype, device } = options.into();
+        Full { shape, value, dtype, device }.apply(&[])
     }
 
     /// A tensor of zeros.
@@ -74,32 +76,107 @@ impl Tensor {
     /// The whole numbers from 0 up to, and without, `end`.
     pub fn arange(end: usize, options: impl Into<TensorOptions>) -> Result<Self> {
         let TensorOptions { dtype, device } = options.into();
-        Self::constant(copy::arange(end, device)?).to_dtype(dtype)
+        Arange { end, dtype, device }.apply(&[])
     }
 
     /// Uniform random numbers from 0 up to 1.
     pub fn rand(shape: &[usize], options: impl Into<TensorOptions>, rng: &mut Rng) -> Result<Self> {
-        Self::sample("rand", Distribution::Uniform, shape, options.into(), rng)
+        Random { distribution: Distribution::Uniform, shape, options: options.into(), draw: rng.draw() }
+            .apply(&[])
     }
 
     /// Normal random numbers with mean 0 and variance 1.
     pub fn randn(shape: &[usize], options: impl Into<TensorOptions>, rng: &mut Rng) -> Result<Self> {
-        Self::sample("randn", Distribution::Normal, shape, options.into(), rng)
-    }
-
-    fn sample(
-        op: &'static str,
-        from: Distribution,
-        shape: &[usize],
-        options: TensorOptions,
-        rng: &mut Rng,
-    ) -> Result<Self> {
-        ensure!(options.dtype.is_float(), op, "needs a floating-point dtype, got {}", options.dtype);
-        random::sample(shape, from, rng.draw(), options).map(Self::constant)
+        Random { distribution: Distribution::Normal, shape, options: options.into(), draw: rng.draw() }
+            .apply(&[])
     }
 
     /// A constant of any shape that takes the memory of one element.
     pub(super) fn broadcast_constant(shape: &[usize], value: f64, options: TensorOptions) -> Result<Self> {
         Self::full(&[], value, options)?.expand(shape)
+    }
+}
+
+/// Values from the host.
+struct Constant(Array);
+
+impl Op for Constant {
+    fn name(&self) -> &'static str {
+        "constant"
+    }
+
+    fn dtypes(&self) -> DTypeRule {
+        DTypeRule::ANY
+    }
+}
+
+impl Primitive for Constant {
+    type Results = Array;
+    type Saved = ();
+
+    fn forward(&self, _: &[&Tensor]) -> Result<(Array, ())> {
+        Ok((self.0.clone(), ()))
+    }
+}
+
+declare_op! {
+    struct Full<'a>("full", DTypeRule::ANY) { shape: &'a [usize], value: f64, dtype: DType, device: Device }
+    struct Arange("arange", DTypeRule::ANY) { end: usize, dtype: DType, device: Device }
+}
+
+impl Primitive for Full<'_> {
+    type Results = Array;
+    type Saved = ();
+
+    fn forward(&self, _: &[&Tensor]) -> Result<(Array, ())> {
+        Ok((copy::full(self.shape, Order::RowMajor, self.value, (self.dtype, self.device).into())?, ()))
+    }
+}
+
+impl Primitive for Arange {
+    type Results = Array;
+    type Saved = ();
+
+    fn forward(&self, _: &[&Tensor]) -> Result<(Array, ())> {
+        Ok((copy::cast(&copy::arange(self.end, self.device)?, self.dtype)?, ()))
+    }
+}
+
+struct Random<'a> {
+    distribution: Distribution,
+    shape: &'a [usize],
+    options: TensorOptions,
+    draw: Draw,
+}
+
+impl Op for Random<'_> {
+    fn name(&self) -> &'static str {
+        match self.distribution {
+            Distribution::Uniform => "rand",
+            Distribution::Normal => "randn",
+        }
+    }
+
+    fn dtypes(&self) -> DTypeRule {
+        DTypeRule::ANY
+    }
+
+    fn attributes(&self) -> Vec<(&'static str, Attribute)> {
+        attributes(&[
+            ("shape", &self.shape),
+            ("dtype", &self.options.dtype),
+            ("device", &self.options.device),
+        ])
+    }
+}
+
+impl Primitive for Random<'_> {
+    type Results = Array;
+    type Saved = ();
+
+    fn forward(&self, _: &[&Tensor]) -> Result<(Array, ())> {
+        let dtype = self.options.dtype;
+        ensure!(dtype.is_float(), self.name(), "needs a floating-point dtype, got {dtype}");
+        Ok((random::sample(self.shape, self.distribution, self.draw, self.options)?, ()))
     }
 }
