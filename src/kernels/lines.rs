@@ -18,14 +18,16 @@ pub(super) struct Lines {
 impl Lines {
     /// The other axes keep the `order`, so an array whose `axis` is innermost already is not copied.
     pub(super) fn new(x: &Array, axis: usize, order: Order) -> Self {
-        let (shape, axes) = (x.layout().shape, order.axes(x.shape().len()));
+        let shape = x.layout().shape;
+        let axes = order.axes(x.shape().len());
         let order = Order::Axes(axes.iter().copied().filter(|&other| other != axis).chain([axis]).collect());
         Self { shape, axis, order }
     }
 
     /// `x` as a row-major matrix, in the dtype for sums.
     pub(super) fn matrix(&self, x: &Array) -> Result<Array> {
-        let (count, len) = (self.shape.with(self.axis, 1).iter().product(), self.shape[self.axis]);
+        let count = self.shape.with(self.axis, 1).iter().product();
+        let len = self.shape[self.axis];
         reinterpret(arrange(&cast(x, x.dtype().widened())?, self.order)?, &[count, len], Order::RowMajor)
     }
 
@@ -43,7 +45,8 @@ pub(super) fn total<S: Simd, const N: usize>(
     lines: [&[f32]; N],
     term: impl Fn([Vector<S>; N]) -> Vector<S> + Copy,
 ) -> f32 {
-    let (len, mut sum) = (lines[0].len(), 0.0);
+    let len = lines[0].len();
+    let mut sum = 0.0;
     for first in (0..len).step_by(CHAIN * lanes(simd)) {
         let chain = lines.map(|line| &line[first..len.min(first + CHAIN * lanes(simd))]);
         sum += f64::from(
@@ -87,8 +90,11 @@ fn fold<S: Simd, const N: usize>(
 ) -> Vector<S> {
     const LANE_NUMBERS: [f32; MAX_LANES] =
         [0., 1., 2., 3., 4., 5., 6., 7., 8., 9., 10., 11., 12., 13., 14., 15.];
-    let (len, stride, neutral) = (lines[0].len(), 4 * lanes(simd), splat(simd, neutral));
-    let (mut chains, mut values) = ([neutral; 4], [neutral; N]);
+    let len = lines[0].len();
+    let stride = 4 * lanes(simd);
+    let neutral = splat(simd, neutral);
+    let mut chains = [neutral; 4];
+    let mut values = [neutral; N];
     for first in (0..len / stride).map(|step| step * stride) {
         for (nth, chain) in chains.iter_mut().enumerate() {
             for line in 0..N {

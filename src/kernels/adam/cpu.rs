@@ -29,13 +29,13 @@ fn update_part<S: Simd>(
     gradients: &[f32],
 ) {
     let [weights, means, squares] = state;
-    let (kept, fresh) =
-        (settings.betas.map(|beta| beta as f32), settings.betas.map(|beta| (1.0 - beta) as f32));
-    let (rate, root_scale) = (
-        (settings.learning_rate.host::<f64>()[0] / corrections[0]) as f32,
-        corrections[1].sqrt().recip() as f32,
-    );
-    let (eps, decay, zero) = (settings.eps as f32, settings.weight_decay as f32, splat(simd, 0.0));
+    let kept = settings.betas.map(|beta| beta as f32);
+    let fresh = settings.betas.map(|beta| (1.0 - beta) as f32);
+    let rate = (settings.learning_rate.host::<f64>()[0] / corrections[0]) as f32;
+    let root_scale = corrections[1].sqrt().recip() as f32;
+    let eps = settings.eps as f32;
+    let decay = settings.weight_decay as f32;
+    let zero = splat(simd, 0.0);
     let shrunk = (1.0 - settings.learning_rate.host::<f64>()[0] * settings.decoupled_decay) as f32;
     for at in vector_starts(simd, weights.len()) {
         let weight = load(simd, weights, at);

@@ -35,7 +35,8 @@ pub(super) fn update(settings: &Settings, slots: &[&mut Slot]) -> Result<()> {
         .map(|x| x as f32),
     );
     for slots in slots.chunks(MAX_SLOTS) {
-        let (mut table, mut blocks) = (Plain([KernelSlot::zeroed(); MAX_SLOTS]), 0);
+        let mut table = Plain([KernelSlot::zeroed(); MAX_SLOTS]);
+        let mut blocks = 0;
         for (entry, slot) in table.0.iter_mut().zip(slots) {
             let addresses = [
                 slot.weight.address()?,

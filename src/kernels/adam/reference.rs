@@ -1,10 +1,11 @@
 use super::{Settings, Slot};
 
 pub(super) fn update(settings: &Settings, slot: &mut Slot) {
-    let (Settings { betas, eps, weight_decay, decoupled_decay, .. }, corrections) =
-        (*settings, slot.count_step(settings));
+    let Settings { betas, eps, weight_decay, decoupled_decay, .. } = *settings;
+    let corrections = slot.count_step(settings);
     let learning_rate = settings.learning_rate.host::<f64>()[0];
-    let (mean, square) = (slot.mean.host_mut::<f64>(), slot.square.host_mut::<f64>());
+    let mean = slot.mean.host_mut::<f64>();
+    let square = slot.square.host_mut::<f64>();
     for (i, (weight, gradient)) in
         slot.weight.host_mut::<f64>().iter_mut().zip(slot.gradient.host::<f64>()).enumerate()
     {

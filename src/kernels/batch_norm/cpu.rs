@@ -40,7 +40,8 @@ impl Tiling {
 
     /// The group of a task, and its elements.
     fn task(&self, task: usize) -> (usize, Range<usize>) {
-        let (group, len) = (task / self.tasks_per_group(), CHAIN * self.period);
+        let group = task / self.tasks_per_group();
+        let len = CHAIN * self.period;
         let start = group * self.group_len + task % self.tasks_per_group() * len;
         (group, start..((group + 1) * self.group_len).min(start + len))
     }
@@ -95,8 +96,8 @@ fn typical_pixel(x: &[f32], channels: usize) -> Vec<f32> {
 }
 
 pub(super) fn moments(x: &Array, groups: usize) -> Result<[Array; 2]> {
-    let (tiling @ Tiling { channels, period, .. }, x) =
-        (Tiling::new(x, groups), floats::dense(x, Order::ChannelsLast)?);
+    let tiling @ Tiling { channels, period, .. } = Tiling::new(x, groups);
+    let x = floats::dense(x, Order::ChannelsLast)?;
     let x = x.floats();
     // Each task measures from a pixel of its own, so a large mean does not drown a small variance.
     let sums = tiling.sums(|_, elements, [sums, squares, _]| {
@@ -117,7 +118,8 @@ pub(super) fn moments(x: &Array, groups: usize) -> Result<[Array; 2]> {
         let count = (elements.len() / channels) as f64;
         let origins = typical_pixel(&x[elements], channels).into_iter().zip(&x[group * tiling.group_len..]);
         for ((total, sums), (own, &shared)) in totals[group * channels..].iter_mut().zip(sums).zip(origins) {
-            let ([sum, squares], shift) = (sums.map(f64::from), f64::from(own) - f64::from(shared));
+            let [sum, squares] = sums.map(f64::from);
+            let shift = f64::from(own) - f64::from(shared);
             *total =
                 [total[0] + sum + count * shift, total[1] + squares + shift * (2.0 * sum + count * shift)];
         }
@@ -142,11 +144,14 @@ struct Affine {
 impl Affine {
     fn new(norm: &BatchNorm, tiling: Tiling) -> Result<Self> {
         let read = |x| Ok(floats::dense(x, Order::RowMajor)?.floats().to_vec());
-        let (mean, variance, weight, bias) =
-            (read(&norm.mean)?, read(&norm.variance)?, read(&norm.weight)?, read(&norm.bias)?);
+        let mean = read(&norm.mean)?;
+        let variance = read(&norm.variance)?;
+        let weight = read(&norm.weight)?;
+        let bias = read(&norm.bias)?;
         let inverse_deviation: Vec<f32> =
             variance.iter().map(|v| 1.0 / (v + norm.eps as f32).sqrt()).collect();
-        let (weight, bias) = (weight.repeat(tiling.groups), bias.repeat(tiling.groups));
+        let weight = weight.repeat(tiling.groups);
+        let bias = bias.repeat(tiling.groups);
         Ok(Self {
             mean: tiling.repeated(|at| mean[at]),
             scale: tiling.repeated(|at| weight[at] * inverse_deviation[at]),
@@ -174,8 +179,9 @@ pub(super) fn normalise<S: Simd>(
 
 pub(super) fn forward(norm: &BatchNorm, x: &Array) -> Result<Array> {
     let tiling @ Tiling { period, .. } = Tiling::new(x, norm.groups());
-    let (x, affine, slope) =
-        (floats::dense(x, Order::ChannelsLast)?, Affine::new(norm, tiling)?, norm.slope as f32);
+    let x = floats::dense(x, Order::ChannelsLast)?;
+    let affine = Affine::new(norm, tiling)?;
+    let slope = norm.slope as f32;
     if norm.pool > 1 {
         return pooled::forward(norm, &x, &|image| affine.of(image % tiling.groups));
     }
@@ -191,9 +197,10 @@ pub(super) fn forward(norm: &BatchNorm, x: &Array) -> Result<Array> {
 
 pub(super) fn backward(norm: &BatchNorm, x: &Array, upstream: &Array) -> Result<[Array; 3]> {
     let tiling @ Tiling { groups, channels, period, .. } = Tiling::new(x, norm.groups());
-    let (x, upstream) =
-        (floats::dense(x, Order::ChannelsLast)?, floats::dense(upstream, Order::ChannelsLast)?);
-    let (affine, slope) = (Affine::new(norm, tiling)?, norm.slope as f32);
+    let x = floats::dense(x, Order::ChannelsLast)?;
+    let upstream = floats::dense(upstream, Order::ChannelsLast)?;
+    let affine = Affine::new(norm, tiling)?;
+    let slope = norm.slope as f32;
     // Calls `work(x, upstream)` on a task's elements. A pooled gradient is spread out first, within the cache.
     let task = |elements: Range<usize>, spare: &mut [f32], work: &mut dyn FnMut(&[f32], &[f32])| {
         let upstream = match norm.pool {
@@ -236,7 +243,9 @@ pub(super) fn backward(norm: &BatchNorm, x: &Array, upstream: &Array) -> Result<
     let offset = tiling.repeated(|at| (totals[at][0] * share) as f32);
     let tilt = tiling.repeated(|at| (totals[at][1] * share) as f32 * affine.inverse_deviation[at]);
     let dx = tiling.fill(&x, |group, elements, dx| {
-        let (affine, offset, tilt) = (affine.of(group), &*offset[group], &*tilt[group]);
+        let affine = affine.of(group);
+        let offset = &*offset[group];
+        let tilt = &*tilt[group];
         threads::with_scratch(elements.len(), |spare| {
             task(elements, spare, &mut |x, upstream| {
                 let periods = dx.chunks_mut(period).zip(x.chunks(period).zip(upstream.chunks(period)));

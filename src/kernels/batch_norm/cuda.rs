@@ -39,8 +39,10 @@ struct Tiling {
 
 impl Tiling {
     fn new(x: &Array, groups: usize) -> Self {
-        let (channels, multiprocessors) = (x.shape()[1], x.cuda_buffer().gpu().multiprocessors);
-        let (rows, lanes) = (x.numel() / (groups * channels).max(1), lanes_for(channels));
+        let channels = x.shape()[1];
+        let multiprocessors = x.cuda_buffer().gpu().multiprocessors;
+        let rows = x.numel() / (groups * channels).max(1);
+        let lanes = lanes_for(channels);
         let across = (channels / lanes).next_power_of_two().min(32 / lanes);
         let tiling = Self { groups, rows, channels, parts: 1, across, lanes };
         let [most, fewest] = CHAIN.map(|chain| rows.div_ceil(chain * Grid::BLOCK / across).max(1));
@@ -73,10 +75,13 @@ impl Tiling {
 
 pub(super) fn moments(x: &Array, groups: usize) -> Result<[Array; 2]> {
     let x = floats::dense(x, Order::ChannelsLast)?;
-    let (tiling, new) = (Tiling::new(&x, groups), floats::outputs_beside(&x));
+    let tiling = Tiling::new(&x, groups);
+    let new = floats::outputs_beside(&x);
     let Tiling { channels, lanes, .. } = tiling;
-    let (parts, shape) = (new(&[groups, channels, tiling.parts, 3])?, tiling.shape()?);
-    let (mean, variance) = (new(&[groups, channels])?, new(&[groups, channels])?);
+    let parts = new(&[groups, channels, tiling.parts, 3])?;
+    let shape = tiling.shape()?;
+    let mean = new(&[groups, channels])?;
+    let variance = new(&[groups, channels])?;
     // SAFETY: `x` is dense and aligned, and the other arrays have the shapes that the kernels index.
     unsafe {
         MODULE.launch(&for_lanes("moment_parts", lanes), tiling.part_grid(), &[&parts, &x, &shape])?;
@@ -90,7 +95,8 @@ pub(super) fn moments(x: &Array, groups: usize) -> Result<[Array; 2]> {
 }
 
 pub(super) fn track(running: [&mut Array; 3], [mean, variance]: [&Array; 2], blend: Blend) -> Result<()> {
-    let ([running_mean, running_variance, batches], [groups, channels]) = (running, mean.dims());
+    let [running_mean, running_variance, batches] = running;
+    let [groups, channels] = mean.dims();
     let Blend { kept, shares: [mean_share, variance_share] } = blend;
     let arguments: &[&dyn Argument] = &[
         running_mean,
@@ -121,24 +127,29 @@ fn for_kernel(norm: &BatchNorm) -> Result<(Plain<Norm>, [Array; 4])> {
 
 pub(super) fn forward(norm: &BatchNorm, x: &Array) -> Result<Array> {
     let x = floats::dense(x, Order::ChannelsLast)?;
-    let (tiling, y) =
-        (Tiling::new(&x, norm.groups()), floats::output_beside(&x, x.shape(), Order::ChannelsLast)?);
-    let ((numbers, _alive), (grid, elements)) = (for_kernel(norm)?, tiling.elements(&x)?);
+    let tiling = Tiling::new(&x, norm.groups());
+    let y = floats::output_beside(&x, x.shape(), Order::ChannelsLast)?;
+    let (numbers, _alive) = for_kernel(norm)?;
+    let (grid, elements) = tiling.elements(&x)?;
     // SAFETY: all are dense and aligned.
     unsafe { MODULE.launch(&for_lanes("normalise", tiling.lanes), grid, &[&y, &x, &numbers, &elements])? };
     Ok(y)
 }
 
 pub(super) fn backward(norm: &BatchNorm, x: &Array, upstream: &Array) -> Result<[Array; 3]> {
-    let (x, upstream) =
-        (floats::dense(x, Order::ChannelsLast)?, floats::dense(upstream, Order::ChannelsLast)?);
-    let (tiling, new) = (Tiling::new(&x, norm.groups()), floats::outputs_beside(&x));
+    let x = floats::dense(x, Order::ChannelsLast)?;
+    let upstream = floats::dense(upstream, Order::ChannelsLast)?;
+    let tiling = Tiling::new(&x, norm.groups());
+    let new = floats::outputs_beside(&x);
     let Tiling { groups, channels, lanes, .. } = tiling;
-    let (parts, totals) = (new(&[groups, channels, tiling.parts, 2])?, new(&[groups, channels, 2])?);
-    let (dx, d_weight, d_bias) =
-        (floats::output_beside(&x, x.shape(), Order::ChannelsLast)?, new(&[channels])?, new(&[channels])?);
-    let ((numbers, _alive), (grid, elements), shape) =
-        (for_kernel(norm)?, tiling.elements(&x)?, tiling.shape()?);
+    let parts = new(&[groups, channels, tiling.parts, 2])?;
+    let totals = new(&[groups, channels, 2])?;
+    let dx = floats::output_beside(&x, x.shape(), Order::ChannelsLast)?;
+    let d_weight = new(&[channels])?;
+    let d_bias = new(&[channels])?;
+    let (numbers, _alive) = for_kernel(norm)?;
+    let (grid, elements) = tiling.elements(&x)?;
+    let shape = tiling.shape()?;
     let share = if norm.own_statistics { 1.0 / tiling.rows as f64 } else { 0.0 };
     // SAFETY: all are dense and aligned, with the shapes that the kernels index.
     unsafe {

@@ -13,14 +13,20 @@ pub(super) fn forward<'a>(
     x: &Array,
     affine: &(dyn Fn(usize) -> [&'a [f32]; 3] + Sync),
 ) -> Result<Array> {
-    let ([batch, channels, height, width], side, slope) = (x.dims(), norm.pool, norm.slope as f32);
+    let [batch, channels, height, width] = x.dims();
+    let side = norm.pool;
+    let slope = norm.slope as f32;
     let mut y = floats::output(&[batch, channels, height / side, width / side], Order::ChannelsLast)?;
-    let (x, source_line, line_len) = (x.floats(), width * channels, width / side * channels);
+    let x = x.floats();
+    let source_line = width * channels;
+    let line_len = width / side * channels;
     let share = 1.0 / (side * side) as f32;
     threads::for_each_chunk(y.floats_mut(), line_len * rows_per_task(side * source_line), |start, lines| {
         for (line, y) in (start / line_len..).zip(lines.chunks_mut(line_len)) {
-            let (image, row) = (line / (height / side), line % (height / side));
-            let (affine, x) = (affine(image), &x[(image * height + row * side) * source_line..]);
+            let image = line / (height / side);
+            let row = line % (height / side);
+            let affine = affine(image);
+            let x = &x[(image * height + row * side) * source_line..];
             vectorized!(|simd| for (column, y) in y.chunks_mut(channels).enumerate() {
                 for at in vector_starts(simd, channels) {
                     let mut sum = splat(simd, 0.0);
@@ -47,21 +53,25 @@ pub(super) fn spread<'a>(
     start: usize,
     out: &'a mut [f32],
 ) -> &'a [f32] {
-    let ([_, channels, height, width], side) = (shape, norm.pool);
-    let (mut line, mut column, share) =
-        (start / channels / width, start / channels % width, 1.0 / (side * side) as f32);
+    let [_, channels, height, width] = shape;
+    let side = norm.pool;
+    let mut line = start / channels / width;
+    let mut column = start / channels % width;
+    let share = 1.0 / (side * side) as f32;
     let mut rest = &mut *out;
     while let Some(pixels) =
         rest.split_off_mut(..rest.len().min((width - column) * channels)).filter(|part| !part.is_empty())
     {
-        let (row, line_len) = (line % height / side, width / side * channels);
+        let row = line % height / side;
+        let line_len = width / side * channels;
         // Pixels past the last whole window are in none.
         let windows = if row < height / side {
             &pooled[(line / height * (height / side) + row) * line_len..][..line_len]
         } else {
             &[]
         };
-        let (mut windows, mut place) = (windows.chunks(channels).skip(column / side), column % side);
+        let mut windows = windows.chunks(channels).skip(column / side);
+        let mut place = column % side;
         let mut window = windows.next();
         vectorized!(|simd| for pixel in pixels.chunks_mut(channels) {
             match window {

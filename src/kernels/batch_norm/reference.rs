@@ -39,7 +39,8 @@ pub(super) fn track(
 ) -> Result<()> {
     batches.host_mut::<i64>()[0] += 1;
     for ((running, new), share) in [mean, variance].into_iter().zip(new).zip(blend.shares) {
-        let (old, new) = (Grid::read(running)?, Grid::read(new)?);
+        let old = Grid::read(running)?;
+        let new = Grid::read(new)?;
         let sum = |c| (0..new.shape[0]).map(|g| new[[g, c]]).sum::<f64>();
         let blended = Grid::from_fn(old.shape, |[c]| blend.kept * old[[c]] + share * sum(c))?;
         assign(running, &cast(&blended.finish()?, running.dtype())?)?;
@@ -57,9 +58,11 @@ struct Steps {
 
 impl Steps {
     fn new(norm: &BatchNorm, x: &Array) -> Result<Self> {
-        let (x, mean, variance) =
-            (grouped(x, norm.groups())?, Grid::read(&norm.mean)?, Grid::read(&norm.variance)?);
-        let (weight, bias) = (Grid::read(&norm.weight)?, Grid::read(&norm.bias)?);
+        let x = grouped(x, norm.groups())?;
+        let mean = Grid::read(&norm.mean)?;
+        let variance = Grid::read(&norm.variance)?;
+        let weight = Grid::read(&norm.weight)?;
+        let bias = Grid::read(&norm.bias)?;
         let deviation = Grid::from_fn(variance.shape, |at| (variance[at] + norm.eps).sqrt())?;
         let standard =
             Grid::from_fn(x.shape, |at @ [g, _, c, _]| (x[at] - mean[[g, c]]) / deviation[[g, c]])?;
@@ -75,10 +78,11 @@ pub(super) fn forward(norm: &BatchNorm, x: &Array) -> Result<Array> {
 
 pub(super) fn backward(norm: &BatchNorm, x: &Array, upstream: &Array) -> Result<[Array; 3]> {
     let Steps { deviation, weight, standard, scaled } = Steps::new(norm, x)?;
-    let (upstream, shape @ [groups, samples, channels, positions]) =
-        (grouped(upstream, norm.groups())?, scaled.shape);
+    let upstream = grouped(upstream, norm.groups())?;
+    let shape @ [groups, samples, channels, positions] = scaled.shape;
     let gated = Grid::from_fn(shape, |at| gate(upstream[at], scaled[at], norm.slope))?;
-    let (plain, weighted) = (sums(shape, |at| gated[at])?, sums(shape, |at| gated[at] * standard[at])?);
+    let plain = sums(shape, |at| gated[at])?;
+    let weighted = sums(shape, |at| gated[at] * standard[at])?;
     let share = if norm.own_statistics { 1.0 / (samples * positions) as f64 } else { 0.0 };
     let dx = Grid::from_fn(shape, |at @ [g, _, c, _]| {
         (gated[at] - share * (plain[[g, c]] + standard[at] * weighted[[g, c]])) * weight[[c]]

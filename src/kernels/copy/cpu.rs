@@ -35,7 +35,8 @@ pub(super) fn write_part(out: &mut Array, place: &Layout, x: &Array, order: Orde
 }
 
 fn write_runs<T: Pod + Send + Sync>(out: &mut [T], source: &[T], walk: &Walk<2>, count: usize) {
-    let (out, [out_step, step]) = (Scattered::new(out), walk.steps());
+    let out = Scattered::new(out);
+    let [out_step, step] = walk.steps();
     threads::for_each((0..count).step_by(TASK_ELEMENTS), |first| {
         walk.for_each_run(first..count.min(first + TASK_ELEMENTS), |[to, from], len| {
             // SAFETY: the place is a slice of a dense array, walked in that array's order. So the runs
@@ -54,7 +55,8 @@ fn write_runs<T: Pod + Send + Sync>(out: &mut [T], source: &[T], walk: &Walk<2>,
 
 /// Fills `out` with the elements that `walk` visits in `source`, from the one numbered `first`.
 pub(in crate::kernels) fn gather(out: &mut [f32], source: &[f32], walk: &Walk<1>, first: usize) {
-    let ([step], mut filled) = (walk.steps(), 0);
+    let [step] = walk.steps();
+    let mut filled = 0;
     walk.for_each_run(first..first + out.len(), |[from], len| {
         read_run(&mut out[filled..][..len], source, from, step);
         filled += len;

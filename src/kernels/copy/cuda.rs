@@ -7,7 +7,8 @@ static MODULE: Module = Module(include_str!("copy.ptx"));
 
 /// `element` holds the bytes of one element.
 pub(super) fn fill(out: &mut Array, element: &[u8]) -> Result<()> {
-    let (mut bits, count) = ([0; 8], out.numel());
+    let mut bits = [0; 8];
+    let count = out.numel();
     bits[..element.len()].copy_from_slice(element);
     let bits = Plain(u64::from_le_bytes(bits));
     // SAFETY: `out` is dense.
@@ -22,7 +23,9 @@ pub(super) fn arange(out: &mut Array) -> Result<()> {
 
 /// Both arrays are dense in the same order.
 pub(super) fn convert(out: &mut Array, x: &Array) -> Result<()> {
-    let (count, to, from) = (x.numel(), out.dtype(), x.dtype());
+    let count = x.numel();
+    let to = out.dtype();
+    let from = x.dtype();
     if (to, from) == (DType::BF16, DType::F32)
         && count.is_multiple_of(4)
         && x.layout().offset.is_multiple_of(4)
@@ -37,7 +40,8 @@ pub(super) fn convert(out: &mut Array, x: &Array) -> Result<()> {
 }
 
 pub(super) fn write_part(out: &mut Array, place: &Layout, x: &Array, order: Order) -> Result<()> {
-    let (place, size) = (out.view(*place), x.dtype().size());
+    let place = out.view(*place);
+    let size = x.dtype().size();
     let (views, lanes) = Strided::new([&place, x], order, 16 / size)?;
     // SAFETY: the walk is that of these two views.
     unsafe { MODULE.launch("copy", views.grid(), &[&place, x, &Plain(views), &size, &(lanes * size)]) }

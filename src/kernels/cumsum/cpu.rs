@@ -3,7 +3,8 @@ use crate::error::Result;
 use crate::kernels::{floats, rows_per_task};
 
 pub(super) fn cumsum(x: &Array) -> Result<Array> {
-    let (mut sums, [_, len]) = (floats::output(x.shape(), Order::RowMajor)?, x.dims());
+    let mut sums = floats::output(x.shape(), Order::RowMajor)?;
+    let [_, len] = x.dims();
     threads::for_each_chunk(sums.floats_mut(), len * rows_per_task(len), |start, sums| {
         for (sums, x) in sums.chunks_mut(len).zip(x.floats()[start..].chunks(len)) {
             // In `f32`, a long line's sum would stop growing.

@@ -6,7 +6,8 @@ static MODULE: Module = Module(include_str!("cumsum.ptx"));
 
 pub(super) fn cumsum(x: &Array) -> Result<Array> {
     let kernel = if x.dtype().is_float() { "cumsum_floats" } else { "cumsum_integers" };
-    let (sums, [lines, len]) = (Array::empty(x.shape(), Order::RowMajor, x.options())?, x.dims());
+    let sums = Array::empty(x.shape(), Order::RowMajor, x.options())?;
+    let [lines, len] = x.dims();
     // SAFETY: both are row-major.
     unsafe { MODULE.launch(kernel, Grid::warps(lines), &[&sums, x, &lines, &len])? };
     Ok(sums)

@@ -20,7 +20,8 @@ pub(super) fn unary(function: Unary, x: &Array) -> Result<Array> {
 }
 
 pub(super) fn binary(function: Binary, a: &Array, b: &Array, shape: &[usize]) -> Result<Array> {
-    let (a, b) = (broadcast(&cast(a, DType::F32)?, shape), broadcast(&cast(b, DType::F32)?, shape));
+    let a = broadcast(&cast(a, DType::F32)?, shape);
+    let b = broadcast(&cast(b, DType::F32)?, shape);
     let order = result_order(&a, &b);
     let mut y = floats::output(shape, order)?;
     for_each_block(y.floats_mut(), [&a, &b], order, |y, [a, b]| {
@@ -31,7 +32,9 @@ pub(super) fn binary(function: Binary, a: &Array, b: &Array, shape: &[usize]) ->
 
 pub(super) fn select(condition: &Array, a: &Array, b: &Array, shape: &[usize]) -> Result<Array> {
     let whole = |x: &Array| cast(x, DType::F32).map(|x| broadcast(&x, shape));
-    let (condition, a, b) = (whole(condition)?, whole(a)?, whole(b)?);
+    let condition = whole(condition)?;
+    let a = whole(a)?;
+    let b = whole(b)?;
     let order = result_order(&a, &b);
     let mut y = floats::output(shape, order)?;
     for_each_block(y.floats_mut(), [&condition, &a, &b], order, |y, [condition, a, b]| {
@@ -89,7 +92,8 @@ fn unary_block<S: Simd>(simd: S, function: Unary, y: &mut [f32], values: &[f32])
             }
         };
     }
-    let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
+    let zero = splat(simd, 0.0);
+    let one = splat(simd, 1.0);
     match function {
         Unary::Neg => each!(x => -x),
         Unary::Abs => each!(x => x.abs()),
@@ -124,12 +128,14 @@ fn binary_block<S: Simd>(simd: S, function: Binary, y: &mut [f32], left: &[f32],
     macro_rules! each {
         ($a:ident, $b:ident => $result:expr) => {
             for start in vector_starts(simd, y.len()) {
-                let ($a, $b) = (load(simd, left, start), load(simd, right, start));
+                let $a = load(simd, left, start);
+                let $b = load(simd, right, start);
                 store(simd, y, start, $result);
             }
         };
     }
-    let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
+    let zero = splat(simd, 0.0);
+    let one = splat(simd, 1.0);
     match function {
         Binary::Add => each!(a, b => a + b),
         Binary::Sub => each!(a, b => a - b),

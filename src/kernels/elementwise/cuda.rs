@@ -63,9 +63,11 @@ fn most_lanes(x: &Array) -> usize {
 }
 
 pub(super) fn unary(function: Unary, x: &Array) -> Result<Array> {
-    let (x, order, (code, number)) = (widened(x)?, x.layout().order(), function.code());
-    let (y, (views, lanes)) =
-        (Array::empty(x.shape(), order, x.options())?, Strided::new([&x, &x], order, most_lanes(&x))?);
+    let x = widened(x)?;
+    let order = x.layout().order();
+    let (code, number) = function.code();
+    let y = Array::empty(x.shape(), order, x.options())?;
+    let (views, lanes) = Strided::new([&x, &x], order, most_lanes(&x))?;
     // SAFETY: the walk is that of `x`, and `y` is dense in its order.
     unsafe {
         match x.dtype().is_float() {
@@ -88,10 +90,12 @@ pub(super) fn unary(function: Unary, x: &Array) -> Result<Array> {
 }
 
 pub(super) fn binary(function: Binary, a: &Array, b: &Array, shape: &[usize]) -> Result<Array> {
-    let (a, b) = (broadcast(&widened(a)?, shape), broadcast(&widened(b)?, shape));
-    let (order, (code, slope)) = (result_order(&a, &b), function.code());
-    let (y, (views, lanes)) =
-        (Array::empty(shape, order, a.options())?, Strided::new([&a, &b], order, most_lanes(&a))?);
+    let a = broadcast(&widened(a)?, shape);
+    let b = broadcast(&widened(b)?, shape);
+    let order = result_order(&a, &b);
+    let (code, slope) = function.code();
+    let y = Array::empty(shape, order, a.options())?;
+    let (views, lanes) = Strided::new([&a, &b], order, most_lanes(&a))?;
     // SAFETY: the walk is that of `a` and `b`, and `y` is dense in its order.
     unsafe {
         match a.dtype().is_float() {
@@ -107,9 +111,11 @@ pub(super) fn binary(function: Binary, a: &Array, b: &Array, shape: &[usize]) ->
 }
 
 pub(super) fn select(condition: &Array, a: &Array, b: &Array, shape: &[usize]) -> Result<Array> {
-    let (a, b) = (broadcast(&widened(a)?, shape), broadcast(&widened(b)?, shape));
+    let a = broadcast(&widened(a)?, shape);
+    let b = broadcast(&widened(b)?, shape);
     let order = result_order(&a, &b);
-    let (y, (views, _)) = (Array::empty(shape, order, a.options())?, Strided::new([&a, &b], order, 1)?);
+    let y = Array::empty(shape, order, a.options())?;
+    let (views, _) = Strided::new([&a, &b], order, 1)?;
     let condition = arrange(&broadcast(condition, shape), order)?;
     // SAFETY: the walk is that of `a` and `b`, and the other two are dense in its order.
     unsafe {

@@ -61,7 +61,8 @@ pub(super) fn binary(function: Binary, a: &Array, b: &Array, shape: &[usize]) ->
 }
 
 fn by_order<T: Number + PartialOrd>(function: Binary, a: T, b: T) -> T {
-    let (flag, is_nan) = (|holds: bool| T::from_i64(holds.into()), a.to_f64().is_nan());
+    let flag = |holds: bool| T::from_i64(holds.into());
+    let is_nan = a.to_f64().is_nan();
     match function {
         Binary::Equal => flag(a == b),
         Binary::NotEqual => flag(a != b),

@@ -10,10 +10,13 @@ const PART: usize = 1024;
 
 pub(super) fn find(which: Extremum, mut x: Array) -> Result<[Array; 2]> {
     let kernel = if x.dtype().is_float() { "extremum_of_floats" } else { "extremum_of_integers" };
-    let (is_largest, mut known_places) = (which == Extremum::Max, None);
+    let is_largest = which == Extremum::Max;
+    let mut known_places = None;
     loop {
-        let ([lines, len], parts) = (x.dims(), x.shape()[1].div_ceil(PART));
-        let ([values, places], warps) = (results(&x, parts)?, lines * parts);
+        let [lines, len] = x.dims();
+        let parts = x.shape()[1].div_ceil(PART);
+        let [values, places] = results(&x, parts)?;
+        let warps = lines * parts;
         // SAFETY: all are row-major, and the known places have the shape of `x`.
         unsafe {
             MODULE.launch(

@@ -16,7 +16,8 @@ pub(super) fn gather(geometry: Geometry, picked: &mut Array, table: &Array, plac
 fn gather_rows<T: Pod + Send + Sync>(geometry: Geometry, picked: &mut [T], table: &[T], places: &[i64]) {
     let Geometry { len, picks, inner, picks_slices } = geometry;
     threads::for_each_chunk(picked, inner * rows_per_task(inner), |start, picked| {
-        let (mut slab, mut pick) = (start / inner / picks, start / inner % picks);
+        let mut slab = start / inner / picks;
+        let mut pick = start / inner % picks;
         for (row, first) in picked.chunks_mut(inner).zip((start..).step_by(inner)) {
             let table = &table[slab * len * inner..];
             if picks_slices {
@@ -33,7 +34,8 @@ fn gather_rows<T: Pod + Send + Sync>(geometry: Geometry, picked: &mut [T], table
 
 /// A task has whole slabs of the table to itself.
 pub(super) fn scatter_add(geometry: Geometry, sums: &mut Array, values: &Array, places: &Array) {
-    let (Geometry { len, picks, inner, picks_slices }, places) = (geometry, places.host::<i64>());
+    let Geometry { len, picks, inner, picks_slices } = geometry;
+    let places = places.host::<i64>();
     threads::for_each_chunk(sums.floats_mut(), len * inner * rows_per_task(picks * inner), |start, sums| {
         vectorized!(|_simd| for (sums, slab) in sums.chunks_mut(len * inner).zip(start / (len * inner)..) {
             for pick in 0..picks {

@@ -22,8 +22,9 @@ pub(super) fn check_places(places: &Array, len: usize, in_range: Assertion) -> R
 
 pub(super) fn gather(geometry: Geometry, picked: &mut Array, table: &Array, places: &Array) -> Result<()> {
     let Geometry { len, picks, inner, picks_slices } = geometry;
-    let (count, size, [picks, inner]) =
-        (picked.numel(), table.dtype().size(), [Divisor::new(picks)?, Divisor::new(inner)?]);
+    let count = picked.numel();
+    let size = table.dtype().size();
+    let [picks, inner] = [Divisor::new(picks)?, Divisor::new(inner)?];
     // SAFETY: all are row-major in the geometry's shapes, and the kernel checks each place.
     unsafe {
         MODULE.launch(
@@ -47,7 +48,8 @@ pub(super) fn scatter_add(
     let kernel = if sums.dtype().is_float() { "scatter_add_floats" } else { "scatter_add_integers" };
     let columns = sums.numel() / len;
     let bands = 1 << (ENOUGH_THREADS / columns).min(len).min(picks).max(1).ilog2();
-    let (count, inner) = (columns * bands, Divisor::new(inner)?);
+    let count = columns * bands;
+    let inner = Divisor::new(inner)?;
     // SAFETY: as for `gather`.
     unsafe {
         MODULE.launch(

@@ -41,7 +41,8 @@ impl Index {
     }
 
     pub(crate) fn gather(&self, table: &Array) -> Result<Array> {
-        let (geometry, table) = (self.geometry(table), arrange(table, Order::RowMajor)?);
+        let geometry = self.geometry(table);
+        let table = arrange(table, Order::RowMajor)?;
         let shape = table.layout().shape.with(self.axis, geometry.picks);
         let mut picked = Array::empty(&shape, Order::RowMajor, table.options())?;
         match Path::of(&[&table, &picked]) {
@@ -54,7 +55,8 @@ impl Index {
     }
 
     pub(crate) fn scatter_add(&self, table: &Array, values: &Array) -> Result<Array> {
-        let (geometry, wide) = (self.geometry(table), table.dtype().widened());
+        let geometry = self.geometry(table);
+        let wide = table.dtype().widened();
         let mut sums = duplicate(&cast(table, wide)?, Order::RowMajor)?;
         let values = arrange(&cast(values, wide)?, Order::RowMajor)?;
         match Path::of(&[table, &values]) {
@@ -67,7 +69,8 @@ impl Index {
     }
 
     fn geometry(&self, table: &Array) -> Geometry {
-        let (shape, picks_slices) = (table.shape(), self.places.shape().len() == 1);
+        let shape = table.shape();
+        let picks_slices = self.places.shape().len() == 1;
         let picks = self.places.shape()[if picks_slices { 0 } else { self.axis }];
         Geometry {
             len: shape[self.axis],

@@ -9,7 +9,8 @@ fn source(Geometry { len, picks, inner, picks_slices }: Geometry, places: &[i64]
 
 pub(super) fn gather(geometry: Geometry, picked: &mut Array, table: &Array, places: &Array) {
     with_number_type!(table.dtype(), T => {
-        let (table, places) = (table.host::<T>(), places.host());
+        let table = table.host::<T>();
+        let places = places.host();
         for (element, slot) in picked.host_mut::<T>().iter_mut().enumerate() {
             *slot = table[source(geometry, places, element)];
         }

@@ -31,7 +31,8 @@ fn length(term: &[f32]) -> f64 {
 }
 
 pub(super) fn forward(loss: Loss, prediction: &Array, target: &Target) -> Result<Array> {
-    let (pair, count) = (Pair::new(loss, prediction, target)?, prediction.numel());
+    let pair = Pair::new(loss, prediction, target)?;
+    let count = prediction.numel();
     let sums = threads::map(count.div_ceil(pair.task_len()), |task| {
         let elements = task * pair.task_len()..count.min((task + 1) * pair.task_len());
         threads::with_scratch(elements.len(), |differences| {

@@ -28,7 +28,9 @@ fn for_kernel(loss: Loss, pair: &Pair) -> Result<Plain<KernelPair>> {
         Target::Values(ref values) => (values.address()?, 0.0),
         Target::Constant(value) => (0, value as f32),
     };
-    let (prediction, terms, term_len) = (pair.prediction.address()?, int(pair.terms)?, int(pair.term_len)?);
+    let prediction = pair.prediction.address()?;
+    let terms = int(pair.terms)?;
+    let term_len = int(pair.term_len)?;
     Ok(Plain(KernelPair { prediction, target, constant, loss: loss as i32, terms, term_len }))
 }
 
@@ -42,7 +44,8 @@ pub(super) fn forward(loss: Loss, prediction: &Array, target: &Target) -> Result
 }
 
 pub(super) fn backward(loss: Loss, prediction: &Array, target: &Target, upstream: &Array) -> Result<Array> {
-    let (pair, upstream) = (Pair::new(loss, prediction, target)?, floats::dense(upstream, Order::RowMajor)?);
+    let pair = Pair::new(loss, prediction, target)?;
+    let upstream = floats::dense(upstream, Order::RowMajor)?;
     let gradient = floats::output_beside(prediction, prediction.shape(), pair.order)?;
     // SAFETY: the pair and the gradient are dense in one order.
     unsafe {

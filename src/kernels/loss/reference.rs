@@ -20,7 +20,8 @@ fn length(differences: &Grid<2>, term: usize) -> f64 {
 
 pub(super) fn forward(loss: Loss, prediction: &Array, target: &Target) -> Result<Array> {
     let differences = differences(loss, prediction, target)?;
-    let (terms, power) = (differences.shape[0], if loss == Loss::Squared { 2 } else { 1 });
+    let terms = differences.shape[0];
+    let power = if loss == Loss::Squared { 2 } else { 1 };
     let total: f64 = (0..terms).map(|term| length(&differences, term).powi(power)).sum();
     Grid::from_fn([], |[]| total / terms as f64)?.finish()
 }

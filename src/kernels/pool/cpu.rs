@@ -47,9 +47,11 @@ impl Gather {
     /// The pixels from the line at element `start`: each one's place in its plane, and what it reads.
     #[inline(always)]
     fn pixels(&self, start: usize) -> impl Iterator<Item = Pixel<'_>> {
-        let ([down, across], [_, channels, height, width]) = (&self.sources, self.from);
+        let [down, across] = &self.sources;
+        let [_, channels, height, width] = self.from;
         (start / self.line_len()..).flat_map(move |line| {
-            let (image, y) = (line / down.len() * height * width * channels, line % down.len());
+            let image = line / down.len() * height * width * channels;
+            let y = line % down.len();
             across.iter().enumerate().map(move |(x, columns)| Pixel {
                 place: y * across.len() + x,
                 image,
@@ -77,15 +79,18 @@ impl Pixel<'_> {
 }
 
 fn weighted_sums(pool: &Pool, sources: fn(Axis) -> Sources, x: &Array, shape: [usize; 4]) -> Result<Array> {
-    let (x, mut y) = (floats::dense(x, Order::ChannelsLast)?, floats::output(&shape, Order::ChannelsLast)?);
+    let x = floats::dense(x, Order::ChannelsLast)?;
+    let mut y = floats::output(&shape, Order::ChannelsLast)?;
     let gather = Gather::new(pool, sources, &x);
-    let (x, [_, channels, _, width]) = (x.floats(), gather.from);
+    let x = x.floats();
+    let [_, channels, _, width] = gather.from;
     threads::for_each_chunk(y.floats_mut(), gather.task_len(), |start, y| {
         vectorized!(|simd| for (y, pixel) in y.chunks_mut(channels).zip(gather.pixels(start)) {
             for at in vector_starts(simd, channels) {
                 let mut total = splat(simd, 0.0);
                 for &(row, row_weight) in pixel.rows {
-                    let (line, mut sum) = (pixel.image + row * width * channels + at, splat(simd, 0.0));
+                    let line = pixel.image + row * width * channels + at;
+                    let mut sum = splat(simd, 0.0);
                     for &(column, weight) in pixel.columns {
                         sum = load(simd, x, line + column * channels).mul_add(weight, sum);
                     }
@@ -107,11 +112,14 @@ pub(super) fn average_backward(pool: &Pool, upstream: &Array) -> Result<Array> {
 }
 
 pub(super) fn maximum(pool: &Pool, x: &Array) -> Result<[Array; 2]> {
-    let (shape, x) = (pool.output_shape(x), floats::dense(x, Order::ChannelsLast)?);
+    let shape = pool.output_shape(x);
+    let x = floats::dense(x, Order::ChannelsLast)?;
     let mut y = floats::output(&shape, Order::ChannelsLast)?;
     let mut places = Array::empty(&shape, Order::ChannelsLast, DType::I64)?;
     let gather = Gather::new(pool, inputs_of_outputs, &x);
-    let (x, [_, channels, _, width], task_len) = (x.floats(), gather.from, gather.task_len());
+    let x = x.floats();
+    let [_, channels, _, width] = gather.from;
+    let task_len = gather.task_len();
     let work = y.floats_mut().chunks_mut(task_len).zip(places.host_mut::<i64>().chunks_mut(task_len));
     threads::for_each(work.enumerate(), |(task, (y, places))| {
         let results = y.chunks_mut(channels).zip(places.chunks_mut(channels));
@@ -134,7 +142,9 @@ pub(super) fn maximum_backward(pool: &Pool, places: &Array, upstream: &Array) ->
     let upstream = floats::dense(upstream, Order::ChannelsLast)?;
     let mut dx = floats::output(&pool.input_shape(&upstream), Order::ChannelsLast)?;
     let gather = Gather::new(pool, outputs_of_inputs, &upstream);
-    let (upstream, places, [_, channels, _, width]) = (upstream.floats(), places.host::<i64>(), gather.from);
+    let upstream = upstream.floats();
+    let places = places.host::<i64>();
+    let [_, channels, _, width] = gather.from;
     threads::for_each_chunk(dx.floats_mut(), gather.task_len(), |start, dx| {
         dx.fill(0.0);
         vectorized!(|_simd| for (dx, pixel) in dx.chunks_mut(channels).zip(gather.pixels(start)) {

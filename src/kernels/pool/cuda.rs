@@ -44,17 +44,20 @@ fn prepare(pool: &Pool, x: &Array, shape: [usize; 4]) -> Result<(Array, Array, P
         // The largest number that a kernel reaches.
         int((output + 1).saturating_mul(step as usize + 1).saturating_add(input + kernel))?;
         let [input, output, divisor] = [input, output, divisor as usize].map(Divisor::new);
-        let (kernel, step, start) = (int(kernel)?, int(step)?, int(start)?);
+        let kernel = int(kernel)?;
+        let step = int(step)?;
+        let start = int(start)?;
         Ok(KernelAxis { input: input?, output: output?, divisor: divisor?, kind, kernel, step, start })
     };
-    let (axes, result) =
-        ([axis(pool.axes[0])?, axis(pool.axes[1])?], floats::output_beside(x, &shape, Order::ChannelsLast)?);
+    let axes = [axis(pool.axes[0])?, axis(pool.axes[1])?];
+    let result = floats::output_beside(x, &shape, Order::ChannelsLast)?;
     let pool = KernelPool { axes, channels: Divisor::new(shape[1])?, count: int(result.numel())? };
     Ok((floats::dense(x, Order::ChannelsLast)?, result, Plain(pool)))
 }
 
 fn weighted_sums(kernel: &str, pool: &Pool, x: &Array, shape: [usize; 4]) -> Result<Array> {
-    let ((x, y, pool), lanes) = (prepare(pool, x, shape)?, lanes_for(shape[1]));
+    let (x, y, pool) = prepare(pool, x, shape)?;
+    let lanes = lanes_for(shape[1]);
     // SAFETY: both are dense, channels-last and aligned, with the pool's shapes.
     unsafe { MODULE.launch(&for_lanes(kernel, lanes), Grid::threads(y.numel() / lanes), &[&y, &x, &pool])? };
     Ok(y)
@@ -77,8 +80,8 @@ pub(super) fn maximum(pool: &Pool, x: &Array) -> Result<[Array; 2]> {
 }
 
 pub(super) fn maximum_backward(pool: &Pool, places: &Array, upstream: &Array) -> Result<Array> {
-    let ((upstream, dx, pool), places) =
-        (prepare(pool, upstream, pool.input_shape(upstream))?, arrange(places, Order::ChannelsLast)?);
+    let (upstream, dx, pool) = prepare(pool, upstream, pool.input_shape(upstream))?;
+    let places = arrange(places, Order::ChannelsLast)?;
     // SAFETY: all are dense and channels-last, with the pool's shapes.
     unsafe {
         MODULE.launch("maximum_backward", Grid::threads(dx.numel()), &[&dx, &places, &upstream, &pool])?

@@ -51,7 +51,8 @@ impl Axis {
 
     /// The inputs of one output, each with its share in the average.
     fn shares(&self, output: usize) -> impl Iterator<Item = (usize, f64)> + use<> {
-        let (window, axis) = (self.window(output), *self);
+        let window = self.window(output);
+        let axis = *self;
         let share = move |input| match axis.windows {
             Windows::Sliding { kernel, .. } => 1.0 / kernel as f64,
             Windows::Adaptive => 1.0 / axis.window(output).len() as f64,
@@ -65,7 +66,8 @@ impl Axis {
 
     /// In resizing, output `i` lies at input `(i * step + start) / divisor`. Whole numbers keep that exact.
     fn spacing(&self) -> [isize; 3] {
-        let (input, output) = (self.input as isize, self.output as isize);
+        let input = self.input as isize;
+        let output = self.output as isize;
         match self.windows {
             Windows::Linear { align_corners: true } => [input - 1, 0, (output - 1).max(1)],
             Windows::Linear { align_corners: false } => [2 * input, input - output, 2 * output],

@@ -18,7 +18,8 @@ pub(super) fn average(pool: &Pool, input: &Array) -> Result<Array> {
 }
 
 pub(super) fn average_backward(pool: &Pool, upstream: &Array) -> Result<Array> {
-    let (mut dx, upstream) = (Grid::zeros(pool.input_shape(upstream))?, Grid::read(upstream)?);
+    let mut dx = Grid::zeros(pool.input_shape(upstream))?;
+    let upstream = Grid::read(upstream)?;
     for at in indices(upstream.shape) {
         shares(pool, at).for_each(|(from, share)| dx[from] += upstream[at] * share);
     }
@@ -26,7 +27,8 @@ pub(super) fn average_backward(pool: &Pool, upstream: &Array) -> Result<Array> {
 }
 
 pub(super) fn maximum(pool: &Pool, input: &Array) -> Result<[Array; 2]> {
-    let (x, shape) = (Grid::read(input)?, pool.output_shape(input));
+    let x = Grid::read(input)?;
+    let shape = pool.output_shape(input);
     let best = |at| {
         let best = shares(pool, at)
             .map(|(from, _)| from)
@@ -39,7 +41,9 @@ pub(super) fn maximum(pool: &Pool, input: &Array) -> Result<[Array; 2]> {
 
 pub(super) fn maximum_backward(pool: &Pool, places: &Array, upstream: &Array) -> Result<Array> {
     let mut dx = Grid::zeros(pool.input_shape(upstream))?;
-    let (places, upstream, width) = (Grid::read(places)?, Grid::read(upstream)?, dx.shape[3]);
+    let places = Grid::read(places)?;
+    let upstream = Grid::read(upstream)?;
+    let width = dx.shape[3];
     for at @ [n, c, _, _] in indices(upstream.shape) {
         dx[[n, c, places[at] as usize / width, places[at] as usize % width]] += upstream[at];
     }

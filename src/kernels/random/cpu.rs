@@ -26,8 +26,11 @@ pub(super) fn sample(shape: &[usize], from: Distribution, bits: u32, draw: Draw)
 }
 
 pub(super) fn dropout(dropout: Dropout, x: &Array, order: Order) -> Result<Array> {
-    let (x, mut y) = (floats::dense(x, order)?, floats::output(x.shape(), order)?);
-    let (x, threshold, scale) = (x.floats(), dropout.threshold(), dropout.scale() as f32);
+    let x = floats::dense(x, order)?;
+    let mut y = floats::output(x.shape(), order)?;
+    let x = x.floats();
+    let threshold = dropout.threshold();
+    let scale = dropout.scale() as f32;
     for_each_block(y.floats_mut(), dropout.draw, |start, y, words| {
         vectorized!(|_simd| for ((y, x), word) in y.iter_mut().zip(&x[start..]).zip(words) {
             let kept = x * scale;

@@ -20,7 +20,8 @@ pub(super) fn sample(
     draw: Draw,
     device: Device,
 ) -> Result<Array> {
-    let (out, normal) = (Array::empty(shape, Order::RowMajor, device)?, matches!(from, Distribution::Normal));
+    let out = Array::empty(shape, Order::RowMajor, device)?;
+    let normal = matches!(from, Distribution::Normal);
     let grid = Grid::threads(out.numel().div_ceil(4));
     // SAFETY: `out` is dense.
     unsafe { MODULE.launch("sample", grid, &[&out, &out.numel(), &draw, &normal, &Plain(bits)])? };
@@ -28,8 +29,10 @@ pub(super) fn sample(
 }
 
 pub(super) fn dropout(dropout: Dropout, x: &Array, order: Order) -> Result<Array> {
-    let (x, threshold) = (floats::dense(x, order)?, Plain(dropout.threshold()));
-    let (y, grid) = (floats::output_beside(&x, x.shape(), order)?, Grid::threads(x.numel().div_ceil(4)));
+    let x = floats::dense(x, order)?;
+    let threshold = Plain(dropout.threshold());
+    let y = floats::output_beside(&x, x.shape(), order)?;
+    let grid = Grid::threads(x.numel().div_ceil(4));
     // SAFETY: both are dense in one order, and aligned.
     unsafe {
         MODULE.launch("dropout", grid, &[&y, &x, &x.numel(), &dropout.draw, &threshold, &dropout.scale()])?

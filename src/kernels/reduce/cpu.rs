@@ -14,17 +14,20 @@ pub(in crate::kernels) fn sum_rows(mut x: Array, mut len: usize, inner: usize) -
     let outer = x.numel() / (len * inner);
     let chain = if inner == 1 { CHAIN * MAX_LANES } else { CHAIN };
     while len > 1 {
-        let (values, parts) = (x.floats(), len.div_ceil(chain));
+        let values = x.floats();
+        let parts = len.div_ceil(chain);
         let mut out = floats::output(&[outer, parts, inner], Order::RowMajor)?;
         let rows_of = |part: usize| {
-            let (slab, first) = (part / parts, part % parts * chain);
+            let slab = part / parts;
+            let first = part % parts * chain;
             &values[(slab * len + first) * inner..][..chain.min(len - first) * inner]
         };
         let per_task =
             if inner > TASK_ELEMENTS { 2048 } else { inner * rows_per_task(chain.min(len) * inner) };
         threads::for_each_chunk(out.floats_mut(), per_task, |mut start, mut out| {
             while !out.is_empty() {
-                let (rows, column) = (rows_of(start / inner), start % inner);
+                let rows = rows_of(start / inner);
+                let column = start % inner;
                 let (totals, rest) = out.split_at_mut(out.len().min(inner - column));
                 match totals {
                     [total] if inner == 1 => *total = vectorized!(|simd| sum_values(simd, rows)),

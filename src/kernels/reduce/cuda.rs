@@ -13,10 +13,8 @@ pub(in crate::kernels) fn sum_rows(mut x: Array, mut len: usize, inner: usize) -
     let outer = x.numel() / (len * inner).max(1);
     while len > 1 {
         let parts = len.div_ceil(CHAIN);
-        let (out, stride) = (
-            Array::empty(&[outer, parts, inner], Order::RowMajor, x.options())?,
-            Divisor::new(parts * inner)?,
-        );
+        let out = Array::empty(&[outer, parts, inner], Order::RowMajor, x.options())?;
+        let stride = Divisor::new(parts * inner)?;
         // SAFETY: both are dense, in the shapes described.
         unsafe {
             MODULE.launch(

@@ -41,7 +41,8 @@ fn by_stretches(x: &Array, shape: Dims, sum_rows: fn(Array, usize, usize) -> Res
             _ => stretches.push((x.shape()[axis], shape[axis] == 1)),
         }
     }
-    let (mut total, mut inner) = (arrange(x, order)?, 1);
+    let mut total = arrange(x, order)?;
+    let mut inner = 1;
     for &(len, summed) in stretches.iter().rev() {
         if summed {
             total = sum_rows(total, len, inner)?;

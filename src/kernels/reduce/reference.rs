@@ -11,7 +11,9 @@ fn fold<T: Number>(x: &Array, shape: Dims, add: impl Fn(T, T) -> T) -> Result<Ar
     let mut out = full(&shape, Order::RowMajor, 0.0, T::DTYPE.into())?;
     // Broadcasting the result back pairs each element with the total that it belongs to.
     let walk = Walk::new([&out.layout().broadcast(x.shape()), x.layout()], Order::RowMajor);
-    let (totals, values, [total_step, step]) = (out.host_mut::<T>(), x.host_buffer::<T>(), walk.steps());
+    let totals = out.host_mut::<T>();
+    let values = x.host_buffer::<T>();
+    let [total_step, step] = walk.steps();
     walk.for_each_run(0..x.numel(), |[to, from], len| {
         for index in 0..len as isize {
             let total = &mut totals[to.wrapping_add_signed(index * total_step)];

@@ -39,7 +39,10 @@ fn standardize<S: Simd>(simd: S, norm: &RowNorm, out: &mut [f32], x: &[f32]) -> 
 pub(super) fn forward(norm: &RowNorm, x: &Array) -> Result<Array> {
     let [x, weight, bias] = floats::row_major([x, &norm.weight, norm.bias.as_ref().unwrap_or(&norm.weight)])?;
     let mut y = floats::output(x.shape(), Order::RowMajor)?;
-    let (x, weight, bias, len) = (x.floats(), weight.floats(), bias.floats(), weight.numel());
+    let x = x.floats();
+    let weight = weight.floats();
+    let bias = bias.floats();
+    let len = weight.numel();
     threads::for_each_chunk(y.floats_mut(), len * rows_per_task(len), |start, y| {
         vectorized!(|simd| for (y, x) in y.chunks_mut(len).zip(x[start..].chunks(len)) {
             standardize(simd, norm, y, x);
@@ -60,8 +63,12 @@ pub(super) fn backward(norm: &RowNorm, x: &Array, upstream: &Array, for_bias: bo
     let task_len = len * rows_per_task(len).clamp(16, 256);
     let tasks = x.numel().div_ceil(task_len);
     let parts = || floats::output(&[tasks, len], Order::RowMajor);
-    let (mut dx, mut dw, mut db) = (floats::output(x.shape(), Order::RowMajor)?, parts()?, parts()?);
-    let (x, weight, upstream) = (x.floats(), weight.floats(), upstream.floats());
+    let mut dx = floats::output(x.shape(), Order::RowMajor)?;
+    let mut dw = parts()?;
+    let mut db = parts()?;
+    let x = x.floats();
+    let weight = weight.floats();
+    let upstream = upstream.floats();
     let sums = dw.floats_mut().chunks_mut(len).zip(db.floats_mut().chunks_mut(len));
     let work = dx.floats_mut().chunks_mut(task_len).zip(sums);
     threads::for_each(work.enumerate(), |(task, (dx, (dw, db)))| {

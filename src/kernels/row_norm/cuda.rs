@@ -9,7 +9,8 @@ static MODULE: Module = Module(include_str!("row_norm.ptx"));
 pub(super) fn forward(RowNorm { weight, bias, eps }: &RowNorm, x: &Array) -> Result<Array> {
     let [x, weight] = floats::row_major([x, weight])?;
     let bias = bias.as_ref().map(|bias| floats::dense(bias, Order::RowMajor)).transpose()?;
-    let (y, len) = (floats::outputs_beside(&x)(x.shape())?, weight.numel());
+    let y = floats::outputs_beside(&x)(x.shape())?;
+    let len = weight.numel();
     let rows = x.numel() / len.max(1);
     // SAFETY: all are row-major.
     unsafe {
@@ -25,9 +26,12 @@ pub(super) fn backward(
     for_bias: bool,
 ) -> Result<Gradients> {
     let [x, weight, upstream] = floats::row_major([x, weight, upstream])?;
-    let (new, len) = (floats::outputs_beside(&x), weight.numel());
+    let new = floats::outputs_beside(&x);
+    let len = weight.numel();
     let rows = x.numel() / len.max(1);
-    let (dx, terms, grid) = (new(x.shape())?, new(&[rows, len])?, Grid::warps(rows));
+    let dx = new(x.shape())?;
+    let terms = new(&[rows, len])?;
+    let grid = Grid::warps(rows);
     // SAFETY: all are row-major.
     unsafe {
         MODULE.launch(

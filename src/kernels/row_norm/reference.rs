@@ -17,15 +17,18 @@ fn standardized(norm: &RowNorm, x: &Array) -> Result<(Grid<2>, Grid<1>)> {
 }
 
 pub(super) fn forward(norm: &RowNorm, input: &Array) -> Result<Array> {
-    let ((x, _), weight) = (standardized(norm, input)?, Grid::read(&norm.weight)?);
+    let (x, _) = standardized(norm, input)?;
+    let weight = Grid::read(&norm.weight)?;
     let bias = norm.bias.as_ref().map_or_else(|| Grid::zeros(weight.shape), Grid::read)?;
     Grid::from_fn(x.shape, |at @ [_, i]| x[at] * weight[[i]] + bias[[i]])?.finish_as(input.shape())
 }
 
 pub(super) fn backward(norm: &RowNorm, input: &Array, upstream: &Array, for_bias: bool) -> Result<Gradients> {
-    let ((x, rms), weight, upstream) =
-        (standardized(norm, input)?, Grid::read(&norm.weight)?, Grid::read_rows(upstream)?);
-    let (direct, [rows, len]) = (|at: [usize; 2]| upstream[at] * weight[[at[1]]], x.shape);
+    let (x, rms) = standardized(norm, input)?;
+    let weight = Grid::read(&norm.weight)?;
+    let upstream = Grid::read_rows(upstream)?;
+    let direct = |at: [usize; 2]| upstream[at] * weight[[at[1]]];
+    let [rows, len] = x.shape;
     let level = row_means(x.shape, |at| if norm.bias.is_some() { direct(at) } else { 0.0 })?;
     let tilt = row_means(x.shape, |at| direct(at) * x[at])?;
     let dx = Grid::from_fn(x.shape, |at @ [row, _]| {

@@ -56,7 +56,8 @@ struct Slab<'a> {
 impl<'a> Slab<'a> {
     fn new([u, delta, a, b, c, d, _]: &'a [Array; 7], task: usize) -> Self {
         let [batch, time, channels] = u.dims();
-        let (sequence, first) = (task % batch, task / batch * SLAB);
+        let sequence = task % batch;
+        let first = task / batch * SLAB;
         let [u, delta, b, c] = [u, delta, b, c].map(Array::floats);
         let width = SLAB.min(channels - first);
         let mut slab =
@@ -124,13 +125,17 @@ impl<'a> Slab<'a> {
     /// Takes the state through step `t`, leaves each state's decay in `decays`, and gives `y`.
     fn advance(&self, t: usize, before: &[Line], after: &mut [Line], decays: &mut [Line]) -> Line {
         self.announce(t + AHEAD, [self.u.as_ptr(), self.delta.as_ptr()]);
-        let (u, delta, mut y) =
-            (self.line(self.u, self.at(t)), self.line(self.delta, self.at(t)), Line::ZERO);
-        let (b, c) = (self.shared(self.b, t), self.shared(self.c, t));
+        let u = self.line(self.u, self.at(t));
+        let delta = self.line(self.delta, self.at(t));
+        let mut y = Line::ZERO;
+        let b = self.shared(self.b, t);
+        let c = self.shared(self.c, t);
         vectorized!(|simd| for at in vector_starts(simd, SLAB) {
-            let (u, delta) = (u.get(simd, at), delta.get(simd, at));
+            let u = u.get(simd, at);
+            let delta = delta.get(simd, at);
             let doublings = delta * std::f32::consts::LOG2_E;
-            let (inflow, mut sum) = (delta * u, self.d.get(simd, at) * u);
+            let inflow = delta * u;
+            let mut sum = self.d.get(simd, at) * u;
             for ((((before, after), decay), a), (&b, &c)) in
                 before.iter().zip(&mut *after).zip(&mut *decays).zip(&self.a).zip(b.iter().zip(c))
             {
@@ -150,13 +155,13 @@ pub(super) fn forward(operands: Operands) -> Result<[Array; 2]> {
     let operands = floats::row_major(operands)?;
     let [u, .., initial] = &operands;
     let [batch, channels, states] = initial.dims();
-    let (mut y, mut last) =
-        (floats::output(u.shape(), Order::RowMajor)?, floats::output(initial.shape(), Order::RowMajor)?);
+    let mut y = floats::output(u.shape(), Order::RowMajor)?;
+    let mut last = floats::output(initial.shape(), Order::RowMajor)?;
     let [y_out, last_out] = [&mut y, &mut last].map(|x| Scattered::new(x.floats_mut()));
     threads::for_each(0..batch * channels.div_ceil(SLAB), |task| {
         let slab = Slab::new(&operands, task);
-        let (mut h, mut decays) =
-            (slab.by_state(&initial.floats()[slab.state_start()..], states), vec![Line::ZERO; states]);
+        let mut h = slab.by_state(&initial.floats()[slab.state_start()..], states);
+        let mut decays = vec![Line::ZERO; states];
         let mut next = h.clone();
         for t in 0..slab.time {
             slab.announce(t + AHEAD, [y_out.address(0)]);
@@ -186,13 +191,19 @@ impl Carried {
         dy: &Line,
         [db, dc]: [&mut [f32]; 2],
     ) -> [Line; 2] {
-        let (u, delta) = (slab.line(slab.u, slab.at(t)), slab.line(slab.delta, slab.at(t)));
-        let (b, c) = (slab.shared(slab.b, t), slab.shared(slab.c, t));
-        let (mut d_inflow, mut d_delta, mut du) = (Line::ZERO, Line::ZERO, Line::ZERO);
+        let u = slab.line(slab.u, slab.at(t));
+        let delta = slab.line(slab.delta, slab.at(t));
+        let b = slab.shared(slab.b, t);
+        let c = slab.shared(slab.c, t);
+        let mut d_inflow = Line::ZERO;
+        let mut d_delta = Line::ZERO;
+        let mut du = Line::ZERO;
         for s in 0..slab.a.len() {
-            let (mut db_sum, mut dc_sum) = (splat(simd, 0.0), splat(simd, 0.0));
+            let mut db_sum = splat(simd, 0.0);
+            let mut dc_sum = splat(simd, 0.0);
             for at in vector_starts(simd, SLAB) {
-                let (dy, delta) = (dy.get(simd, at), delta.get(simd, at));
+                let dy = dy.get(simd, at);
+                let delta = delta.get(simd, at);
                 let d_after = dy.mul_add(c[s], self.dh[s].get(simd, at));
                 let d_before = d_after * decays[s].get(simd, at);
                 let d_exponent = d_before * before[s].get(simd, at);
@@ -207,7 +218,9 @@ impl Carried {
             (db[s], dc[s]) = (db_sum.reduce_sum(), dc_sum.reduce_sum());
         }
         for at in vector_starts(simd, SLAB) {
-            let (dy, u, d_inflow) = (dy.get(simd, at), u.get(simd, at), d_inflow.get(simd, at));
+            let dy = dy.get(simd, at);
+            let u = u.get(simd, at);
+            let d_inflow = d_inflow.get(simd, at);
             du.set(simd, at, d_inflow.mul_add(delta.get(simd, at), dy * slab.d.get(simd, at)));
             d_delta.set(simd, at, d_inflow.mul_add(u, d_delta.get(simd, at)));
             self.dd.set(simd, at, dy.mul_add(u, self.dd.get(simd, at)));
@@ -217,23 +230,32 @@ impl Carried {
 }
 
 pub(super) fn backward(operands: Operands, upstream: [&Array; 2]) -> Result<[Array; 7]> {
-    let (operands, [dy, d_last]) = (floats::row_major(operands)?, floats::row_major(upstream)?);
+    let operands = floats::row_major(operands)?;
+    let [dy, d_last] = floats::row_major(upstream)?;
     let [u, _, a, .., initial] = &operands;
-    let ([batch, time, channels], states) = (u.dims(), a.shape()[1]);
-    let (slabs, new) = (channels.div_ceil(SLAB), |shape: &[usize]| floats::output(shape, Order::RowMajor));
-    let (mut du, mut d_delta, mut d_initial) = (new(u.shape())?, new(u.shape())?, new(initial.shape())?);
+    let [batch, time, channels] = u.dims();
+    let states = a.shape()[1];
+    let slabs = channels.div_ceil(SLAB);
+    let new = |shape: &[usize]| floats::output(shape, Order::RowMajor);
+    let mut du = new(u.shape())?;
+    let mut d_delta = new(u.shape())?;
+    let mut d_initial = new(initial.shape())?;
     // Sums that cross tasks are left in parts: by sequence for `a` and `d`, by slab for `b` and `c`.
-    let (mut da, mut dd) = (new(initial.shape())?, new(&[batch, channels])?);
-    let (mut db, mut dc) = (new(&[slabs, batch, time, states])?, new(&[slabs, batch, time, states])?);
+    let mut da = new(initial.shape())?;
+    let mut dd = new(&[batch, channels])?;
+    let mut db = new(&[slabs, batch, time, states])?;
+    let mut dc = new(&[slabs, batch, time, states])?;
     let [du_out, d_delta_out, d_initial_out, da_out, dd_out] =
         [&mut du, &mut d_delta, &mut d_initial, &mut da, &mut dd].map(|x| Scattered::new(x.floats_mut()));
     let work = db.floats_mut().chunks_mut(time * states).zip(dc.floats_mut().chunks_mut(time * states));
     threads::for_each(work.enumerate(), |(task, (db, dc))| {
         let slab = Slab::new(&operands, task);
         let lines = |steps: usize| vec![Line::ZERO; steps * states];
-        let (mut history, mut decays) = (lines(CHUNK + 1), lines(CHUNK));
+        let mut history = lines(CHUNK + 1);
+        let mut decays = lines(CHUNK);
         let mut h = slab.by_state(&initial.floats()[slab.state_start()..], states);
-        let (mut chunk_starts, mut next) = (vec![h.clone()], h.clone());
+        let mut chunk_starts = vec![h.clone()];
+        let mut next = h.clone();
         for t in 0..(time - 1) / CHUNK * CHUNK {
             slab.advance(t, &h, &mut next, &mut decays);
             swap(&mut h, &mut next);
@@ -253,10 +275,8 @@ pub(super) fn backward(operands: Operands, upstream: [&Array; 2]) -> Result<[Arr
                 slab.advance(t, before, after, &mut decays[at..]);
             }
             for (t, at) in steps.rev() {
-                let (saved, dy) = (
-                    [&history[at..], &history[at + states..], &decays[at..]],
-                    slab.line(dy.floats(), slab.at(t)),
-                );
+                let saved = [&history[at..], &history[at + states..], &decays[at..]];
+                let dy = slab.line(dy.floats(), slab.at(t));
                 let shared = [&mut db[t * states..], &mut dc[t * states..]];
                 let [du, d_delta] = vectorized!(|simd| carried.retreat(simd, (&slab, t), saved, &dy, shared));
                 slab.write(&du_out, slab.at(t), &[du]);

@@ -29,7 +29,8 @@ fn addresses(arrays: &[Array; 7]) -> Result<[u64; 7]> {
 }
 
 fn for_kernel(operands: &[Array; 7]) -> Result<(Grid, Plain<Scan>)> {
-    let ([batch, time, channels], [_, states]) = (operands[0].dims(), operands[2].dims());
+    let [batch, time, channels] = operands[0].dims();
+    let [_, states] = operands[2].dims();
     let sizes = [int(batch)?, int(time)?, int(channels)?, int(states)?];
     let scan = Scan { operands: addresses(operands)?, batch_time_channels_states: sizes };
     Ok((Grid::blocks(batch * channels.div_ceil(SLAB)), Plain(scan)))
@@ -37,21 +38,28 @@ fn for_kernel(operands: &[Array; 7]) -> Result<(Grid, Plain<Scan>)> {
 
 pub(super) fn forward(operands: Operands) -> Result<[Array; 2]> {
     let operands = floats::row_major(operands)?;
-    let ([u, .., initial], (grid, scan)) = (&operands, for_kernel(&operands)?);
+    let [u, .., initial] = &operands;
+    let (grid, scan) = for_kernel(&operands)?;
     let new = floats::outputs_beside(u);
-    let (y, last) = (new(u.shape())?, new(initial.shape())?);
+    let y = new(u.shape())?;
+    let last = new(initial.shape())?;
     // SAFETY: all are row-major, with the shapes that the kernel indexes.
     unsafe { MODULE.launch("selective_scan", grid, &[&y, &last, &scan])? };
     Ok([y, last])
 }
 
 pub(super) fn backward(operands: Operands, upstream: [&Array; 2]) -> Result<[Array; 7]> {
-    let (operands, [dy, d_last]) = (floats::row_major(operands)?, floats::row_major(upstream)?);
-    let ([u, .., initial], (grid, scan)) = (&operands, for_kernel(&operands)?);
-    let ([batch, time, channels], states, new) = (u.dims(), initial.shape()[2], floats::outputs_beside(u));
+    let operands = floats::row_major(operands)?;
+    let [dy, d_last] = floats::row_major(upstream)?;
+    let [u, .., initial] = &operands;
+    let (grid, scan) = for_kernel(&operands)?;
+    let [batch, time, channels] = u.dims();
+    let states = initial.shape()[2];
+    let new = floats::outputs_beside(u);
     let by_slab = [channels.div_ceil(SLAB), batch, time, states];
     let chunk_starts = new(&[batch, time.div_ceil(CHUNK), channels, states])?;
-    let (sequences, state) = (u.shape(), initial.shape());
+    let sequences = u.shape();
+    let state = initial.shape();
     let gradients = [
         new(sequences)?,
         new(sequences)?,

@@ -15,7 +15,10 @@ struct Scan {
 
 impl Scan {
     fn read([u, delta, a, b, c, d, initial]: Operands) -> Result<Self> {
-        let (u, delta, a, b) = (Grid::read(u)?, Grid::read(delta)?, Grid::read(a)?, Grid::read(b)?);
+        let u = Grid::read(u)?;
+        let delta = Grid::read(delta)?;
+        let a = Grid::read(a)?;
+        let b = Grid::read(b)?;
         Ok(Self { u, delta, a, b, c: Grid::read(c)?, d: Grid::read(d)?, initial: Grid::read(initial)? })
     }
 
@@ -49,18 +52,24 @@ pub(super) fn forward(operands: Operands) -> Result<[Array; 2]> {
 }
 
 pub(super) fn backward(operands: Operands, [dy, d_last]: [&Array; 2]) -> Result<[Array; 7]> {
-    let (scan, dy, mut dh) = (Scan::read(operands)?, Grid::<3>::read(dy)?, Grid::read(d_last)?);
-    let (Scan { u, delta, a, b, c, d, .. }, [batch, time, _]) = (&scan, dy.shape);
+    let scan = Scan::read(operands)?;
+    let dy = Grid::<3>::read(dy)?;
+    let mut dh = Grid::read(d_last)?;
+    let Scan { u, delta, a, b, c, d, .. } = &scan;
+    let [batch, time, _] = dy.shape;
     let mut du = Grid::from_fn(u.shape, |[n, t, k]| dy[[n, t, k]] * d[[k]])?;
     let dd = Grid::from_fn(d.shape, |[k]| {
         indices([batch, time]).map(|[n, t]| dy[[n, t, k]] * u[[n, t, k]]).sum()
     })?;
-    let (mut d_delta, mut da) = (Grid::zeros(u.shape)?, Grid::zeros(a.shape)?);
-    let (mut db, mut dc) = (Grid::zeros(b.shape)?, Grid::zeros(c.shape)?);
+    let mut d_delta = Grid::zeros(u.shape)?;
+    let mut da = Grid::zeros(a.shape)?;
+    let mut db = Grid::zeros(b.shape)?;
+    let mut dc = Grid::zeros(c.shape)?;
     for state @ [n, k, s] in indices(dh.shape) {
         let h = scan.history(state);
         for t in (0..time).rev() {
-            let (channel, shared) = ([n, t, k], [n, t, s]);
+            let channel = [n, t, k];
+            let shared = [n, t, s];
             let d_after = dh[state] + dy[channel] * c[shared];
             dh[state] = d_after * scan.decay([n, t, k, s]);
             dc[shared] += dy[channel] * h[t + 1];

@@ -11,7 +11,8 @@ pub(super) fn update(
     velocity: Option<&mut Array>,
     gradient: &Array,
 ) -> Result<()> {
-    let (Settings { learning_rate, momentum, nesterov, weight_decay }, count) = (settings, weight.numel());
+    let Settings { learning_rate, momentum, nesterov, weight_decay } = settings;
+    let count = weight.numel();
     let velocity = velocity.as_deref();
     // SAFETY: all are dense in one order, and the first two are writable.
     unsafe {

@@ -13,14 +13,17 @@ const LEAST_EXPONENT: f32 = -87.0;
 #[inline(always)]
 fn exponentials<S: Simd>(simd: S, out: &mut [f32], values: &[f32]) {
     for at in vector_starts(simd, out.len()) {
-        let (x, zero) = (load(simd, values, at), splat(simd, 0.0));
+        let x = load(simd, values, at);
+        let zero = splat(simd, 0.0);
         let negligible = x.simd_lt(LEAST_EXPONENT);
         store(simd, out, at, negligible.select(zero, math::exp(simd, negligible.select(zero, x))));
     }
 }
 
 pub(super) fn forward(kind: Kind, x: &Array, visible: Visible) -> Result<Array> {
-    let (mut y, len, x) = (floats::output(x.shape(), Order::RowMajor)?, visible.len, x.floats());
+    let mut y = floats::output(x.shape(), Order::RowMajor)?;
+    let len = visible.len;
+    let x = x.floats();
     let may_be_empty = matches!(kind, Kind::Attention { .. });
     threads::for_each_chunk(y.floats_mut(), len * rows_per_task(len), |start, y| {
         threads::with_scratch(y.len(), |powers| {
@@ -55,9 +58,11 @@ pub(super) fn forward(kind: Kind, x: &Array, visible: Visible) -> Result<Array> 
 }
 
 pub(super) fn backward(is_log: bool, y: &Array, upstream: &Array) -> Result<Array> {
-    let (mut dx, [_, len]) = (floats::output(y.shape(), Order::RowMajor)?, y.dims());
+    let mut dx = floats::output(y.shape(), Order::RowMajor)?;
+    let [_, len] = y.dims();
     threads::for_each_chunk(dx.floats_mut(), len * rows_per_task(len), |start, dx| {
-        let (y, upstream) = (&y.floats()[start..][..dx.len()], &upstream.floats()[start..]);
+        let y = &y.floats()[start..][..dx.len()];
+        let upstream = &upstream.floats()[start..];
         vectorized!(|simd| {
             if is_log {
                 exponentials(simd, dx, y);

@@ -7,8 +7,10 @@ use crate::kernels::floats;
 static MODULE: Module = Module(include_str!("softmax.ptx"));
 
 pub(super) fn forward(kind: Kind, x: &Array, Visible { first, period, len }: Visible) -> Result<Array> {
-    let (y, lines) = (floats::outputs_beside(x)(x.shape())?, x.numel() / len.max(1));
-    let (is_log, may_be_empty) = (kind == Kind::Log, matches!(kind, Kind::Attention { .. }));
+    let y = floats::outputs_beside(x)(x.shape())?;
+    let lines = x.numel() / len.max(1);
+    let is_log = kind == Kind::Log;
+    let may_be_empty = matches!(kind, Kind::Attention { .. });
     // SAFETY: both are row-major.
     unsafe {
         MODULE.launch(
@@ -21,7 +23,8 @@ pub(super) fn forward(kind: Kind, x: &Array, Visible { first, period, len }: Vis
 }
 
 pub(super) fn backward(is_log: bool, y: &Array, upstream: &Array) -> Result<Array> {
-    let (dx, [_, len]) = (floats::outputs_beside(y)(y.shape())?, y.dims());
+    let dx = floats::outputs_beside(y)(y.shape())?;
+    let [_, len] = y.dims();
     let lines = y.numel() / len.max(1);
     // SAFETY: all are row-major.
     unsafe {

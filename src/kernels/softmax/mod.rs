@@ -51,7 +51,8 @@ impl Softmax {
             }
             _ => (len, 1, x.layout().order()),
         };
-        let (lines, visible) = (Lines::new(x, self.axis, order), Visible { first, period, len });
+        let lines = Lines::new(x, self.axis, order);
+        let visible = Visible { first, period, len };
         let matrix = lines.matrix(x)?;
         let y = match Path::of(&[x]) {
             Path::Reference => reference::forward(self.kind, &matrix, visible),
@@ -64,8 +65,10 @@ impl Softmax {
 
     /// The gradient of `x`, from the result `y`.
     pub(crate) fn backward(self, y: &Array, upstream: &Array) -> Result<Array> {
-        let (lines, is_log) = (Lines::new(y, self.axis, y.layout().order()), self.kind == Kind::Log);
-        let (results, upstream) = (lines.matrix(y)?, lines.matrix(upstream)?);
+        let lines = Lines::new(y, self.axis, y.layout().order());
+        let is_log = self.kind == Kind::Log;
+        let results = lines.matrix(y)?;
+        let upstream = lines.matrix(upstream)?;
         let dx = match Path::of(&[y]) {
             Path::Reference => reference::backward(is_log, &results, &upstream),
             Path::Cpu => cpu::backward(is_log, &results, &upstream),

@@ -21,7 +21,8 @@ pub(super) fn forward(kind: Kind, x: &Array, visible: Visible) -> Result<Array> 
 }
 
 pub(super) fn backward(is_log: bool, y: &Array, upstream: &Array) -> Result<Array> {
-    let (y, upstream) = (Grid::<2>::read(y)?, Grid::read(upstream)?);
+    let y = Grid::<2>::read(y)?;
+    let upstream = Grid::read(upstream)?;
     let term = |at| if is_log { upstream[at] } else { upstream[at] * y[at] };
     let sums = Grid::from_fn([y.shape[0]], |[line]| (0..y.shape[1]).map(|i| term([line, i])).sum())?;
     let probability = |at| if is_log { y[at].exp() } else { y[at] };
