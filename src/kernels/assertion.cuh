@@ -1,4 +1,4 @@
-// A check inside a captured step. The host reads its report later: see device/cuda/assertions.rs.
+// A device-side assertion inside a captured CUDA graph. The host reads its report after the replay.
 #pragma once
 #include "common.cuh"
 
@@ -11,9 +11,10 @@ struct Assertion {
     Report* report;
     u64 number;
 
-    // The first assertion to fail keeps the report. The maximum makes its value independent of the threads' order.
+    // The first assertion to fail owns the report. Of its offending values the largest is kept, so that the
+    // report does not depend on the order in which threads run.
     INLINE void fail(u64 value) const {
-        u64 earlier = atomicCAS(&report->number, 0, number);
-        if (earlier == 0 || earlier == number) atomicMax(&report->value, value);
+        u64 owner = atomicCAS(&report->number, 0, number);
+        if (owner == 0 || owner == number) atomicMax(&report->value, value);
     }
 };

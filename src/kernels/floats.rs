@@ -1,4 +1,4 @@
-//! Getting operands into the form that kernels compute on: dense `f32` in a known order.
+//! Operands and results in the form that the fast kernels compute on: dense `f32` in a known memory order.
 
 use super::copy;
 use crate::device::{Array, DType, Device, Layout, Order};
@@ -7,9 +7,9 @@ use crate::error::Result;
 /// `x` as dense `f32` in `order`; a copy only if it is not that already.
 pub(super) fn dense(x: &Array, order: Order) -> Result<Array> {
     let x = copy::cast(x, DType::F32)?;
-    // A GPU reads four floats at once only where they are aligned.
-    let usable = x.device() == Device::Cpu || x.layout().offset.is_multiple_of(4);
-    if usable { copy::arrange(&x, order) } else { copy::duplicate(&x, order) }
+    // The GPU's 128-bit loads need an address that is aligned to four floats.
+    let is_aligned = x.device() == Device::Cpu || x.layout().offset.is_multiple_of(4);
+    if is_aligned { copy::arrange(&x, order) } else { copy::duplicate(&x, order) }
 }
 
 /// Each operand as row-major `f32`.
@@ -32,31 +32,31 @@ pub(super) fn output_beside(x: &Array, shape: &[usize], order: Order) -> Result<
     Array::empty(shape, order, x.device())
 }
 
-/// Makes new row-major `f32` arrays on the device of `x`.
+/// An allocator of row-major `f32` arrays on the device of `x`.
 #[cfg(feature = "cuda")]
 pub(super) fn outputs_beside(x: &Array) -> impl Fn(&[usize]) -> Result<Array> {
     move |shape| output_beside(x, shape, Order::RowMajor)
 }
 
-/// The floats that a GPU thread takes at once from rows of this length.
+/// The vector width, in floats, of a GPU thread's accesses to rows of this length.
 #[cfg(feature = "cuda")]
 pub(super) fn lanes_for(len: usize) -> usize {
     if len.is_multiple_of(4) { 4 } else { 1 }
 }
 
-/// The name of one of a `KERNELS_1_AND_4`.
+/// The entry name of the variant with this vector width, for a kernel defined by `KERNELS_1_AND_4`.
 #[cfg(feature = "cuda")]
 pub(super) fn for_lanes(kernel: &str, lanes: usize) -> String {
     format!("{kernel}_{lanes}")
 }
 
-/// The elements of a dense array, read as `shape` in `order`.
+/// A view of a dense array's memory as `shape` in `order`. No element moves.
 pub(super) fn reinterpret(x: Array, shape: &[usize], order: Order) -> Result<Array> {
     Ok(x.view(Layout { offset: x.layout().offset, ..Layout::dense(shape, order)? }))
 }
 
-/// A row-major `f32` array of results that were worked out in `f64`.
-pub(super) fn rounded(shape: &[usize], values: impl Iterator<Item = f64>) -> Result<Array> {
+/// A row-major `f32` array of values that were computed in `f64`.
+pub(super) fn from_f64(shape: &[usize], values: impl Iterator<Item = f64>) -> Result<Array> {
     let mut array = output(shape, Order::RowMajor)?;
     array.floats_mut().iter_mut().zip(values).for_each(|(slot, value)| *slot = value as f32);
     Ok(array)

@@ -1,4 +1,5 @@
-//! The reference kernels' view of an array: row-major `f64`, indexed as in a formula.
+//! The array type of the reference kernels: row-major `f64` of rank `N`, indexed by coordinates as in a
+//! formula.
 
 use std::ops::{Index, IndexMut};
 
@@ -12,34 +13,38 @@ pub(super) struct Grid<const N: usize> {
 }
 
 impl<const N: usize> Grid<N> {
+    /// A copy of `x`, which has rank `N`.
     pub(super) fn read(x: &Array) -> Result<Self> {
         Self::read_as(x, x.dims())
     }
 
-    /// The elements of `x` under another shape of the same size.
+    /// A copy of `x`, reshaped.
     pub(super) fn read_as(x: &Array, shape: [usize; N]) -> Result<Self> {
         let dense = copy::arrange(&copy::cast(x, DType::F64)?, Order::RowMajor)?;
-        Self::holding(shape, dense.host())
+        Self::from_slice(shape, dense.host())
     }
 
     pub(super) fn zeros(shape: [usize; N]) -> Result<Self> {
-        Self::holding(shape, copy::full(&shape, Order::RowMajor, 0.0, DType::F64.into())?.host())
+        Self::from_slice(shape, copy::full(&shape, Order::RowMajor, 0.0, DType::F64.into())?.host())
     }
 
+    /// Calls `value` for each index, in row-major order.
     pub(super) fn from_fn(shape: [usize; N], mut value: impl FnMut([usize; N]) -> f64) -> Result<Self> {
         let mut grid = Self::zeros(shape)?;
         grid.values.iter_mut().zip(indices(shape)).for_each(|(slot, index)| *slot = value(index));
         Ok(grid)
     }
 
-    fn holding(shape: [usize; N], values: &[f64]) -> Result<Self> {
+    /// Copies `values`. Running out of memory is an error, not an abort.
+    fn from_slice(shape: [usize; N], values: &[f64]) -> Result<Self> {
         let mut owned = Vec::new();
-        let refused = |_| Error::out_of_memory(Device::Cpu, size_of_val(values));
-        owned.try_reserve_exact(values.len()).map_err(refused)?;
+        let to_error = |_| Error::out_of_memory(Device::Cpu, size_of_val(values));
+        owned.try_reserve_exact(values.len()).map_err(to_error)?;
         owned.extend_from_slice(values);
         Ok(Self { shape, values: owned })
     }
 
+    /// The values as an `f64` [`Array`].
     pub(super) fn finish(&self) -> Result<Array> {
         self.finish_as(&self.shape)
     }
@@ -50,16 +55,16 @@ impl<const N: usize> Grid<N> {
 
     /// The values along the last axis, at `index` of the others.
     pub(super) fn line(&self, index: &[usize]) -> &[f64] {
-        &self.values[self.position(index) * self.shape[N - 1]..][..self.shape[N - 1]]
+        &self.values[self.flat_index(index) * self.shape[N - 1]..][..self.shape[N - 1]]
     }
 
     pub(super) fn line_mut(&mut self, index: &[usize]) -> &mut [f64] {
-        let start = self.position(index) * self.shape[N - 1];
+        let start = self.flat_index(index) * self.shape[N - 1];
         &mut self.values[start..][..self.shape[N - 1]]
     }
 
-    fn position(&self, index: &[usize]) -> usize {
-        index.iter().zip(&self.shape).fold(0, |position, (index, len)| position * len + index)
+    fn flat_index(&self, index: &[usize]) -> usize {
+        index.iter().zip(&self.shape).fold(0, |flat_index, (index, len)| flat_index * len + index)
     }
 }
 
@@ -67,32 +72,33 @@ impl<const N: usize> Index<[usize; N]> for Grid<N> {
     type Output = f64;
 
     fn index(&self, index: [usize; N]) -> &f64 {
-        &self.values[self.position(&index)]
+        &self.values[self.flat_index(&index)]
     }
 }
 
 impl<const N: usize> IndexMut<[usize; N]> for Grid<N> {
     fn index_mut(&mut self, index: [usize; N]) -> &mut f64 {
-        let position = self.position(&index);
-        &mut self.values[position]
+        let flat_index = self.flat_index(&index);
+        &mut self.values[flat_index]
     }
 }
 
 /// Every index into `shape`, in row-major order.
 pub(super) fn indices<const N: usize>(shape: [usize; N]) -> impl ExactSizeIterator<Item = [usize; N]> {
-    (0..shape.iter().product()).map(move |mut position| {
+    (0..shape.iter().product()).map(move |mut flat_index| {
         let mut index = [0; N];
         for axis in (0..N).rev() {
-            (index[axis], position) = (position % shape[axis], position / shape[axis]);
+            index[axis] = flat_index % shape[axis];
+            flat_index /= shape[axis];
         }
         index
     })
 }
 
 impl Grid<2> {
-    /// `x` with all axes but the last joined. A scalar is one row of one.
+    /// `x` with all axes but the last flattened into one. A scalar becomes `[1, 1]`.
     pub(super) fn read_rows(x: &Array) -> Result<Self> {
-        let (&len, others) = x.shape().split_last().unwrap_or((&1, &[]));
-        Self::read_as(x, [others.iter().product(), len])
+        let (&len, outer_axes) = x.shape().split_last().unwrap_or((&1, &[]));
+        Self::read_as(x, [outer_axes.iter().product(), len])
     }
 }

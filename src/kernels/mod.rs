@@ -1,7 +1,14 @@
-//! The arithmetic. Kernels take and give [`Array`]s, and trust the shapes that their ops have checked.
+//! The arithmetic. Kernels take and return [`Array`]s, and trust the shapes that their ops have checked.
 //!
-//! Each family has a folder: `mod.rs` holds its geometry and picks a [`Path`], `reference.rs` says what the
-//! result is in the plainest loops, `cpu.rs` gets it fast, and `cuda.rs` launches the `.cu` file beside it.
+//! Each family has a folder:
+//! - `mod.rs` says what the family computes, holds its geometry, and dispatches on a [`Path`];
+//! - `reference.rs` defines the result in naive loops;
+//! - `cpu.rs` is the vectorised, threaded version;
+//! - `cuda.rs` launches the kernels of the `.cu` file beside it.
+//!
+//! In a backward kernel, `upstream` is the gradient of the forward result (PyTorch's `grad_output`), and `dx`
+//! is the gradient of `x`. An array's "widened" dtype is the one that it is accumulated in: `f32` for `bf16`
+//! and `f16`.
 
 #![allow(unsafe_code)]
 
@@ -34,11 +41,11 @@ mod strided;
 
 use crate::device::{Array, DType, Device};
 
-/// The elements in one task of a kernel that does little with each.
+/// The grain size of a memory-bound kernel: the number of elements in one parallel task.
 const TASK_ELEMENTS: usize = 16 << 10;
 
-/// Which kernel of a family serves a call. Every family matches on this, so the compiler lists what a new
-/// device still lacks.
+/// Which implementation of a family serves a call. Every family matches on this, so the compiler lists what a
+/// new device still lacks.
 enum Path {
     /// Plain loops: `f64`, integers and empty arrays. The result is `f64`, or `i64` for integers.
     Reference,
@@ -51,9 +58,10 @@ enum Path {
 
 impl Path {
     fn of(operands: &[&Array]) -> Self {
-        let fast = operands[0].dtype().widened() == DType::F32 && operands.iter().all(|x| x.numel() > 0);
+        let has_fast_kernel =
+            operands[0].dtype().widened() == DType::F32 && operands.iter().all(|x| x.numel() > 0);
         match operands[0].device() {
-            Device::Cpu if fast => Self::Cpu,
+            Device::Cpu if has_fast_kernel => Self::Cpu,
             Device::Cpu => Self::Reference,
             #[cfg(feature = "cuda")]
             Device::Cuda(_) => Self::Cuda,

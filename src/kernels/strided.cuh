@@ -1,4 +1,4 @@
-// Finding an element in each of two strided views. See `Strided` in strided.rs.
+// Maps a linear index to an offset in each of two strided views. See `Strided` in strided.rs.
 #pragma once
 #include "common.cuh"
 
@@ -10,14 +10,14 @@ struct Strided {
     Divisor lens[MAX_RANK];
     int strides[MAX_RANK][2];
 
-    INLINE int2 offsets(int number) const {
-        int2 at = {0, 0};
+    INLINE int2 offsets(int linear_index) const {
+        int2 offset = {0, 0};
         UNROLLED(axis, MAX_RANK) {
             if (axis == rank) break;
-            int index = lens[axis].split(number);
-            at.x += index * strides[axis][0];
-            at.y += index * strides[axis][1];
+            int index = lens[axis].split(linear_index);
+            offset.x += index * strides[axis][0];
+            offset.y += index * strides[axis][1];
         }
-        return at;
+        return offset;
     }
 };

@@ -1,4 +1,4 @@
-//! Two strided views as a CUDA kernel walks them.
+//! The argument with which a CUDA kernel finds its elements in two strided views of one shape.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -10,6 +10,7 @@ use crate::error::Result;
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Strided {
+    /// The number of threads.
     count: i32,
     rank: i32,
     lens: [Divisor; MAX_RANK],
@@ -17,16 +18,16 @@ pub(super) struct Strided {
 }
 
 impl Strided {
-    /// A walk in `order` that visits `lanes` neighbours at a time if both views allow it, and else single
-    /// elements. Also gives which of the two it is.
-    pub(super) fn new(views: [&Array; 2], order: Order, lanes: usize) -> Result<(Self, usize)> {
+    /// Iterates over the views in `order`. Each thread takes `max_lanes` consecutive elements if both views
+    /// are contiguous and aligned for that, and otherwise one. Also returns the number that it chose.
+    pub(super) fn new(views: [&Array; 2], order: Order, max_lanes: usize) -> Result<(Self, usize)> {
         let mut walk = Walk::new(views.map(Array::layout), order);
         let outer_strides = walk.strides[1..walk.lens.len()].as_flattened();
         let aligned = walk.steps() == [1; 2]
-            && walk.lens[0].is_multiple_of(lanes)
-            && outer_strides.iter().all(|stride| stride.unsigned_abs().is_multiple_of(lanes))
-            && views.iter().all(|view| view.layout().offset.is_multiple_of(lanes));
-        let lanes = if aligned { lanes } else { 1 };
+            && walk.lens[0].is_multiple_of(max_lanes)
+            && outer_strides.iter().all(|stride| stride.unsigned_abs().is_multiple_of(max_lanes))
+            && views.iter().all(|view| view.layout().offset.is_multiple_of(max_lanes));
+        let lanes = if aligned { max_lanes } else { 1 };
         walk.lens[0] /= lanes;
         walk.strides[0] = walk.steps().map(|step| step * lanes as isize);
 
@@ -39,6 +40,7 @@ impl Strided {
         Ok((strided, lanes))
     }
 
+    /// One thread for each vector of elements.
     pub(super) fn grid(&self) -> Grid {
         Grid::threads(self.count as usize)
     }

@@ -1,5 +1,5 @@
-// Adam for many parameters in one launch. Step counts and the rate are read from memory, so a captured step
-// follows them.
+// Multi-tensor Adam: one launch updates many parameters. The step counts and the learning rate are read from
+// device memory, so that each replay of a CUDA graph sees their current values.
 #include "../common.cuh"
 
 constexpr int MAX_SLOTS = 64, PER_THREAD = 8;
@@ -19,40 +19,44 @@ struct Settings {
     float betas[2], one_minus_betas[2], log_betas[2], eps, weight_decay, decoupled_decay;
 };
 
-// A launch of its own: the blocks of the update all read a count, and none may change it.
+// Increments the step counts. This is a launch of its own, because every block of the update reads a count.
 KERNEL adam_count(const float*, Slots table, int count) {
     if (threadIdx.x < count) ++*table.slots[threadIdx.x].step;
 }
 
 KERNEL adam_update(const float* learning_rate, Slots table, int count, Settings settings) {
-    int which = 0;
+    // Binary search for the slot that this block works on.
+    int slot_index = 0;
     for (int jump = MAX_SLOTS / 2; jump > 0; jump /= 2) {
-        if (which + jump < count && table.slots[which + jump].first_block <= blockIdx.x) which += jump;
+        if (slot_index + jump < count && table.slots[slot_index + jump].first_block <= blockIdx.x)
+            slot_index += jump;
     }
-    Slot slot = table.slots[which];
+    Slot slot = table.slots[slot_index];
     float step = *slot.step;
-    float rate = *learning_rate / -expm1f(step * settings.log_betas[0]),
-          root_scale = rsqrtf(-expm1f(step * settings.log_betas[1]));
-    float shrunk = fmaf(-*learning_rate, settings.decoupled_decay, 1);
+    float step_size = *learning_rate / -expm1f(step * settings.log_betas[0]);
+    float rsqrt_correction = rsqrtf(-expm1f(step * settings.log_betas[1]));
+    float decay_factor = fmaf(-*learning_rate, settings.decoupled_decay, 1);
 
     int first = (blockIdx.x - slot.first_block) * BLOCK * PER_THREAD + threadIdx.x;
     // All loads come first: the compiler cannot move one above a store that might alias it.
     float weights[PER_THREAD], gradients[PER_THREAD], means[PER_THREAD], squares[PER_THREAD];
-    UNROLLED(nth, PER_THREAD) {
-        int i = first + nth * BLOCK;
+    UNROLLED(k, PER_THREAD) {
+        int i = first + k * BLOCK;
         if (i >= slot.len) break;
-        weights[nth] = slot.weight[i], gradients[nth] = slot.gradient[i], means[nth] = slot.mean[i],
-        squares[nth] = slot.square[i];
+        weights[k] = slot.weight[i];
+        gradients[k] = slot.gradient[i];
+        means[k] = slot.mean[i];
+        squares[k] = slot.square[i];
     }
-    UNROLLED(nth, PER_THREAD) {
-        int i = first + nth * BLOCK;
+    UNROLLED(k, PER_THREAD) {
+        int i = first + k * BLOCK;
         if (i >= slot.len) break;
-        float gradient = fmaf(weights[nth], settings.weight_decay, gradients[nth]);
-        float mean = fmaf(means[nth], settings.betas[0], gradient * settings.one_minus_betas[0]);
-        float square =
-            fmaf(squares[nth], settings.betas[1], gradient * settings.one_minus_betas[1] * gradient);
-        float direction = mean / fmaf(sqrtf(square), root_scale, settings.eps);
-        slot.weight[i] = fmaf(direction, -rate, weights[nth] * shrunk);
-        slot.mean[i] = mean, slot.square[i] = square;
+        float gradient = fmaf(weights[k], settings.weight_decay, gradients[k]);
+        float mean = fmaf(means[k], settings.betas[0], gradient * settings.one_minus_betas[0]);
+        float square = fmaf(squares[k], settings.betas[1], gradient * settings.one_minus_betas[1] * gradient);
+        float direction = mean / fmaf(sqrtf(square), rsqrt_correction, settings.eps);
+        slot.weight[i] = fmaf(direction, -step_size, weights[k] * decay_factor);
+        slot.mean[i] = mean;
+        slot.square[i] = square;
     }
 }

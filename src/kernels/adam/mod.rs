@@ -1,4 +1,7 @@
-//! Adam's update of many parameters, in place and in one pass.
+//! The Adam and AdamW update of many parameters, in place and in one pass (a fused multi-tensor kernel).
+//!
+//! The update is elementwise, so a parameter may have any memory order that its moments share. The gradient
+//! is copied to that order if it has another.
 
 mod cpu;
 #[cfg(feature = "cuda")]
@@ -16,26 +19,27 @@ pub(crate) struct Settings<'a> {
     pub learning_rate: &'a Array,
     pub betas: [f64; 2],
     pub eps: f64,
-    /// The share of a weight that is added to its gradient.
+    /// Adam's L2 penalty: `gradient += weight_decay * weight`.
     pub weight_decay: f64,
-    /// The share that, times the rate, is taken off it directly.
+    /// AdamW's decay: `weight *= 1 - learning_rate * decoupled_decay`.
     pub decoupled_decay: f64,
 }
 
-/// One parameter with what Adam keeps for it. All but the gradient are writable, and lie in one order.
+/// One parameter with its optimizer state. All but the gradient are writable, and dense in the same order.
 pub(crate) struct Slot<'a> {
     pub weight: &'a mut Array,
     pub gradient: Array,
-    /// The moments have the weight's [widened](crate::DType::widened) dtype.
+    /// The first moment, PyTorch's `exp_avg`, in the weight's [widened](crate::DType::widened) dtype.
     pub mean: &'a mut Array,
+    /// The second moment, PyTorch's `exp_avg_sq`, in the same dtype.
     pub square: &'a mut Array,
     /// An `i64` scalar: the updates so far.
     pub step: &'a mut Array,
 }
 
 impl Slot<'_> {
-    /// Counts an update on the CPU. Gives what each moment is divided by to make up for having started at 0.
-    fn count_step(&mut self, settings: &Settings) -> [f64; 2] {
+    /// Increments the step count on the CPU, and returns the bias correction `1 - beta^step` of each moment.
+    fn increment_step(&mut self, settings: &Settings) -> [f64; 2] {
         let step = &mut self.step.host_mut::<i64>()[0];
         *step = step.saturating_add(1);
         settings.betas.map(|beta| 1.0 - beta.powf(*step as f64))
@@ -43,26 +47,27 @@ impl Slot<'_> {
 }
 
 pub(crate) fn update(settings: &Settings, slots: &mut [Slot]) -> Result<()> {
-    // Narrow weights are set aside while a wide copy is updated.
-    let mut narrow = Vec::new();
+    // A half-precision weight is swapped for an `f32` copy during the update, and then rounded from that
+    // copy.
+    let mut f32_copies = Vec::new();
     for (index, slot) in slots.iter_mut().enumerate() {
         let dtype = slot.mean.dtype();
         slot.gradient = arrange(&cast(&slot.gradient, dtype)?, slot.weight.layout().order())?;
         if slot.weight.dtype() != dtype {
-            narrow.push((index, cast(slot.weight, dtype)?));
+            f32_copies.push((index, cast(slot.weight, dtype)?));
         }
     }
-    narrow.iter_mut().for_each(|(index, weight)| std::mem::swap(slots[*index].weight, weight));
-    let outcome = update_wide(settings, slots);
-    narrow.iter_mut().for_each(|(index, weight)| std::mem::swap(slots[*index].weight, weight));
+    f32_copies.iter_mut().for_each(|(index, weight)| std::mem::swap(slots[*index].weight, weight));
+    let outcome = update_widened(settings, slots);
+    f32_copies.iter_mut().for_each(|(index, weight)| std::mem::swap(slots[*index].weight, weight));
     outcome?;
-    narrow.iter().try_for_each(|(index, wide)| {
+    f32_copies.iter().try_for_each(|(index, updated)| {
         let weight = &mut *slots[*index].weight;
-        assign(weight, &cast(wide, weight.dtype())?)
+        assign(weight, &cast(updated, weight.dtype())?)
     })
 }
 
-fn update_wide(settings: &Settings, slots: &mut [Slot]) -> Result<()> {
+fn update_widened(settings: &Settings, slots: &mut [Slot]) -> Result<()> {
     let mut on_cpu = Vec::new();
     #[cfg(feature = "cuda")]
     let mut on_gpu = Vec::new();

@@ -1,130 +1,137 @@
-// Batch norm of channels-last data, [group, row, channel], with a leaky ReLU behind it.
+// Batch norm of channels-last data, [group, row, channel], fused with a following leaky ReLU.
 //
-// Sums over rows take two kernels. In the first, a block's threads lie across some channels and down some
-// rows, and leave one partial result for each channel. In the second, a warp combines the parts of one
+// A reduction over the rows takes two kernels. In the first, each block covers some channels and some rows,
+// and writes one partial result per channel. In the second, a warp combines the partial results of one
 // channel.
 #include "../common.cuh"
 
 struct Shape {
     int groups, rows, channels;
-    // The blocks that share the rows of a group, and the threads of a block that lie side by side.
-    int parts, across;
+    // The blocks that share the rows of a group, and the threads of a block that lie along the channels.
+    int parts, block_width;
 };
 
-// A thread's share of the first kernel, for N channels.
+// The N channels and the rows that one thread reduces in the first kernel.
 template <int N>
-struct Share {
+struct ThreadTile {
     int group, part, channel, first_row, row_step;
 
-    INLINE Share(const Shape& shape) {
-        int down = BLOCK / shape.across,
-            strips = (shape.channels + N * shape.across - 1) / (N * shape.across);
-        channel = N * (blockIdx.x % strips * shape.across + threadIdx.x % shape.across);
-        part = blockIdx.x / strips % shape.parts;
-        group = blockIdx.x / strips / shape.parts;
-        first_row = channel < shape.channels ? part * down + threadIdx.x / shape.across : shape.rows;
-        row_step = shape.parts * down;
+    INLINE ThreadTile(const Shape& shape) {
+        int block_height = BLOCK / shape.block_width;
+        int channel_blocks = (shape.channels + N * shape.block_width - 1) / (N * shape.block_width);
+        channel = N * (blockIdx.x % channel_blocks * shape.block_width + threadIdx.x % shape.block_width);
+        part = blockIdx.x / channel_blocks % shape.parts;
+        group = blockIdx.x / channel_blocks / shape.parts;
+        first_row =
+            channel < shape.channels ? part * block_height + threadIdx.x / shape.block_width : shape.rows;
+        row_step = shape.parts * block_height;
     }
 
-    INLINE int at(const Shape& shape, int row) const {
+    INLINE int offset(const Shape& shape, int row) const {
         return (group * shape.rows + row) * shape.channels + channel;
     }
 
-    // Combines the results down the block, and writes them to [group, channel, part].
+    // Reduces the threads' results over the block's rows, and writes them to `parts`: [group, channel, part].
     template <class Result>
-    INLINE void finish(const Shape& shape, Result (&results)[N], Result* parts) const {
+    INLINE void reduce_block(const Shape& shape, Result (&results)[N], Result* parts) const {
         __shared__ Result shared[N][BLOCK];
-        for (int half = BLOCK / 2; half >= shape.across; half /= 2) {
+        for (int half = BLOCK / 2; half >= shape.block_width; half /= 2) {
             if (threadIdx.x >= half && threadIdx.x < 2 * half)
                 UNROLLED(lane, N) shared[lane][threadIdx.x] = results[lane];
             __syncthreads();
             if (threadIdx.x < half)
                 UNROLLED(lane, N) results[lane].add(shared[lane][threadIdx.x + half]);
         }
-        if (threadIdx.x >= shape.across || channel >= shape.channels) return;
+        if (threadIdx.x >= shape.block_width || channel >= shape.channels) return;
         UNROLLED(lane, N)
             parts[(group * shape.channels + channel + lane) * shape.parts + part] = results[lane];
     }
 };
 
-// The second kernel's sum of one group and channel, in lane 0.
+// Combines the partial results of one group and channel across a warp. Lane 0 has the total.
 template <class Result>
 INLINE Result combine(const Result* parts, int count) {
     Result total = {};
     for (int part = threadIdx.x % WARP; part < count; part += WARP) total.add(parts[part]);
-    for (int distance = WARP / 2; distance > 0; distance /= 2) total.add(total.from_lane(distance));
+    for (int distance = WARP / 2; distance > 0; distance /= 2) total.add(total.shuffle_xor(distance));
     return total;
 }
 
-INLINE float from_lane(float value, int distance) { return __shfl_xor_sync(ALL_LANES, value, distance); }
+INLINE float shuffle_xor(float value, int distance) { return __shfl_xor_sync(ALL_LANES, value, distance); }
 
-// Means are measured from the group's first row, so that a large one does not drown a small variance.
+// Welford's statistics. `mean` is relative to the group's first row, so that a large mean does not cancel a
+// small variance. `m2` is the sum of squared deviations.
 struct Moments {
-    float count, mean, squared_deviations;
+    float count, mean, m2;
 
-    // Chan, Golub and LeVeque's rule for joining two samples.
+    // Chan, Golub and LeVeque's formula for merging the statistics of two samples.
     INLINE void add(const Moments& other) {
-        float step = other.mean - mean, share = other.count / fmaxf(count + other.count, 1);
-        squared_deviations += other.squared_deviations + step * share * count * step;
-        mean += step * share;
+        float delta = other.mean - mean;
+        float fraction = other.count / fmaxf(count + other.count, 1);
+        m2 += other.m2 + delta * fraction * count * delta;
+        mean += delta * fraction;
         count += other.count;
     }
 
-    INLINE Moments from_lane(int distance) const {
-        return {::from_lane(count, distance), ::from_lane(mean, distance),
-                ::from_lane(squared_deviations, distance)};
+    INLINE Moments shuffle_xor(int distance) const {
+        return {::shuffle_xor(count, distance), ::shuffle_xor(mean, distance), ::shuffle_xor(m2, distance)};
     }
 };
 
 template <int N>
 INLINE void moment_parts(Moments* parts, const float* x, const Shape& shape) {
-    Share<N> share(shape);
+    ThreadTile<N> tile(shape);
     Moments moments[N] = {};
-    if (share.first_row < shape.rows) {
-        auto origin = Floats<N>::load(x + share.at(shape, 0)),
-             own = Floats<N>::load(x + share.at(shape, share.first_row));
-        float count = 0, sums[N] = {}, squares[N] = {};
+    if (tile.first_row < shape.rows) {
+        auto origin = Floats<N>::load(x + tile.offset(shape, 0));
+        auto pivot = Floats<N>::load(x + tile.offset(shape, tile.first_row));
+        float count = 0;
+        float sums[N] = {};
+        float squares[N] = {};
 #pragma unroll 4
-        for (int row = share.first_row; row < shape.rows; row += share.row_step, ++count) {
-            auto values = Floats<N>::load(x + share.at(shape, row));
+        for (int row = tile.first_row; row < shape.rows; row += tile.row_step, ++count) {
+            auto values = Floats<N>::load(x + tile.offset(shape, row));
             UNROLLED(lane, N) {
-                float offset = values[lane] - own[lane];
+                float offset = values[lane] - pivot[lane];
                 sums[lane] += offset;
                 squares[lane] = fmaf(offset, offset, squares[lane]);
             }
         }
         UNROLLED(lane, N) {
             float offset = sums[lane] / count;
-            moments[lane] = {count, own[lane] - origin[lane] + offset,
+            moments[lane] = {count, pivot[lane] - origin[lane] + offset,
                              fmaf(-offset, sums[lane], squares[lane])};
         }
     }
-    share.finish(shape, moments, parts);
+    tile.reduce_block(shape, moments, parts);
 }
 KERNELS_1_AND_4(moment_parts, (Moments * parts, const float* x, Shape shape), (parts, x, shape))
 
 KERNEL finish_moments(float* mean, float* variance, const Moments* parts, const float* x, Shape shape) {
-    int which = thread_number() / WARP;
-    if (which >= shape.groups * shape.channels) return;
-    Moments total = combine(parts + which * shape.parts, shape.parts);
+    int statistic = thread_number() / WARP;
+    if (statistic >= shape.groups * shape.channels) return;
+    Moments total = combine(parts + statistic * shape.parts, shape.parts);
     if (threadIdx.x % WARP != 0) return;
-    int first = which / shape.channels * shape.rows * shape.channels + which % shape.channels;
-    mean[which] = shape.rows > 0 ? x[first] + total.mean : total.mean / total.count;
-    variance[which] = (total.squared_deviations < 0 ? 0 : total.squared_deviations) / total.count;
+    int first = statistic / shape.channels * shape.rows * shape.channels + statistic % shape.channels;
+    mean[statistic] = shape.rows > 0 ? x[first] + total.mean : total.mean / total.count;
+    variance[statistic] = (total.m2 < 0 ? 0 : total.m2) / total.count;
 }
 
-// The running statistics, one thread for each channel.
+// Updates the running statistics, with one thread per channel.
 KERNEL track(float* running_mean, float* running_variance, i64* batches, const float* mean,
-             const float* variance, int groups, int channels, float kept, float mean_share,
-             float variance_share) {
+             const float* variance, int groups, int channels, float decay, float mean_weight,
+             float variance_weight) {
     int channel = thread_number();
     if (channel == 0) ++*batches;
     if (channel >= channels) return;
-    float means = 0, variances = 0;
-    for (int at = channel; at < groups * channels; at += channels)
-        means += mean[at], variances += variance[at];
-    running_mean[channel] = kept * running_mean[channel] + mean_share * means;
-    running_variance[channel] = kept * running_variance[channel] + variance_share * variances;
+    float means = 0;
+    float variances = 0;
+    for (int i = channel; i < groups * channels; i += channels) {
+        means += mean[i];
+        variances += variance[i];
+    }
+    running_mean[channel] = decay * running_mean[channel] + mean_weight * means;
+    running_variance[channel] = decay * running_variance[channel] + variance_weight * variances;
 }
 
 struct Norm {
@@ -132,24 +139,27 @@ struct Norm {
     float eps, slope;
 };
 
-// The numbers of N channels. Every kernel gets its result from here, so all agree on its sign.
+// The statistics and parameters of N channels. Forward and backward kernels all compute the pre-activation
+// here, so they agree on its sign.
 template <int N>
-struct Channels {
-    Floats<N> mean, inverse_deviation, weight, bias;
+struct ChannelParameters {
+    Floats<N> mean, rstd, weight, bias;
 
-    INLINE Channels(const Norm& norm, int statistic, int channel)
+    INLINE ChannelParameters(const Norm& norm, int statistic, int channel)
         : mean(Floats<N>::load(norm.mean + statistic)),
-          inverse_deviation(Floats<N>::load(norm.variance + statistic)),
+          rstd(Floats<N>::load(norm.variance + statistic)),
           weight(Floats<N>::load(norm.weight + channel)),
           bias(Floats<N>::load(norm.bias + channel)) {
-        UNROLLED(lane, N) inverse_deviation[lane] = rsqrtf(inverse_deviation[lane] + norm.eps);
+        UNROLLED(lane, N) rstd[lane] = rsqrtf(rstd[lane] + norm.eps);
     }
 
-    INLINE float standard(int lane, float x) const { return (x - mean[lane]) * inverse_deviation[lane]; }
-    INLINE float scaled(int lane, float x) const { return fmaf(standard(lane, x), weight[lane], bias[lane]); }
+    INLINE float x_hat(int lane, float x) const { return (x - mean[lane]) * rstd[lane]; }
+    INLINE float pre_activation(int lane, float x) const {
+        return fmaf(x_hat(lane, x), weight[lane], bias[lane]);
+    }
 };
 
-// Where the elements of a kernel with one thread for each N of them have their numbers.
+// For the elementwise kernels: maps an element to its index in [group, channel], and to its channel.
 struct Elements {
     Divisor channels, rows;
     int count;
@@ -163,47 +173,51 @@ struct Elements {
 
 template <int N>
 INLINE void normalise(float* y, const float* x, const Norm& norm, const Elements& elements) {
-    int at = N * thread_number();
-    if (at >= elements.count) return;
-    int2 numbers = elements.statistic_and_channel(at);
-    Channels<N> channels(norm, numbers.x, numbers.y);
-    auto values = Floats<N>::load(x + at);
+    int i = N * thread_number();
+    if (i >= elements.count) return;
+    int2 indices = elements.statistic_and_channel(i);
+    ChannelParameters<N> channels(norm, indices.x, indices.y);
+    auto values = Floats<N>::load(x + i);
     UNROLLED(lane, N) {
-        float scaled = channels.scaled(lane, values[lane]);
-        values[lane] = gate(scaled, scaled, norm.slope);
+        float z = channels.pre_activation(lane, values[lane]);
+        values[lane] = gate(z, z, norm.slope);
     }
-    values.store(y + at);
+    values.store(y + i);
 }
 KERNELS_1_AND_4(normalise, (float* y, const float* x, Norm norm, Elements elements), (y, x, norm, elements))
 
-// Of the gated upstream gradient: alone, and times the standardised input.
+// The two sums that the gradients need. dy is the gradient of the pre-activation, and x_hat the normalised
+// input.
 struct Sums {
-    float plain, weighted;
+    float sum_dy, sum_dy_x_hat;
 
-    INLINE void add(const Sums& other) { plain += other.plain, weighted += other.weighted; }
-    INLINE Sums from_lane(int distance) const {
-        return {::from_lane(plain, distance), ::from_lane(weighted, distance)};
+    INLINE void add(const Sums& other) {
+        sum_dy += other.sum_dy;
+        sum_dy_x_hat += other.sum_dy_x_hat;
+    }
+    INLINE Sums shuffle_xor(int distance) const {
+        return {::shuffle_xor(sum_dy, distance), ::shuffle_xor(sum_dy_x_hat, distance)};
     }
 };
 
 template <int N>
 INLINE void gradient_parts(Sums* parts, const float* x, const float* upstream, const Norm& norm,
                            const Shape& shape) {
-    Share<N> share(shape);
+    ThreadTile<N> tile(shape);
     Sums sums[N] = {};
-    if (share.first_row < shape.rows) {
-        Channels<N> channels(norm, share.group * shape.channels + share.channel, share.channel);
+    if (tile.first_row < shape.rows) {
+        ChannelParameters<N> channels(norm, tile.group * shape.channels + tile.channel, tile.channel);
 #pragma unroll 2
-        for (int row = share.first_row; row < shape.rows; row += share.row_step) {
-            auto values = Floats<N>::load(x + share.at(shape, row)),
-                 gradients = Floats<N>::load(upstream + share.at(shape, row));
+        for (int row = tile.first_row; row < shape.rows; row += tile.row_step) {
+            auto values = Floats<N>::load(x + tile.offset(shape, row));
+            auto gradients = Floats<N>::load(upstream + tile.offset(shape, row));
             UNROLLED(lane, N) {
-                float gated = gate(gradients[lane], channels.scaled(lane, values[lane]), norm.slope);
-                sums[lane].add({gated, gated * channels.standard(lane, values[lane])});
+                float dy = gate(gradients[lane], channels.pre_activation(lane, values[lane]), norm.slope);
+                sums[lane].add({dy, dy * channels.x_hat(lane, values[lane])});
             }
         }
     }
-    share.finish(shape, sums, parts);
+    tile.reduce_block(shape, sums, parts);
 }
 KERNELS_1_AND_4(gradient_parts, (Sums * parts, const float* x, const float* upstream, Norm norm, Shape shape),
                 (parts, x, upstream, norm, shape))
@@ -212,35 +226,38 @@ KERNELS_1_AND_4(gradient_parts, (Sums * parts, const float* x, const float* upst
 KERNEL finish_gradients(Sums* totals, float* d_weight, float* d_bias, const Sums* parts, Shape shape) {
     int channel = thread_number() / WARP;
     if (channel >= shape.channels) return;
-    Sums all = {};
-    for (int which = channel; which < shape.groups * shape.channels; which += shape.channels) {
-        Sums total = combine(parts + which * shape.parts, shape.parts);
-        if (threadIdx.x % WARP == 0) totals[which] = total;
-        all.add(total);
+    Sums over_groups = {};
+    for (int statistic = channel; statistic < shape.groups * shape.channels; statistic += shape.channels) {
+        Sums total = combine(parts + statistic * shape.parts, shape.parts);
+        if (threadIdx.x % WARP == 0) totals[statistic] = total;
+        over_groups.add(total);
     }
-    if (threadIdx.x % WARP == 0) d_weight[channel] = all.weighted, d_bias[channel] = all.plain;
+    if (threadIdx.x % WARP == 0) {
+        d_weight[channel] = over_groups.sum_dy_x_hat;
+        d_bias[channel] = over_groups.sum_dy;
+    }
 }
 
-// `share` is one over the rows of a group, or 0 if the statistics are constants.
+// `inverse_count` is one over the rows of a group, or 0 if the statistics are constants.
 template <int N>
 INLINE void input_gradient(float* dx, const float* x, const float* upstream, const Sums* totals,
-                           const Norm& norm, const Elements& elements, float share) {
-    int at = N * thread_number();
-    if (at >= elements.count) return;
-    int2 numbers = elements.statistic_and_channel(at);
-    Channels<N> channels(norm, numbers.x, numbers.y);
-    auto values = Floats<N>::load(x + at), gradients = Floats<N>::load(upstream + at);
+                           const Norm& norm, const Elements& elements, float inverse_count) {
+    int i = N * thread_number();
+    if (i >= elements.count) return;
+    int2 indices = elements.statistic_and_channel(i);
+    ChannelParameters<N> channels(norm, indices.x, indices.y);
+    auto values = Floats<N>::load(x + i);
+    auto gradients = Floats<N>::load(upstream + i);
     UNROLLED(lane, N) {
-        Sums total = totals[numbers.x + lane];
-        float gated = gate(gradients[lane], channels.scaled(lane, values[lane]), norm.slope);
+        Sums total = totals[indices.x + lane];
+        float dy = gate(gradients[lane], channels.pre_activation(lane, values[lane]), norm.slope);
         float through_statistics =
-            share * fmaf(channels.standard(lane, values[lane]), total.weighted, total.plain);
-        values[lane] =
-            (gated - through_statistics) * channels.weight[lane] * channels.inverse_deviation[lane];
+            inverse_count * fmaf(channels.x_hat(lane, values[lane]), total.sum_dy_x_hat, total.sum_dy);
+        values[lane] = (dy - through_statistics) * channels.weight[lane] * channels.rstd[lane];
     }
-    values.store(dx + at);
+    values.store(dx + i);
 }
 KERNELS_1_AND_4(input_gradient,
                 (float* dx, const float* x, const float* upstream, const Sums* totals, Norm norm,
-                 Elements elements, float share),
-                (dx, x, upstream, totals, norm, elements, share))
+                 Elements elements, float inverse_count),
+                (dx, x, upstream, totals, norm, elements, inverse_count))

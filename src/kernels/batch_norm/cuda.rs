@@ -9,8 +9,9 @@ use crate::kernels::floats::{self, for_lanes, lanes_for};
 static MODULE: Module = Module(include_str!("batch_norm.ptx"));
 
 /// The fewest and the most rows that one thread sums.
-const CHAIN: [usize; 2] = [4, 256];
+const ROWS_PER_THREAD: [usize; 2] = [4, 256];
 
+/// `Elements` of `batch_norm.cu`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Elements {
@@ -19,21 +20,28 @@ struct Elements {
     count: i32,
 }
 
+/// `Norm` of `batch_norm.cu`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Norm {
-    mean_variance_weight_bias: [u64; 4],
+    mean: u64,
+    variance: u64,
+    weight: u64,
+    bias: u64,
     eps: f32,
     slope: f32,
 }
 
-/// How the rows of dense, channels-last data are dealt out.
+/// How `[groups, rows, channels]` is divided among thread blocks. A row is one pixel of channels-last data.
 struct Tiling {
     groups: usize,
     rows: usize,
     channels: usize,
+    /// The blocks that share the rows of a group, each of which writes a partial result.
     parts: usize,
-    across: usize,
+    /// The threads of a block that lie along the channels. The others lie along the rows.
+    block_width: usize,
+    /// The channels that one thread loads at once.
     lanes: usize,
 }
 
@@ -43,23 +51,27 @@ impl Tiling {
         let multiprocessors = x.cuda_buffer().gpu().multiprocessors;
         let rows = x.numel() / (groups * channels).max(1);
         let lanes = lanes_for(channels);
-        let across = (channels / lanes).next_power_of_two().min(32 / lanes);
-        let tiling = Self { groups, rows, channels, parts: 1, across, lanes };
-        let [most, fewest] = CHAIN.map(|chain| rows.div_ceil(chain * Grid::BLOCK / across).max(1));
-        Self { parts: (4 * multiprocessors / tiling.part_grid().blocks.max(1)).clamp(fewest, most), ..tiling }
+        let block_width = (channels / lanes).next_power_of_two().min(32 / lanes);
+        let tiling = Self { groups, rows, channels, parts: 1, block_width, lanes };
+        let [max_parts, min_parts] =
+            ROWS_PER_THREAD.map(|thread_rows| rows.div_ceil(thread_rows * Grid::BLOCK / block_width).max(1));
+        // Aim for four blocks on each multiprocessor.
+        let parts = 4 * multiprocessors / tiling.partial_grid().blocks.max(1);
+        Self { parts: parts.clamp(min_parts, max_parts), ..tiling }
     }
 
-    fn part_grid(&self) -> Grid {
-        Grid::blocks(self.groups * self.parts * self.channels.div_ceil(self.lanes * self.across))
+    fn partial_grid(&self) -> Grid {
+        Grid::blocks(self.groups * self.parts * self.channels.div_ceil(self.lanes * self.block_width))
     }
 
+    /// `Shape` of `batch_norm.cu`.
     fn shape(&self) -> Result<Plain<[i32; 5]>> {
         Ok(Plain([
             int(self.groups)?,
             int(self.rows)?,
             int(self.channels)?,
             int(self.parts)?,
-            int(self.across)?,
+            int(self.block_width)?,
         ]))
     }
 
@@ -76,15 +88,15 @@ impl Tiling {
 pub(super) fn moments(x: &Array, groups: usize) -> Result<[Array; 2]> {
     let x = floats::dense(x, Order::ChannelsLast)?;
     let tiling = Tiling::new(&x, groups);
-    let new = floats::outputs_beside(&x);
+    let allocate = floats::outputs_beside(&x);
     let Tiling { channels, lanes, .. } = tiling;
-    let parts = new(&[groups, channels, tiling.parts, 3])?;
+    let parts = allocate(&[groups, channels, tiling.parts, 3])?;
     let shape = tiling.shape()?;
-    let mean = new(&[groups, channels])?;
-    let variance = new(&[groups, channels])?;
+    let mean = allocate(&[groups, channels])?;
+    let variance = allocate(&[groups, channels])?;
     // SAFETY: `x` is dense and aligned, and the other arrays have the shapes that the kernels index.
     unsafe {
-        MODULE.launch(&for_lanes("moment_parts", lanes), tiling.part_grid(), &[&parts, &x, &shape])?;
+        MODULE.launch(&for_lanes("moment_parts", lanes), tiling.partial_grid(), &[&parts, &x, &shape])?;
         MODULE.launch(
             "finish_moments",
             Grid::threads(32 * mean.numel()),
@@ -97,7 +109,7 @@ pub(super) fn moments(x: &Array, groups: usize) -> Result<[Array; 2]> {
 pub(super) fn track(running: [&mut Array; 3], [mean, variance]: [&Array; 2], blend: Blend) -> Result<()> {
     let [running_mean, running_variance, batches] = running;
     let [groups, channels] = mean.dims();
-    let Blend { kept, shares: [mean_share, variance_share] } = blend;
+    let Blend { kept, shares: [mean_weight, variance_weight] } = blend;
     let arguments: &[&dyn Argument] = &[
         running_mean,
         running_variance,
@@ -107,32 +119,38 @@ pub(super) fn track(running: [&mut Array; 3], [mean, variance]: [&Array; 2], ble
         &groups,
         &channels,
         &kept,
-        &mean_share,
-        &variance_share,
+        &mean_weight,
+        &variance_weight,
     ];
     // SAFETY: all are dense, and the running ones are writable.
     unsafe { MODULE.launch("track", Grid::threads(channels.max(1)), arguments) }
 }
 
-/// The kernels' view of a norm, and the arrays that it points into.
-fn for_kernel(norm: &BatchNorm) -> Result<(Plain<Norm>, [Array; 4])> {
+/// The kernels' argument, and the arrays that it points into, which must outlive the launch.
+fn to_kernel_norm(norm: &BatchNorm) -> Result<(Plain<Norm>, [Array; 4])> {
     let arrays = floats::row_major([&norm.mean, &norm.variance, &norm.weight, &norm.bias])?;
     let [mean, variance, weight, bias] = arrays.each_ref().map(Array::address);
-    let addresses = [mean?, variance?, weight?, bias?];
-    Ok((
-        Plain(Norm { mean_variance_weight_bias: addresses, eps: norm.eps as f32, slope: norm.slope as f32 }),
-        arrays,
-    ))
+    let kernel_norm = Norm {
+        mean: mean?,
+        variance: variance?,
+        weight: weight?,
+        bias: bias?,
+        eps: norm.eps as f32,
+        slope: norm.slope as f32,
+    };
+    Ok((Plain(kernel_norm), arrays))
 }
 
 pub(super) fn forward(norm: &BatchNorm, x: &Array) -> Result<Array> {
     let x = floats::dense(x, Order::ChannelsLast)?;
     let tiling = Tiling::new(&x, norm.groups());
     let y = floats::output_beside(&x, x.shape(), Order::ChannelsLast)?;
-    let (numbers, _alive) = for_kernel(norm)?;
+    let (kernel_norm, _keep_alive) = to_kernel_norm(norm)?;
     let (grid, elements) = tiling.elements(&x)?;
     // SAFETY: all are dense and aligned.
-    unsafe { MODULE.launch(&for_lanes("normalise", tiling.lanes), grid, &[&y, &x, &numbers, &elements])? };
+    unsafe {
+        MODULE.launch(&for_lanes("normalise", tiling.lanes), grid, &[&y, &x, &kernel_norm, &elements])?
+    };
     Ok(y)
 }
 
@@ -140,23 +158,23 @@ pub(super) fn backward(norm: &BatchNorm, x: &Array, upstream: &Array) -> Result<
     let x = floats::dense(x, Order::ChannelsLast)?;
     let upstream = floats::dense(upstream, Order::ChannelsLast)?;
     let tiling = Tiling::new(&x, norm.groups());
-    let new = floats::outputs_beside(&x);
+    let allocate = floats::outputs_beside(&x);
     let Tiling { groups, channels, lanes, .. } = tiling;
-    let parts = new(&[groups, channels, tiling.parts, 2])?;
-    let totals = new(&[groups, channels, 2])?;
+    let parts = allocate(&[groups, channels, tiling.parts, 2])?;
+    let totals = allocate(&[groups, channels, 2])?;
     let dx = floats::output_beside(&x, x.shape(), Order::ChannelsLast)?;
-    let d_weight = new(&[channels])?;
-    let d_bias = new(&[channels])?;
-    let (numbers, _alive) = for_kernel(norm)?;
+    let d_weight = allocate(&[channels])?;
+    let d_bias = allocate(&[channels])?;
+    let (kernel_norm, _keep_alive) = to_kernel_norm(norm)?;
     let (grid, elements) = tiling.elements(&x)?;
     let shape = tiling.shape()?;
-    let share = if norm.own_statistics { 1.0 / tiling.rows as f64 } else { 0.0 };
+    let inverse_count = if norm.own_statistics { 1.0 / tiling.rows as f64 } else { 0.0 };
     // SAFETY: all are dense and aligned, with the shapes that the kernels index.
     unsafe {
         MODULE.launch(
             &for_lanes("gradient_parts", lanes),
-            tiling.part_grid(),
-            &[&parts, &x, &upstream, &numbers, &shape],
+            tiling.partial_grid(),
+            &[&parts, &x, &upstream, &kernel_norm, &shape],
         )?;
         MODULE.launch(
             "finish_gradients",
@@ -166,7 +184,7 @@ pub(super) fn backward(norm: &BatchNorm, x: &Array, upstream: &Array) -> Result<
         MODULE.launch(
             &for_lanes("input_gradient", lanes),
             grid,
-            &[&dx, &x, &upstream, &totals, &numbers, &elements, &share],
+            &[&dx, &x, &upstream, &totals, &kernel_norm, &elements, &inverse_count],
         )?;
     }
     Ok([dx, d_weight, d_bias])

@@ -1,11 +1,14 @@
-//! Batch normalisation of `[batch, channels, ..]`, with a leaky ReLU and an average pool fused behind it.
+//! Batch and instance normalisation of `[batch, channels, ..]`, fused with a following leaky ReLU and average
+//! pool.
 //!
-//! Statistics are `[groups, channels]`: one group for the whole batch, or one for each sample.
+//! The fast kernels work channels-last. Statistics are `[groups, channels]`, with one group for the whole
+//! batch (batch norm) or one for each sample (instance norm). The backward kernel needs the input and the
+//! [`BatchNorm`] of the forward pass, and recomputes the pre-activation from them.
 
 mod cpu;
 #[cfg(feature = "cuda")]
 mod cuda;
-mod pooled;
+
 mod reference;
 
 use super::Path;
@@ -25,25 +28,27 @@ pub(crate) fn moments(x: &Array, groups: usize) -> Result<[Array; 2]> {
     cast_all(moments?, x.dtype().widened())
 }
 
-/// How running statistics take in new ones: `running * kept + share * (the sum over groups)`.
+/// The moving average of the running statistics: `running = running * kept + share * (the sum over groups)`.
 #[derive(Clone, Copy)]
 pub(crate) struct Blend {
+    /// `1 - momentum`.
     pub kept: f64,
-    /// For the mean and the variance.
+    /// The weights of the new mean and the new variance.
     pub shares: [f64; 2],
 }
 
-/// Blends new [`moments`] into the running mean and variance, and counts the batch. All three are writable.
+/// Updates the running mean and variance with new [`moments`], and increments the batch count. All three are
+/// writable.
 pub(crate) fn track(
     [mean, variance, batches]: [&mut Array; 3],
     new: [&Array; 2],
     blend: Blend,
 ) -> Result<()> {
     if mean.dtype() != new[0].dtype() {
-        let [mut wide_mean, mut wide_variance] = cast_all([mean.clone(), variance.clone()], new[0].dtype())?;
-        track([&mut wide_mean, &mut wide_variance, batches], new, blend)?;
-        assign(mean, &cast(&wide_mean, mean.dtype())?)?;
-        return assign(variance, &cast(&wide_variance, variance.dtype())?);
+        let [mut f32_mean, mut f32_variance] = cast_all([mean.clone(), variance.clone()], new[0].dtype())?;
+        track([&mut f32_mean, &mut f32_variance, batches], new, blend)?;
+        assign(mean, &cast(&f32_mean, mean.dtype())?)?;
+        return assign(variance, &cast(&f32_variance, variance.dtype())?);
     }
     match mean.device() {
         Device::Cpu => reference::track([mean, variance, batches], new, blend),
@@ -52,7 +57,7 @@ pub(crate) fn track(
     }
 }
 
-/// `rectify((x - mean) / sqrt(variance + eps) * weight + bias)`.
+/// `avg_pool(leaky_relu((x - mean) / sqrt(variance + eps) * weight + bias))`.
 #[derive(Clone)]
 pub(crate) struct BatchNorm {
     pub mean: Array,
@@ -60,9 +65,9 @@ pub(crate) struct BatchNorm {
     pub weight: Array,
     pub bias: Array,
     pub eps: f64,
-    /// What multiplies negative results: 1 for no activation.
+    /// The leaky ReLU's negative slope; 1 for no activation.
     pub slope: f64,
-    /// The side of the windows, side by side, that the result of an image is averaged over; 1 for none.
+    /// The kernel size and stride of the average pool; 1 for none.
     pub pool: usize,
     /// Whether the statistics are the [`moments`] of `x`, so that gradients pass through them.
     pub own_statistics: bool,
@@ -70,7 +75,7 @@ pub(crate) struct BatchNorm {
 
 impl BatchNorm {
     pub(crate) fn forward(&self, x: &Array) -> Result<Array> {
-        let then_pool = |y: Array| self.windows(x).map_or(Ok(y.clone()), |pool| pool.average(&y));
+        let then_pool = |y: Array| self.unfused_pool(x).map_or(Ok(y.clone()), |pool| pool.average(&y));
         let y = match Path::of(&[x]) {
             Path::Reference => reference::forward(self, x).and_then(then_pool),
             Path::Cpu => cpu::forward(self, x),
@@ -80,21 +85,21 @@ impl BatchNorm {
         cast(&y?, x.dtype())
     }
 
-    /// The gradients of `x`, the weight and the bias. The activation's gate is recomputed, not saved.
+    /// The gradients of `x`, the weight and the bias.
     pub(crate) fn backward(&self, x: &Array, upstream: &Array) -> Result<[Array; 3]> {
-        let unpooled =
-            || self.windows(x).map_or(Ok(upstream.clone()), |pool| pool.average_backward(upstream));
+        let upstream_before_pool =
+            || self.unfused_pool(x).map_or(Ok(upstream.clone()), |pool| pool.average_backward(upstream));
         let gradients = match Path::of(&[x]) {
-            Path::Reference => reference::backward(self, x, &unpooled()?),
+            Path::Reference => reference::backward(self, x, &upstream_before_pool()?),
             Path::Cpu => cpu::backward(self, x, upstream),
             #[cfg(feature = "cuda")]
-            Path::Cuda => cuda::backward(self, x, &unpooled()?),
+            Path::Cuda => cuda::backward(self, x, &upstream_before_pool()?),
         };
         cast_all(gradients?, x.dtype())
     }
 
     /// The pool as a kernel of its own, for the paths that do not fuse it.
-    fn windows(&self, x: &Array) -> Option<Pool> {
+    fn unfused_pool(&self, x: &Array) -> Option<Pool> {
         let windows = Windows::Sliding { kernel: self.pool, stride: self.pool, padding: 0 };
         let axis = |input| Axis { input, output: input / self.pool, windows };
         (self.pool > 1).then(|| Pool { axes: [axis(x.shape()[2]), axis(x.shape()[3])] })

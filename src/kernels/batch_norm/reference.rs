@@ -2,7 +2,7 @@ use super::{BatchNorm, Blend};
 use crate::device::Array;
 use crate::error::Result;
 use crate::kernels::copy::{assign, cast};
-use crate::kernels::elementwise::reference::gate;
+use crate::kernels::elementwise::reference::{leaky_relu, leaky_relu_backward};
 use crate::kernels::grid::{Grid, indices};
 
 /// `x` as `[group, sample, channel, position]`.
@@ -24,7 +24,7 @@ fn sums(
 pub(super) fn moments(x: &Array, groups: usize) -> Result<[Array; 2]> {
     let x = grouped(x, groups)?;
     let count = (x.shape[1] * x.shape[3]) as f64;
-    // Measuring from the first element makes the mean of a constant channel exact.
+    // Summing offsets from the first element makes the mean of a constant channel exact.
     let offset = sums(x.shape, |at @ [g, _, c, _]| x[at] - x[[g, 0, c, 0]])?;
     let first = |[g, c]: [usize; 2]| if count > 0.0 { x[[g, 0, c, 0]] } else { f64::NAN };
     let mean = Grid::from_fn(offset.shape, |at| first(at) + offset[at] / count)?;
@@ -38,57 +38,56 @@ pub(super) fn track(
     blend: Blend,
 ) -> Result<()> {
     batches.host_mut::<i64>()[0] += 1;
-    for ((running, new), share) in [mean, variance].into_iter().zip(new).zip(blend.shares) {
+    for ((running, new), new_weight) in [mean, variance].into_iter().zip(new).zip(blend.shares) {
         let old = Grid::read(running)?;
         let new = Grid::read(new)?;
         let sum = |c| (0..new.shape[0]).map(|g| new[[g, c]]).sum::<f64>();
-        let blended = Grid::from_fn(old.shape, |[c]| blend.kept * old[[c]] + share * sum(c))?;
+        let blended = Grid::from_fn(old.shape, |[c]| blend.kept * old[[c]] + new_weight * sum(c))?;
         assign(running, &cast(&blended.finish()?, running.dtype())?)?;
     }
     Ok(())
 }
 
-/// The forward pass with its steps kept.
-struct Steps {
-    deviation: Grid<2>,
+/// The intermediate values of the forward pass. `x_hat` is the normalised input.
+struct Intermediates {
+    std: Grid<2>,
     weight: Grid<1>,
-    standard: Grid<4>,
-    scaled: Grid<4>,
+    x_hat: Grid<4>,
+    pre_activation: Grid<4>,
 }
 
-impl Steps {
+impl Intermediates {
     fn new(norm: &BatchNorm, x: &Array) -> Result<Self> {
         let x = grouped(x, norm.groups())?;
         let mean = Grid::read(&norm.mean)?;
         let variance = Grid::read(&norm.variance)?;
         let weight = Grid::read(&norm.weight)?;
         let bias = Grid::read(&norm.bias)?;
-        let deviation = Grid::from_fn(variance.shape, |at| (variance[at] + norm.eps).sqrt())?;
-        let standard =
-            Grid::from_fn(x.shape, |at @ [g, _, c, _]| (x[at] - mean[[g, c]]) / deviation[[g, c]])?;
-        let scaled = Grid::from_fn(x.shape, |at @ [_, _, c, _]| standard[at] * weight[[c]] + bias[[c]])?;
-        Ok(Self { deviation, weight, standard, scaled })
+        let std = Grid::from_fn(variance.shape, |at| (variance[at] + norm.eps).sqrt())?;
+        let x_hat = Grid::from_fn(x.shape, |at @ [g, _, c, _]| (x[at] - mean[[g, c]]) / std[[g, c]])?;
+        let pre_activation = Grid::from_fn(x.shape, |at @ [_, _, c, _]| x_hat[at] * weight[[c]] + bias[[c]])?;
+        Ok(Self { std, weight, x_hat, pre_activation })
     }
 }
 
 pub(super) fn forward(norm: &BatchNorm, x: &Array) -> Result<Array> {
-    let Steps { scaled, .. } = Steps::new(norm, x)?;
-    Grid::from_fn(scaled.shape, |at| gate(scaled[at], scaled[at], norm.slope))?.finish_as(x.shape())
+    let Intermediates { pre_activation, .. } = Intermediates::new(norm, x)?;
+    Grid::from_fn(pre_activation.shape, |at| leaky_relu(pre_activation[at], norm.slope))?.finish_as(x.shape())
 }
 
 pub(super) fn backward(norm: &BatchNorm, x: &Array, upstream: &Array) -> Result<[Array; 3]> {
-    let Steps { deviation, weight, standard, scaled } = Steps::new(norm, x)?;
+    let Intermediates { std, weight, x_hat, pre_activation } = Intermediates::new(norm, x)?;
     let upstream = grouped(upstream, norm.groups())?;
-    let shape @ [groups, samples, channels, positions] = scaled.shape;
-    let gated = Grid::from_fn(shape, |at| gate(upstream[at], scaled[at], norm.slope))?;
-    let plain = sums(shape, |at| gated[at])?;
-    let weighted = sums(shape, |at| gated[at] * standard[at])?;
-    let share = if norm.own_statistics { 1.0 / (samples * positions) as f64 } else { 0.0 };
+    let shape @ [groups, samples, channels, positions] = pre_activation.shape;
+    let dy = Grid::from_fn(shape, |at| leaky_relu_backward(upstream[at], pre_activation[at], norm.slope))?;
+    let sum_dy = sums(shape, |at| dy[at])?;
+    let sum_dy_x_hat = sums(shape, |at| dy[at] * x_hat[at])?;
+    let inverse_count = if norm.own_statistics { 1.0 / (samples * positions) as f64 } else { 0.0 };
     let dx = Grid::from_fn(shape, |at @ [g, _, c, _]| {
-        (gated[at] - share * (plain[[g, c]] + standard[at] * weighted[[g, c]])) * weight[[c]]
-            / deviation[[g, c]]
+        let through_statistics = inverse_count * (sum_dy[[g, c]] + x_hat[at] * sum_dy_x_hat[[g, c]]);
+        (dy[at] - through_statistics) * weight[[c]] / std[[g, c]]
     })?;
     let total =
         |sums: &Grid<2>| Grid::from_fn([channels], |[c]| (0..groups).map(|g| sums[[g, c]]).sum())?.finish();
-    Ok([dx.finish_as(x.shape())?, total(&weighted)?, total(&plain)?])
+    Ok([dx.finish_as(x.shape())?, total(&sum_dy_x_hat)?, total(&sum_dy)?])
 }

@@ -24,8 +24,8 @@ pub(super) fn convert(out: &mut Array, x: &Array) {
     });
 }
 
-pub(super) fn write_part(out: &mut Array, place: &Layout, x: &Array, order: Order) {
-    let walk = Walk::new([place, x.layout()], order);
+pub(super) fn write_part(out: &mut Array, destination: &Layout, x: &Array, order: Order) {
+    let walk = Walk::new([destination, x.layout()], order);
     match x.dtype().size() {
         1 => write_runs::<u8>(out.host_mut(), x.host_buffer(), &walk, x.numel()),
         2 => write_runs::<u16>(out.host_mut(), x.host_buffer(), &walk, x.numel()),
@@ -34,13 +34,15 @@ pub(super) fn write_part(out: &mut Array, place: &Layout, x: &Array, order: Orde
     }
 }
 
+/// Copies run by run, where a run is a stretch of the walk's innermost axis.
 fn write_runs<T: Pod + Send + Sync>(out: &mut [T], source: &[T], walk: &Walk<2>, count: usize) {
     let out = Scattered::new(out);
     let [out_step, step] = walk.steps();
     threads::for_each((0..count).step_by(TASK_ELEMENTS), |first| {
         walk.for_each_run(first..count.min(first + TASK_ELEMENTS), |[to, from], len| {
-            // SAFETY: the place is a slice of a dense array, walked in that array's order. So the runs
-            // follow one another in memory, and no two overlap, even with the gaps inside them.
+            // SAFETY: the destination is a slice of a dense array, traversed in that array's order. So the
+            // runs follow one another in memory and never overlap, even counting the gaps between a run's
+            // elements.
             let run = unsafe { out.part(to, (len - 1) * out_step as usize + 1) };
             if out_step == 1 {
                 read_run(run, source, from, step);
@@ -53,7 +55,7 @@ fn write_runs<T: Pod + Send + Sync>(out: &mut [T], source: &[T], walk: &Walk<2>,
     });
 }
 
-/// Fills `out` with the elements that `walk` visits in `source`, from the one numbered `first`.
+/// Fills `out` with the elements that `walk` visits in `source`, starting at its element `first`.
 pub(in crate::kernels) fn gather(out: &mut [f32], source: &[f32], walk: &Walk<1>, first: usize) {
     let [step] = walk.steps();
     let mut filled = 0;

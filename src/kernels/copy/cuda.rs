@@ -39,10 +39,17 @@ pub(super) fn convert(out: &mut Array, x: &Array) -> Result<()> {
     }
 }
 
-pub(super) fn write_part(out: &mut Array, place: &Layout, x: &Array, order: Order) -> Result<()> {
-    let place = out.view(*place);
-    let size = x.dtype().size();
-    let (views, lanes) = Strided::new([&place, x], order, 16 / size)?;
+pub(super) fn write_part(out: &mut Array, destination: &Layout, x: &Array, order: Order) -> Result<()> {
+    let destination = out.view(*destination);
+    let element_size = x.dtype().size();
+    // A thread moves up to 16 bytes in one access.
+    let (views, lanes) = Strided::new([&destination, x], order, 16 / element_size)?;
     // SAFETY: the walk is that of these two views.
-    unsafe { MODULE.launch("copy", views.grid(), &[&place, x, &Plain(views), &size, &(lanes * size)]) }
+    unsafe {
+        MODULE.launch(
+            "copy",
+            views.grid(),
+            &[&destination, x, &Plain(views), &element_size, &(lanes * element_size)],
+        )
+    }
 }

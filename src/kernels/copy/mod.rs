@@ -1,4 +1,7 @@
-//! Moving elements without arithmetic: fills, strided copies, casts and concatenation. Any dtype.
+//! Moving elements without arithmetic: fills, strided copies, casts, transfers and concatenation.
+//!
+//! Sources may have any dtype and any strides, and results are dense. There is no reference kernel and no
+//! backward kernel: the gradient of a copy is another copy.
 
 mod cpu;
 #[cfg(feature = "cuda")]
@@ -16,13 +19,14 @@ pub(crate) fn full(shape: &[usize], order: Order, value: f64, options: TensorOpt
         Device::Cpu => cpu::fill(&mut out, value),
         #[cfg(feature = "cuda")]
         Device::Cuda(_) => {
-            cuda::fill(&mut out, full(&[], Order::RowMajor, value, options.dtype.into())?.host())?
+            let element = full(&[], Order::RowMajor, value, options.dtype.into())?;
+            cuda::fill(&mut out, element.host())?
         }
     }
     Ok(out)
 }
 
-/// The whole numbers from 0 up to `end`, as `i64`.
+/// The integers `0..end`, as `i64`.
 pub(crate) fn arange(end: usize, device: Device) -> Result<Array> {
     let mut out = Array::empty(&[end], Order::RowMajor, (DType::I64, device))?;
     match device {
@@ -76,11 +80,12 @@ pub(super) fn cast_all<const N: usize>(mut arrays: [Array; N], dtype: DType) -> 
 
 /// `x` on `device`, with its axes in the same order in memory.
 pub(crate) fn transfer(x: &Array, device: Device) -> Result<Array> {
+    if x.device() == device {
+        return Ok(x.clone());
+    }
     let order = x.layout().order();
-    let (x, mut out) = match x.device() == device {
-        true => return Ok(x.clone()),
-        false => (arrange(x, order)?, Array::empty(x.shape(), order, (x.dtype(), device))?),
-    };
+    let x = arrange(x, order)?;
+    let mut out = Array::empty(x.shape(), order, (x.dtype(), device))?;
     match (x.device(), device) {
         (Device::Cpu, Device::Cpu) => assign(&mut out, &x)?,
         #[cfg(feature = "cuda")]
@@ -95,26 +100,29 @@ pub(crate) fn transfer(x: &Array, device: Device) -> Result<Array> {
     Ok(out)
 }
 
-/// `parts` one after the other along `axis`, which gives `shape`.
+/// Concatenates `parts` along `axis` into an array of `shape`. It takes the memory order of the largest part
+/// that is not broadcast.
 pub(crate) fn concatenate(parts: &[&Array], axis: usize, shape: &[usize]) -> Result<Array> {
-    let own_layouts = parts.iter().map(|part| part.layout()).filter(|layout| !layout.is_broadcast());
-    let order = own_layouts.max_by_key(|layout| layout.numel()).map_or(Order::RowMajor, Layout::order);
+    let unbroadcast_layouts = parts.iter().map(|part| part.layout()).filter(|layout| !layout.is_broadcast());
+    let order =
+        unbroadcast_layouts.max_by_key(|layout| layout.numel()).map_or(Order::RowMajor, Layout::order);
     let mut out = Array::empty(shape, order, parts[0].options())?;
     let mut start = 0;
     for part in parts {
-        let place = out.layout().narrow(axis, start, part.shape()[axis]);
-        write_part(&mut out, &place, part, order)?;
+        let destination = out.layout().narrow(axis, start, part.shape()[axis]);
+        write_part(&mut out, &destination, part, order)?;
         start += part.shape()[axis];
     }
     Ok(out)
 }
 
-/// Copies `x` to `place`, which is all or a slice of `out`, itself dense in `order`.
-pub(super) fn write_part(out: &mut Array, place: &Layout, x: &Array, order: Order) -> Result<()> {
+/// Copies `x` into `destination`, which is the layout of `out` or of a slice of it. `out` is dense in
+/// `order`.
+pub(super) fn write_part(out: &mut Array, destination: &Layout, x: &Array, order: Order) -> Result<()> {
     match x.device() {
-        Device::Cpu => cpu::write_part(out, place, x, order),
+        Device::Cpu => cpu::write_part(out, destination, x, order),
         #[cfg(feature = "cuda")]
-        Device::Cuda(_) => cuda::write_part(out, place, x, order)?,
+        Device::Cuda(_) => cuda::write_part(out, destination, x, order)?,
     }
     Ok(())
 }

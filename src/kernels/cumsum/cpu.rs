@@ -7,7 +7,7 @@ pub(super) fn cumsum(x: &Array) -> Result<Array> {
     let [_, len] = x.dims();
     threads::for_each_chunk(sums.floats_mut(), len * rows_per_task(len), |start, sums| {
         for (sums, x) in sums.chunks_mut(len).zip(x.floats()[start..].chunks(len)) {
-            // In `f32`, a long line's sum would stop growing.
+            // Accumulated in `f64`: a large `f32` sum would round small terms away.
             let mut sum = 0.0;
             for (slot, &x) in sums.iter_mut().zip(x) {
                 sum += f64::from(x);

@@ -1,11 +1,14 @@
-// Running sums, with a warp for each line. It sums 32 elements among its lanes, and carries their total on.
+// Cumulative sums, with one warp per line. The warp scans 32 elements at a time with shuffles, and carries
+// their total into the next 32.
 #include "../common.cuh"
 
 template <class T, class Carry>
-INLINE void running_sums(T* sums, const T* x, int lines, int len) {
-    int line = thread_number() / WARP, lane = threadIdx.x % WARP;
+INLINE void warp_scan(T* sums, const T* x, int lines, int len) {
+    int line = thread_number() / WARP;
+    int lane = threadIdx.x % WARP;
     if (line >= lines) return;
-    sums += line * len, x += line * len;
+    sums += line * len;
+    x += line * len;
     Carry carry = 0;
     for (int first = 0; first < len; first += WARP) {
         T sum = first + lane < len ? x[first + lane] : 0;
@@ -18,11 +21,11 @@ INLINE void running_sums(T* sums, const T* x, int lines, int len) {
     }
 }
 
-// In `float`, a long line's carry would stop growing.
+// The carry is a `double`: a large `float` would round small terms away.
 KERNEL cumsum_floats(float* sums, const float* x, int lines, int len) {
-    running_sums<float, double>(sums, x, lines, len);
+    warp_scan<float, double>(sums, x, lines, len);
 }
 
 KERNEL cumsum_integers(u64* sums, const u64* x, int lines, int len) {
-    running_sums<u64, u64>(sums, x, lines, len);
+    warp_scan<u64, u64>(sums, x, lines, len);
 }

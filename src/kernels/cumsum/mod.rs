@@ -1,4 +1,7 @@
-//! Running sums along an axis.
+//! Cumulative sums (inclusive prefix sums) along an axis.
+//!
+//! The kernels see a row-major `[lines, len]` matrix: see [`Lines`]. There is no backward kernel, since the
+//! gradient is a cumulative sum in the opposite direction.
 
 mod cpu;
 #[cfg(feature = "cuda")]
@@ -21,5 +24,6 @@ pub(crate) fn cumsum(x: &Array, axis: usize) -> Result<Array> {
         #[cfg(feature = "cuda")]
         Path::Cuda => cuda::cumsum(&matrix),
     };
-    lines.restore(sums?, if x.dtype().is_float() { x.dtype() } else { matrix.dtype() })
+    let dtype = if x.dtype().is_float() { x.dtype() } else { matrix.dtype() };
+    lines.restore(sums?, dtype)
 }

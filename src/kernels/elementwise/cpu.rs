@@ -1,5 +1,5 @@
-//! Operands that lie as the result does are read in place. Others are gathered, a block at a time, into
-//! scratch memory that stays in the first-level cache. So the arithmetic only ever sees plain slices.
+//! An operand that is dense in the result's order is read in place. Any other is gathered, a block at a time,
+//! into scratch memory that stays in the L1 cache. So the arithmetic only ever sees contiguous slices.
 
 use super::{Binary, Unary, broadcast, result_order};
 use crate::device::simd::*;
@@ -31,20 +31,16 @@ pub(super) fn binary(function: Binary, a: &Array, b: &Array, shape: &[usize]) ->
 }
 
 pub(super) fn select(condition: &Array, a: &Array, b: &Array, shape: &[usize]) -> Result<Array> {
-    let whole = |x: &Array| cast(x, DType::F32).map(|x| broadcast(&x, shape));
-    let condition = whole(condition)?;
-    let a = whole(a)?;
-    let b = whole(b)?;
+    let expand = |x: &Array| cast(x, DType::F32).map(|x| broadcast(&x, shape));
+    let condition = expand(condition)?;
+    let a = expand(a)?;
+    let b = expand(b)?;
     let order = result_order(&a, &b);
     let mut y = floats::output(shape, order)?;
     for_each_block(y.floats_mut(), [&condition, &a, &b], order, |y, [condition, a, b]| {
         vectorized!(|simd| for at in vector_starts(simd, y.len()) {
-            store(
-                simd,
-                y,
-                at,
-                load(simd, condition, at).simd_eq(0.0).select(load(simd, b, at), load(simd, a, at)),
-            );
+            let is_false = load(simd, condition, at).simd_eq(0.0);
+            store(simd, y, at, is_false.select(load(simd, b, at), load(simd, a, at)));
         });
     });
     Ok(y)
@@ -56,6 +52,7 @@ pub(super) fn accumulate(total: &mut Array, x: &Array, order: Order) {
     });
 }
 
+/// Calls `work` in parallel on each block of `out`, with the matching elements of every operand.
 fn for_each_block<const N: usize>(
     out: &mut [f32],
     operands: [&Array; N],
@@ -67,12 +64,12 @@ fn for_each_block<const N: usize>(
         threads::with_scratch(N * BLOCK, |scratch| {
             for (out, start) in out.chunks_mut(BLOCK).zip((task_start..).step_by(BLOCK)) {
                 let mut blocks: [&[f32]; N] = [&[]; N];
-                for (operand, spare) in scratch.chunks_mut(BLOCK).enumerate() {
+                for (operand, buffer) in scratch.chunks_mut(BLOCK).enumerate() {
                     blocks[operand] = match &walks[operand] {
                         None => &operands[operand].floats()[start..][..out.len()],
                         Some(walk) => {
-                            gather(&mut spare[..out.len()], operands[operand].host_buffer(), walk, start);
-                            &spare[..out.len()]
+                            gather(&mut buffer[..out.len()], operands[operand].host_buffer(), walk, start);
+                            &buffer[..out.len()]
                         }
                     };
                 }
@@ -84,7 +81,7 @@ fn for_each_block<const N: usize>(
 
 #[inline(always)]
 fn unary_block<S: Simd>(simd: S, function: Unary, y: &mut [f32], values: &[f32]) {
-    macro_rules! each {
+    macro_rules! map_vectors {
         ($x:ident => $result:expr) => {
             for start in vector_starts(simd, y.len()) {
                 let $x = load(simd, values, start);
@@ -95,37 +92,37 @@ fn unary_block<S: Simd>(simd: S, function: Unary, y: &mut [f32], values: &[f32])
     let zero = splat(simd, 0.0);
     let one = splat(simd, 1.0);
     match function {
-        Unary::Neg => each!(x => -x),
-        Unary::Abs => each!(x => x.abs()),
-        Unary::Sign => each!(x => x.simd_gt(zero).select(one, x.simd_lt(zero).select(-one, zero))),
-        Unary::Exp => each!(x => math::exp(simd, x)),
-        Unary::Log => each!(x => math::ln(simd, x)),
-        Unary::Sqrt => each!(x => x.sqrt()),
-        Unary::Tanh => each!(x => math::tanh(simd, x)),
-        Unary::Sigmoid => each!(x => math::sigmoid(simd, x)),
-        Unary::Silu => each!(x => x * math::sigmoid(simd, x)),
-        Unary::Softplus => each!(x => math::softplus(simd, x)),
-        Unary::Gelu => each!(x => x * math::normal(simd, x)[0]),
-        Unary::GeluDerivative => each!(x => {
-            let [distribution, density] = math::normal(simd, x);
-            x.mul_add(density, distribution)
+        Unary::Neg => map_vectors!(x => -x),
+        Unary::Abs => map_vectors!(x => x.abs()),
+        Unary::Sign => map_vectors!(x => x.simd_gt(zero).select(one, x.simd_lt(zero).select(-one, zero))),
+        Unary::Exp => map_vectors!(x => math::exp(simd, x)),
+        Unary::Log => map_vectors!(x => math::ln(simd, x)),
+        Unary::Sqrt => map_vectors!(x => x.sqrt()),
+        Unary::Tanh => map_vectors!(x => math::tanh(simd, x)),
+        Unary::Sigmoid => map_vectors!(x => math::sigmoid(simd, x)),
+        Unary::Silu => map_vectors!(x => x * math::sigmoid(simd, x)),
+        Unary::Softplus => map_vectors!(x => math::softplus(simd, x)),
+        Unary::Gelu => map_vectors!(x => x * math::normal(simd, x)[0]),
+        Unary::GeluDerivative => map_vectors!(x => {
+            let [cdf, pdf] = math::normal(simd, x);
+            x.mul_add(pdf, cdf)
         }),
         Unary::Sin => y.iter_mut().zip(values).for_each(|(y, x)| *y = x.sin()),
         Unary::Cos => y.iter_mut().zip(values).for_each(|(y, x)| *y = x.cos()),
-        Unary::LeakyRelu(slope) => each!(x => math::rectify(simd, x, slope as f32)),
-        Unary::AddScalar(number) => each!(x => x + number as f32),
-        Unary::MultiplyBy(number) => each!(x => x * number as f32),
-        Unary::DivideBy(number) => each!(x => x / number as f32),
-        Unary::ReverseDivide(number) => each!(x => splat(simd, number as f32) / x),
+        Unary::LeakyRelu(slope) => map_vectors!(x => math::rectify(simd, x, slope as f32)),
+        Unary::AddScalar(scalar) => map_vectors!(x => x + scalar as f32),
+        Unary::MultiplyBy(scalar) => map_vectors!(x => x * scalar as f32),
+        Unary::DivideBy(scalar) => map_vectors!(x => x / scalar as f32),
+        Unary::ReverseDivide(scalar) => map_vectors!(x => splat(simd, scalar as f32) / x),
         Unary::Pow(1.0) => y.copy_from_slice(values),
-        Unary::Pow(2.0) => each!(x => x * x),
+        Unary::Pow(2.0) => map_vectors!(x => x * x),
         Unary::Pow(exponent) => y.iter_mut().zip(values).for_each(|(y, x)| *y = x.powf(exponent as f32)),
     }
 }
 
 #[inline(always)]
 fn binary_block<S: Simd>(simd: S, function: Binary, y: &mut [f32], left: &[f32], right: &[f32]) {
-    macro_rules! each {
+    macro_rules! map_vectors {
         ($a:ident, $b:ident => $result:expr) => {
             for start in vector_starts(simd, y.len()) {
                 let $a = load(simd, left, start);
@@ -137,16 +134,17 @@ fn binary_block<S: Simd>(simd: S, function: Binary, y: &mut [f32], left: &[f32],
     let zero = splat(simd, 0.0);
     let one = splat(simd, 1.0);
     match function {
-        Binary::Add => each!(a, b => a + b),
-        Binary::Sub => each!(a, b => a - b),
-        Binary::Mul => each!(a, b => a * b),
-        Binary::Div => each!(a, b => a / b),
-        Binary::LeakyReluBackward(slope) => each!(a, b => math::gate(simd, a, b, slope as f32)),
-        Binary::Equal => each!(a, b => a.simd_eq(b).select(one, zero)),
-        Binary::NotEqual => each!(a, b => a.simd_eq(b).select(zero, one)),
-        Binary::Less => each!(a, b => a.simd_lt(b).select(one, zero)),
-        Binary::LessEqual => each!(a, b => a.simd_le(b).select(one, zero)),
-        Binary::Max => each!(a, b => a.simd_eq(a).select(a.simd_gt(b).select(a, b), a)),
-        Binary::Min => each!(a, b => a.simd_eq(a).select(a.simd_lt(b).select(a, b), a)),
+        Binary::Add => map_vectors!(a, b => a + b),
+        Binary::Sub => map_vectors!(a, b => a - b),
+        Binary::Mul => map_vectors!(a, b => a * b),
+        Binary::Div => map_vectors!(a, b => a / b),
+        Binary::LeakyReluBackward(slope) => map_vectors!(a, b => math::gate(simd, a, b, slope as f32)),
+        Binary::Equal => map_vectors!(a, b => a.simd_eq(b).select(one, zero)),
+        Binary::NotEqual => map_vectors!(a, b => a.simd_eq(b).select(zero, one)),
+        Binary::Less => map_vectors!(a, b => a.simd_lt(b).select(one, zero)),
+        Binary::LessEqual => map_vectors!(a, b => a.simd_le(b).select(one, zero)),
+        // `a == a` is false only for a NaN, which is then the result.
+        Binary::Max => map_vectors!(a, b => a.simd_eq(a).select(a.simd_gt(b).select(a, b), a)),
+        Binary::Min => map_vectors!(a, b => a.simd_eq(a).select(a.simd_lt(b).select(a, b), a)),
     }
 }

@@ -9,8 +9,8 @@ use crate::kernels::strided::Strided;
 static MODULE: Module = Module(include_str!("elementwise.ptx"));
 
 impl Unary {
-    /// The kernel's number for the function, and the function's own number.
-    fn code(self) -> (usize, f64) {
+    /// The function's value in `enum Unary` of `elementwise.cu`, and its scalar argument.
+    fn opcode(self) -> (usize, f64) {
         match self {
             Self::Neg => (0, 0.0),
             Self::Abs => (1, 0.0),
@@ -24,10 +24,10 @@ impl Unary {
             Self::Softplus => (9, 0.0),
             Self::LeakyRelu(slope) => (10, slope),
             Self::Pow(exponent) => (11, exponent),
-            Self::AddScalar(number) => (12, number),
-            Self::MultiplyBy(number) => (13, number),
-            Self::DivideBy(number) => (14, number),
-            Self::ReverseDivide(number) => (15, number),
+            Self::AddScalar(scalar) => (12, scalar),
+            Self::MultiplyBy(scalar) => (13, scalar),
+            Self::DivideBy(scalar) => (14, scalar),
+            Self::ReverseDivide(scalar) => (15, scalar),
             Self::Gelu => (16, 0.0),
             Self::GeluDerivative => (17, 0.0),
             Self::Sin => (18, 0.0),
@@ -37,7 +37,8 @@ impl Unary {
 }
 
 impl Binary {
-    fn code(self) -> (usize, f64) {
+    /// The function's value in `enum Binary` of `elementwise.cu`, and its scalar argument.
+    fn opcode(self) -> (usize, f64) {
         match self {
             Self::Add => (0, 0.0),
             Self::Sub => (1, 0.0),
@@ -58,31 +59,31 @@ fn widened(x: &Array) -> Result<Array> {
     cast(x, x.dtype().widened())
 }
 
-fn most_lanes(x: &Array) -> usize {
+fn max_lanes(x: &Array) -> usize {
     if x.dtype().is_float() { 4 } else { 1 }
 }
 
 pub(super) fn unary(function: Unary, x: &Array) -> Result<Array> {
-    let x = widened(x)?;
     let order = x.layout().order();
-    let (code, number) = function.code();
+    let x = widened(x)?;
+    let (opcode, scalar) = function.opcode();
     let y = Array::empty(x.shape(), order, x.options())?;
-    let (views, lanes) = Strided::new([&x, &x], order, most_lanes(&x))?;
-    // SAFETY: the walk is that of `x`, and `y` is dense in its order.
+    let (views, lanes) = Strided::new([&x, &x], order, max_lanes(&x))?;
+    // SAFETY: `views` describes `x`, and `y` is dense in its order.
     unsafe {
         match x.dtype().is_float() {
             true if matches!(function, Unary::Sin | Unary::Cos) => {
-                MODULE.launch("periodic", views.grid(), &[&y, &x, &Plain(views), &code, &lanes])
+                MODULE.launch("periodic", views.grid(), &[&y, &x, &Plain(views), &opcode, &lanes])
             }
             true => MODULE.launch(
                 &for_lanes("unary", lanes),
                 views.grid(),
-                &[&y, &x, &Plain(views), &code, &number],
+                &[&y, &x, &Plain(views), &opcode, &scalar],
             ),
             false => MODULE.launch(
                 "unary_integers",
                 views.grid(),
-                &[&y, &x, &Plain(views), &code, &Plain(number as i64)],
+                &[&y, &x, &Plain(views), &opcode, &Plain(scalar as i64)],
             ),
         }?;
     }
@@ -93,18 +94,18 @@ pub(super) fn binary(function: Binary, a: &Array, b: &Array, shape: &[usize]) ->
     let a = broadcast(&widened(a)?, shape);
     let b = broadcast(&widened(b)?, shape);
     let order = result_order(&a, &b);
-    let (code, slope) = function.code();
+    let (opcode, slope) = function.opcode();
     let y = Array::empty(shape, order, a.options())?;
-    let (views, lanes) = Strided::new([&a, &b], order, most_lanes(&a))?;
-    // SAFETY: the walk is that of `a` and `b`, and `y` is dense in its order.
+    let (views, lanes) = Strided::new([&a, &b], order, max_lanes(&a))?;
+    // SAFETY: `views` describes `a` and `b`, and `y` is dense in its order.
     unsafe {
         match a.dtype().is_float() {
             true => MODULE.launch(
                 &for_lanes("binary", lanes),
                 views.grid(),
-                &[&y, &a, &b, &Plain(views), &code, &slope],
+                &[&y, &a, &b, &Plain(views), &opcode, &slope],
             ),
-            false => MODULE.launch("binary_integers", views.grid(), &[&y, &a, &b, &Plain(views), &code]),
+            false => MODULE.launch("binary_integers", views.grid(), &[&y, &a, &b, &Plain(views), &opcode]),
         }?;
     }
     Ok(y)
@@ -117,7 +118,7 @@ pub(super) fn select(condition: &Array, a: &Array, b: &Array, shape: &[usize]) -
     let y = Array::empty(shape, order, a.options())?;
     let (views, _) = Strided::new([&a, &b], order, 1)?;
     let condition = arrange(&broadcast(condition, shape), order)?;
-    // SAFETY: the walk is that of `a` and `b`, and the other two are dense in its order.
+    // SAFETY: `views` describes `a` and `b`, and the other two are dense in its order.
     unsafe {
         MODULE.launch("select", views.grid(), &[&y, &condition, &a, &b, &Plain(views), &a.dtype().size()])?
     };

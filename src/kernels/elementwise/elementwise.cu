@@ -1,7 +1,8 @@
-// Functions of one or two elements. Operands are strided, and the result is dense in the order of the walk.
+// Elementwise functions. Operands are strided, and the result is dense in the order in which `views`
+// iterates.
 #include "../strided.cuh"
 
-// As `code` in cuda.rs numbers them.
+// In the order of `opcode` in cuda.rs.
 enum Unary {
     NEG,
     ABS,
@@ -13,20 +14,20 @@ enum Unary {
     SIGMOID,
     SILU,
     SOFTPLUS,
-    RECTIFY,
+    LEAKY_RELU,
     POW,
-    PLUS,
-    TIMES,
-    OVER,
-    UNDER,
+    ADD_SCALAR,
+    MULTIPLY_BY,
+    DIVIDE_BY,
+    REVERSE_DIVIDE,
     GELU,
-    GELU_SLOPE,
+    GELU_DERIVATIVE,
     SIN,
     COS
 };
-enum Binary { ADD, SUB, MUL, DIV, GATE, EQUAL, NOT_EQUAL, LESS, AT_MOST, MAX, MIN };
+enum Binary { ADD, SUB, MUL, DIV, LEAKY_RELU_BACKWARD, EQUAL, NOT_EQUAL, LESS, LESS_EQUAL, MAX, MIN };
 
-INLINE float apply(Unary function, float x, float number) {
+INLINE float apply(Unary function, float x, float scalar) {
     switch (function) {
         case NEG: return -x;
         case ABS: return fabsf(x);
@@ -38,24 +39,24 @@ INLINE float apply(Unary function, float x, float number) {
         case SIGMOID: return sigmoid(x);
         case SILU: return x * sigmoid(x);
         case SOFTPLUS: return gate(x, x, 0) + log1pf(expf(-fabsf(x)));
-        case RECTIFY: return gate(x, x, number);
-        case POW: return number == 1 ? x : number == 2 ? x * x : powf(x, number);
-        case PLUS: return x + number;
-        case TIMES: return x * number;
-        case OVER: return x / number;
+        case LEAKY_RELU: return gate(x, x, scalar);
+        case POW: return scalar == 1 ? x : scalar == 2 ? x * x : powf(x, scalar);
+        case ADD_SCALAR: return x + scalar;
+        case MULTIPLY_BY: return x * scalar;
+        case DIVIDE_BY: return x / scalar;
         case GELU: return x * normcdff(x);
-        case GELU_SLOPE: return fmaf(x * 0.39894228f, expf(-0.5f * x * x), normcdff(x));
-        default: return number / x;
+        case GELU_DERIVATIVE: return fmaf(x * 0.39894228f, expf(-0.5f * x * x), normcdff(x));
+        default: return scalar / x;
     }
 }
 
 template <class T>
-INLINE T by_order(Binary function, T a, T b) {
+INLINE T compare(Binary function, T a, T b) {
     switch (function) {
         case EQUAL: return a == b;
         case NOT_EQUAL: return a != b;
         case LESS: return a < b;
-        case AT_MOST: return a <= b;
+        case LESS_EQUAL: return a <= b;
         case MAX: return a != a || a > b ? a : b;
         default: return a != a || a < b ? a : b;
     }
@@ -67,27 +68,28 @@ INLINE float apply(Binary function, float a, float b, float slope) {
         case SUB: return a - b;
         case MUL: return a * b;
         case DIV: return a / b;
-        case GATE: return gate(a, b, slope);
-        default: return by_order(function, a, b);
+        case LEAKY_RELU_BACKWARD: return gate(a, b, slope);
+        default: return compare(function, a, b);
     }
 }
 
 template <int N>
-INLINE void unary(float* y, const float* x, const Strided& views, Unary function, float number) {
+INLINE void unary(float* y, const float* x, const Strided& views, Unary function, float scalar) {
     if (thread_number() >= views.count) return;
     auto values = Floats<N>::load(x + views.offsets(thread_number()).x);
-    UNROLLED(lane, N) values[lane] = apply(function, values[lane], number);
+    UNROLLED(lane, N) values[lane] = apply(function, values[lane], scalar);
     values.store(y + thread_number() * N);
 }
-KERNELS_1_AND_4(unary, (float* y, const float* x, Strided views, Unary function, float number),
-                (y, x, views, function, number))
+KERNELS_1_AND_4(unary, (float* y, const float* x, Strided views, Unary function, float scalar),
+                (y, x, views, function, scalar))
 
 template <int N>
 INLINE void binary(float* y, const float* a, const float* b, const Strided& views, Binary function,
                    float slope) {
     if (thread_number() >= views.count) return;
-    int2 at = views.offsets(thread_number());
-    auto left = Floats<N>::load(a + at.x), right = Floats<N>::load(b + at.y);
+    int2 offsets = views.offsets(thread_number());
+    auto left = Floats<N>::load(a + offsets.x);
+    auto right = Floats<N>::load(b + offsets.y);
     UNROLLED(lane, N) left[lane] = apply(function, left[lane], right[lane], slope);
     left.store(y + thread_number() * N);
 }
@@ -96,46 +98,49 @@ KERNELS_1_AND_4(binary,
                 (y, a, b, views, function, slope))
 
 // Integers are unsigned here, so that they wrap.
-KERNEL unary_integers(u64* y, const u64* x, Strided views, Unary function, u64 number) {
+KERNEL unary_integers(u64* y, const u64* x, Strided views, Unary function, u64 scalar) {
     if (thread_number() >= views.count) return;
     u64 value = x[views.offsets(thread_number()).x];
     switch (function) {
         case NEG: value = -value; break;
         case ABS: value = i64(value) < 0 ? -value : value; break;
         case SIGN: value = (i64(value) > 0) - (i64(value) < 0); break;
-        case PLUS: value += number; break;
-        default: value *= number;
+        case ADD_SCALAR: value += scalar; break;
+        default: value *= scalar;
     }
     y[thread_number()] = value;
 }
 
 KERNEL binary_integers(u64* y, const u64* a, const u64* b, Strided views, Binary function) {
     if (thread_number() >= views.count) return;
-    int2 at = views.offsets(thread_number());
-    u64 left = a[at.x], right = b[at.y];
+    int2 offsets = views.offsets(thread_number());
+    u64 left = a[offsets.x];
+    u64 right = b[offsets.y];
     switch (function) {
         case ADD: left += right; break;
         case SUB: left -= right; break;
         case MUL: left *= right; break;
-        default: left = by_order<i64>(function, left, right);
+        default: left = compare<i64>(function, left, right);
     }
     y[thread_number()] = left;
 }
 
-// On their own, since the reduction of large angles needs local memory, which would slow all other functions.
+// Sine and cosine have a kernel of their own: their range reduction needs local memory, which would slow all
+// the other functions.
 KERNEL periodic(float* y, const float* x, Strided views, Unary function, int lanes) {
     if (thread_number() >= views.count) return;
-    x += views.offsets(thread_number()).x, y += thread_number() * lanes;
+    x += views.offsets(thread_number()).x;
+    y += thread_number() * lanes;
 #pragma unroll 1
     for (int lane = 0; lane < lanes; ++lane) y[lane] = function == SIN ? sinf(x[lane]) : cosf(x[lane]);
 }
 
 // Elements have 4 or 8 bytes, and `condition` is dense too.
-KERNEL select(u8* y, const u8* condition, const u8* a, const u8* b, Strided views, int size) {
+KERNEL select(u8* y, const u8* condition, const u8* a, const u8* b, Strided views, int element_size) {
     int i = thread_number();
     if (i >= views.count) return;
-    int2 at = views.offsets(i);
-    const u8* chosen = condition[i] ? a + i64(at.x) * size : b + i64(at.y) * size;
-    if (size == 4) reinterpret_cast<u32*>(y)[i] = *reinterpret_cast<const u32*>(chosen);
+    int2 offsets = views.offsets(i);
+    const u8* chosen = condition[i] ? a + i64(offsets.x) * element_size : b + i64(offsets.y) * element_size;
+    if (element_size == 4) reinterpret_cast<u32*>(y)[i] = *reinterpret_cast<const u32*>(chosen);
     else reinterpret_cast<u64*>(y)[i] = *reinterpret_cast<const u64*>(chosen);
 }

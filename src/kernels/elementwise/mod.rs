@@ -1,4 +1,8 @@
-//! Functions of one or two elements, and the choice between two. The result lies in memory as the first full-size operand does.
+//! Elementwise functions of one or two operands, and `select` (PyTorch's `where`).
+//!
+//! Operands may have any strides, and are broadcast. The result is dense, in the memory order of the first
+//! operand that is not broadcast. Gradients are built from these same kernels, and the two that would be slow
+//! to compose have variants of their own: [`Unary::GeluDerivative`] and [`Binary::LeakyReluBackward`].
 
 mod cpu;
 #[cfg(feature = "cuda")]
@@ -42,14 +46,14 @@ pub(crate) enum Binary {
     Sub,
     Mul,
     Div,
-    /// The first operand, times this slope where the second is 0 or less.
+    /// The first operand (a gradient), times this slope where the second (an activation) is 0 or less.
     LeakyReluBackward(f64),
-    /// This and the next three give 1 or 0.
+    // Comparisons give 1 or 0 in the operands' dtype.
     Equal,
     NotEqual,
     Less,
     LessEqual,
-    /// This and the next pass a NaN on.
+    // Both propagate NaN.
     Max,
     Min,
 }
@@ -58,7 +62,7 @@ impl Unary {
     pub(crate) fn takes_integers(self) -> bool {
         match self {
             Self::Neg | Self::Abs | Self::Sign => true,
-            Self::AddScalar(number) | Self::MultiplyBy(number) => number.fract() == 0.0,
+            Self::AddScalar(scalar) | Self::MultiplyBy(scalar) => scalar.fract() == 0.0,
             _ => false,
         }
     }

@@ -11,8 +11,8 @@ pub(super) fn unary(function: Unary, x: &Array) -> Result<Array> {
             Unary::Neg => x.wrapping_neg(),
             Unary::Abs => x.wrapping_abs(),
             Unary::Sign => x.signum(),
-            Unary::AddScalar(number) => x.wrapping_add(number as i64),
-            Unary::MultiplyBy(number) => x.wrapping_mul(number as i64),
+            Unary::AddScalar(scalar) => x.wrapping_add(scalar as i64),
+            Unary::MultiplyBy(scalar) => x.wrapping_mul(scalar as i64),
             _ => unreachable!("{function:?} takes no integers"),
         });
     }
@@ -26,17 +26,17 @@ pub(super) fn unary(function: Unary, x: &Array) -> Result<Array> {
         Unary::Tanh => x.tanh(),
         Unary::Sigmoid => sigmoid(x),
         Unary::Silu => x * sigmoid(x),
-        Unary::Softplus => gate(x, x, 0.0) + (-x.abs()).exp().ln_1p(),
-        Unary::Gelu => x * normal_distribution(x),
-        Unary::GeluDerivative => normal_distribution(x) + x * (-x * x / 2.0).exp() / TAU.sqrt(),
+        Unary::Softplus => leaky_relu(x, 0.0) + (-x.abs()).exp().ln_1p(),
+        Unary::Gelu => x * normal_cdf(x),
+        Unary::GeluDerivative => normal_cdf(x) + x * (-x * x / 2.0).exp() / TAU.sqrt(),
         Unary::Sin => x.sin(),
         Unary::Cos => x.cos(),
-        Unary::LeakyRelu(slope) => gate(x, x, slope),
+        Unary::LeakyRelu(slope) => leaky_relu(x, slope),
         Unary::Pow(exponent) => x.powf(exponent),
-        Unary::AddScalar(number) => x + number,
-        Unary::MultiplyBy(number) => x * number,
-        Unary::DivideBy(number) => x / number,
-        Unary::ReverseDivide(number) => number / x,
+        Unary::AddScalar(scalar) => x + scalar,
+        Unary::MultiplyBy(scalar) => x * scalar,
+        Unary::DivideBy(scalar) => x / scalar,
+        Unary::ReverseDivide(scalar) => scalar / x,
     })
 }
 
@@ -47,7 +47,7 @@ pub(super) fn binary(function: Binary, a: &Array, b: &Array, shape: &[usize]) ->
             Binary::Add => a.wrapping_add(b),
             Binary::Sub => a.wrapping_sub(b),
             Binary::Mul => a.wrapping_mul(b),
-            _ => by_order(function, a, b),
+            _ => compare(function, a, b),
         });
     }
     map(operands, |[a, b]: [f64; 2]| match function {
@@ -55,12 +55,13 @@ pub(super) fn binary(function: Binary, a: &Array, b: &Array, shape: &[usize]) ->
         Binary::Sub => a - b,
         Binary::Mul => a * b,
         Binary::Div => a / b,
-        Binary::LeakyReluBackward(slope) => gate(a, b, slope),
-        _ => by_order(function, a, b),
+        Binary::LeakyReluBackward(slope) => leaky_relu_backward(a, b, slope),
+        _ => compare(function, a, b),
     })
 }
 
-fn by_order<T: Number + PartialOrd>(function: Binary, a: T, b: T) -> T {
+/// The functions that need only an ordering, and so are the same for floats and integers.
+fn compare<T: Number + PartialOrd>(function: Binary, a: T, b: T) -> T {
     let flag = |holds: bool| T::from_i64(holds.into());
     let is_nan = a.to_f64().is_nan();
     match function {
@@ -83,7 +84,7 @@ pub(super) fn select(condition: &Array, a: &Array, b: &Array, shape: &[usize]) -
     }
 }
 
-fn normal_distribution(x: f64) -> f64 {
+fn normal_cdf(x: f64) -> f64 {
     libm::erfc(-x / SQRT_2) / 2.0
 }
 
@@ -91,12 +92,17 @@ pub(in crate::kernels) fn sigmoid(x: f64) -> f64 {
     1.0 / (1.0 + (-x).exp())
 }
 
-pub(in crate::kernels) fn gate(value: f64, gate: f64, slope: f64) -> f64 {
-    match gate <= 0.0 {
+/// A slope of 0 gives 0 even for an infinite `upstream`, where the product would be NaN.
+pub(in crate::kernels) fn leaky_relu_backward(upstream: f64, x: f64, slope: f64) -> f64 {
+    match x <= 0.0 {
         true if slope == 0.0 => 0.0,
-        true => value * slope,
-        false => value,
+        true => upstream * slope,
+        false => upstream,
     }
+}
+
+pub(in crate::kernels) fn leaky_relu(x: f64, slope: f64) -> f64 {
+    leaky_relu_backward(x, x, slope)
 }
 
 fn map<T: Number, const N: usize>(operands: [&Array; N], function: impl Fn([T; N]) -> T) -> Result<Array> {

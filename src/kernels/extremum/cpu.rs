@@ -1,41 +1,45 @@
-//! A line is read in stretches at full vector width. Only the one that holds the winner is searched.
+//! A vectorised pass finds the extreme value of each block of a line. Only the best block is then searched
+//! for its index, element by element.
 
-use super::{Extremum, results};
+use super::{Extremum, allocate_results};
 use crate::device::simd::*;
 use crate::device::{Array, threads};
 use crate::error::Result;
-use crate::kernels::lines::largest;
+use crate::kernels::reduce::simd::max_signed;
 use crate::kernels::rows_per_task;
 
-const STRETCH: usize = 256;
+const BLOCK_LEN: usize = 256;
 
 pub(super) fn find(which: Extremum, x: &Array) -> Result<[Array; 2]> {
-    let [mut values, mut places] = results(x, 1)?;
+    let [mut values, mut indices] = allocate_results(x, 1)?;
     let [_, len] = x.dims();
     let sign = if which == Extremum::Max { 1.0 } else { -1.0 };
     let rows = rows_per_task(len);
-    let tasks = values.floats_mut().chunks_mut(rows).zip(places.host_mut::<i64>().chunks_mut(rows));
-    threads::for_each(tasks.zip(x.floats().chunks(rows * len)), |((values, places), x)| {
-        vectorized!(|simd| for ((value, place), line) in values.iter_mut().zip(places).zip(x.chunks(len)) {
-            let best = winner(simd, line, sign);
-            (*value, *place) = (line[best], best as i64);
+    let tasks = values.floats_mut().chunks_mut(rows).zip(indices.host_mut::<i64>().chunks_mut(rows));
+    threads::for_each(tasks.zip(x.floats().chunks(rows * len)), |((values, indices), x)| {
+        vectorized!(|simd| for ((value, index), line) in values.iter_mut().zip(indices).zip(x.chunks(len)) {
+            let best = arg_extremum(simd, line, sign);
+            *value = line[best];
+            *index = best as i64;
         });
     });
-    Ok([values, places])
+    Ok([values, indices])
 }
 
+/// The index of the first NaN, or else of the first maximum of `sign * value`.
 #[inline(always)]
-fn winner<S: Simd>(simd: S, line: &[f32], sign: f32) -> usize {
+fn arg_extremum<S: Simd>(simd: S, line: &[f32], sign: f32) -> usize {
     let mut best = f32::NEG_INFINITY;
-    let mut start = 0;
-    for (stretch, first) in line.chunks(STRETCH).zip((0..).step_by(STRETCH)) {
-        if stretch.iter().fold(false, |found, value| found | value.is_nan()) {
-            return first + stretch.iter().take_while(|value| !value.is_nan()).count();
+    let mut best_block_start = 0;
+    for (block, block_start) in line.chunks(BLOCK_LEN).zip((0..).step_by(BLOCK_LEN)) {
+        if block.iter().fold(false, |found, value| found | value.is_nan()) {
+            return block_start + block.iter().take_while(|value| !value.is_nan()).count();
         }
-        let peak = largest(simd, stretch, sign);
-        if peak > best {
-            (best, start) = (peak, first);
+        let block_max = max_signed(simd, block, sign);
+        if block_max > best {
+            best = block_max;
+            best_block_start = block_start;
         }
     }
-    start + line[start..].iter().take_while(|&&value| sign * value != best).count()
+    best_block_start + line[best_block_start..].iter().take_while(|&&value| sign * value != best).count()
 }

@@ -1,4 +1,4 @@
-use super::{Extremum, results};
+use super::{Extremum, allocate_results};
 use crate::device::Array;
 use crate::device::cuda::{Grid, Module};
 use crate::error::Result;
@@ -6,28 +6,30 @@ use crate::error::Result;
 static MODULE: Module = Module(include_str!("extremum.ptx"));
 
 /// The most elements that one warp reads.
-const PART: usize = 1024;
+const PART_LEN: usize = 1024;
 
+/// A tree reduction. Each launch reduces every `PART_LEN` elements of a line to one, until only one is left.
 pub(super) fn find(which: Extremum, mut x: Array) -> Result<[Array; 2]> {
     let kernel = if x.dtype().is_float() { "extremum_of_floats" } else { "extremum_of_integers" };
-    let is_largest = which == Extremum::Max;
-    let mut known_places = None;
+    let is_max = which == Extremum::Max;
+    let mut source_indices = None;
     loop {
         let [lines, len] = x.dims();
-        let parts = x.shape()[1].div_ceil(PART);
-        let [values, places] = results(&x, parts)?;
+        let parts = x.shape()[1].div_ceil(PART_LEN);
+        let [values, indices] = allocate_results(&x, parts)?;
         let warps = lines * parts;
-        // SAFETY: all are row-major, and the known places have the shape of `x`.
+        // SAFETY: all are row-major, and the source indices have the shape of `x`.
         unsafe {
             MODULE.launch(
                 kernel,
                 Grid::warps(warps),
-                &[&values, &places, &x, &known_places.as_ref(), &warps, &parts, &PART, &len, &is_largest],
+                &[&values, &indices, &x, &source_indices.as_ref(), &warps, &parts, &PART_LEN, &len, &is_max],
             )?;
         }
         if parts == 1 {
-            return Ok([values, places]);
+            return Ok([values, indices]);
         }
-        (x, known_places) = (values, Some(places));
+        x = values;
+        source_indices = Some(indices);
     }
 }

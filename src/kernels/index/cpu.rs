@@ -5,50 +5,54 @@ use crate::device::simd::*;
 use crate::device::{Array, threads};
 use crate::kernels::rows_per_task;
 
-/// Moves bits, so a 16-bit table is never widened.
-pub(super) fn gather(geometry: Geometry, picked: &mut Array, table: &Array, places: &Array) {
-    match table.dtype().size() {
-        2 => gather_rows::<u16>(geometry, picked.host_mut(), table.host(), places.host()),
-        _ => gather_rows::<u32>(geometry, picked.host_mut(), table.host(), places.host()),
+/// Copies bit patterns, so a 16-bit source is never widened.
+pub(super) fn gather(geometry: Geometry, out: &mut Array, source: &Array, indices: &Array) {
+    match source.dtype().size() {
+        2 => gather_rows::<u16>(geometry, out.host_mut(), source.host(), indices.host()),
+        _ => gather_rows::<u32>(geometry, out.host_mut(), source.host(), indices.host()),
     }
 }
 
-fn gather_rows<T: Pod + Send + Sync>(geometry: Geometry, picked: &mut [T], table: &[T], places: &[i64]) {
-    let Geometry { len, picks, inner, picks_slices } = geometry;
-    threads::for_each_chunk(picked, inner * rows_per_task(inner), |start, picked| {
-        let mut slab = start / inner / picks;
-        let mut pick = start / inner % picks;
-        for (row, first) in picked.chunks_mut(inner).zip((start..).step_by(inner)) {
-            let table = &table[slab * len * inner..];
-            if picks_slices {
-                row.copy_from_slice(&table[places[pick] as usize * inner..][..inner]);
+fn gather_rows<T: Pod + Send + Sync>(geometry: Geometry, out: &mut [T], source: &[T], indices: &[i64]) {
+    let Geometry { len, index_len, inner, selects_slices } = geometry;
+    threads::for_each_chunk(out, inner * rows_per_task(inner), |start, out| {
+        let mut outer = start / inner / index_len;
+        let mut position = start / inner % index_len;
+        for (row, first) in out.chunks_mut(inner).zip((start..).step_by(inner)) {
+            let source = &source[outer * len * inner..];
+            if selects_slices {
+                row.copy_from_slice(&source[indices[position] as usize * inner..][..inner]);
             } else {
-                for (column, (slot, &place)) in row.iter_mut().zip(&places[first..]).enumerate() {
-                    *slot = table[place as usize * inner + column];
+                for (column, (slot, &index)) in row.iter_mut().zip(&indices[first..]).enumerate() {
+                    *slot = source[index as usize * inner + column];
                 }
             }
-            (slab, pick) = if pick + 1 == picks { (slab + 1, 0) } else { (slab, pick + 1) };
+            position += 1;
+            if position == index_len {
+                position = 0;
+                outer += 1;
+            }
         }
     });
 }
 
-/// A task has whole slabs of the table to itself.
-pub(super) fn scatter_add(geometry: Geometry, sums: &mut Array, values: &Array, places: &Array) {
-    let Geometry { len, picks, inner, picks_slices } = geometry;
-    let places = places.host::<i64>();
-    threads::for_each_chunk(sums.floats_mut(), len * inner * rows_per_task(picks * inner), |start, sums| {
-        vectorized!(|_simd| for (sums, slab) in sums.chunks_mut(len * inner).zip(start / (len * inner)..) {
-            for pick in 0..picks {
-                let first = (slab * picks + pick) * inner;
+/// Each task owns whole `[len, inner]` slices of `sums`, so no two tasks add to the same element.
+pub(super) fn scatter_add(geometry: Geometry, sums: &mut Array, values: &Array, indices: &Array) {
+    let Geometry { len, index_len, inner, selects_slices } = geometry;
+    let indices = indices.host::<i64>();
+    let slice_len = len * inner;
+    let task_len = slice_len * rows_per_task(index_len * inner);
+    threads::for_each_chunk(sums.floats_mut(), task_len, |start, sums| {
+        vectorized!(|_simd| for (sums, outer) in sums.chunks_mut(slice_len).zip(start / slice_len..) {
+            for position in 0..index_len {
+                let first = (outer * index_len + position) * inner;
                 let row = &values.floats()[first..][..inner];
-                if picks_slices {
-                    sums[places[pick] as usize * inner..]
-                        .iter_mut()
-                        .zip(row)
-                        .for_each(|(sum, value)| *sum += value);
+                if selects_slices {
+                    let target = &mut sums[indices[position] as usize * inner..];
+                    target.iter_mut().zip(row).for_each(|(sum, value)| *sum += value);
                 } else {
-                    for (column, (value, &place)) in row.iter().zip(&places[first..]).enumerate() {
-                        sums[place as usize * inner + column] += value;
+                    for (column, (value, &index)) in row.iter().zip(&indices[first..]).enumerate() {
+                        sums[index as usize * inner + column] += value;
                     }
                 }
             }

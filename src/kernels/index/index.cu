@@ -1,58 +1,63 @@
-// Between a table of [outer, len, inner] and picks of [outer, picks, inner].
+// Gather and scatter-add between an array of [outer, len, inner] and values of [outer, index_len, inner].
 //
-// In a captured step the host cannot check the places, so `check_places` does. The step still runs to its end: a
-// place that is out of range touches no stray memory, and gives a NaN where the dtype has one.
+// In a CUDA graph the host cannot check the indices, so `check_places` does. The graph still runs to its end:
+// an index that is out of range causes no out-of-bounds access, and gives a NaN if the dtype has one.
 #include "../assertion.cuh"
 
-KERNEL check_places(const i64* places, int count, int len, Assertion in_range) {
+KERNEL check_places(const i64* indices, int count, int len, Assertion in_range) {
     if (thread_number() >= count) return;
-    u64 place = places[thread_number()];
-    if (place >= u64(len)) in_range.fail(place);
+    u64 index = indices[thread_number()];
+    if (index >= u64(len)) in_range.fail(index);
 }
 
 template <class Bits>
-INLINE void pick(void* picked, const void* table, int from, bool inside, Bits otherwise) {
-    static_cast<Bits*>(picked)[thread_number()] = inside ? static_cast<const Bits*>(table)[from] : otherwise;
+INLINE void copy_element(void* out, const void* source, int offset, bool in_range, Bits fallback) {
+    static_cast<Bits*>(out)[thread_number()] = in_range ? static_cast<const Bits*>(source)[offset] : fallback;
 }
 
-KERNEL gather(void* picked, const void* table, const i64* places, int count, int size, int len, Divisor picks,
-              Divisor inner, int picks_slices) {
-    int slab = thread_number();
-    if (slab >= count) return;
-    int column = inner.split(slab), nth = picks.split(slab);
-    u64 place = places[picks_slices ? nth : thread_number()];
-    bool inside = place < u64(len);
-    int from = (slab * len + (inside ? int(place) : 0)) * inner.value + column;
-    switch (size) {
-        case 1: pick<u8>(picked, table, from, inside, 0); break;
-        case 2: pick<u16>(picked, table, from, inside, 0xffff); break;
-        case 4: pick<u32>(picked, table, from, inside, ~0u); break;
-        default: pick<u64>(picked, table, from, inside, 0);
+KERNEL gather(void* out, const void* source, const i64* indices, int count, int element_size, int len,
+              Divisor index_len, Divisor inner, int selects_slices) {
+    int outer = thread_number();
+    if (outer >= count) return;
+    int column = inner.split(outer);
+    int position = index_len.split(outer);
+    u64 index = indices[selects_slices ? position : thread_number()];
+    bool in_range = index < u64(len);
+    int offset = (outer * len + (in_range ? int(index) : 0)) * inner.value + column;
+    switch (element_size) {
+        case 1: copy_element<u8>(out, source, offset, in_range, 0); break;
+        case 2: copy_element<u16>(out, source, offset, in_range, 0xffff); break;
+        case 4: copy_element<u32>(out, source, offset, in_range, ~0u); break;
+        default: copy_element<u64>(out, source, offset, in_range, 0);
     }
 }
 
-// A thread reads all the places of one column, and adds for those whose low bits are its band's. So no two
-// threads share an element, and the number of bands does not change a result.
+// Scatter-add without atomics. The rows of each column are split into `partitions`, a power of two, by their
+// low bits. A thread scans all the indices of one column, and adds only those that fall in its own partition.
+// So no two threads write the same element, and the number of partitions does not change the result.
 template <class T>
-INLINE void scatter_add(T* sums, const T* values, const i64* places, int count, int bands, int len, int picks,
-                        const Divisor& inner, bool picks_slices, T stray) {
+INLINE void scatter_add(T* sums, const T* values, const i64* indices, int count, int partitions, int len,
+                        int index_len, const Divisor& inner, bool selects_slices, T out_of_range_value) {
     int rest = thread_number();
     if (rest >= count) return;
-    int column = inner.split(rest), band = rest % bands, slab = rest / bands;
-    for (int nth = 0; nth < picks; ++nth) {
-        int from = (slab * picks + nth) * inner.value + column;
-        u64 place = places[picks_slices ? nth : from];
-        bool inside = place < u64(len);
-        int row = inside ? int(place) : 0;
-        if ((row & (bands - 1)) != band) continue;
-        sums[(slab * len + row) * inner.value + column] += inside ? values[from] : stray;
+    int column = inner.split(rest);
+    int partition = rest % partitions;
+    int outer = rest / partitions;
+    for (int position = 0; position < index_len; ++position) {
+        int offset = (outer * index_len + position) * inner.value + column;
+        u64 index = indices[selects_slices ? position : offset];
+        bool in_range = index < u64(len);
+        int row = in_range ? int(index) : 0;
+        if ((row & (partitions - 1)) != partition) continue;
+        sums[(outer * len + row) * inner.value + column] += in_range ? values[offset] : out_of_range_value;
     }
 }
 
-#define SCATTER_ADD(name, T, stray)                                                                    \
-    KERNEL name(T* sums, const T* values, const i64* places, int count, int bands, int len, int picks, \
-                Divisor inner, int picks_slices) {                                                     \
-        scatter_add<T>(sums, values, places, count, bands, len, picks, inner, picks_slices, stray);    \
+#define SCATTER_ADD(name, T, out_of_range_value)                                                        \
+    KERNEL name(T* sums, const T* values, const i64* indices, int count, int partitions, int len,       \
+                int index_len, Divisor inner, int selects_slices) {                                     \
+        scatter_add<T>(sums, values, indices, count, partitions, len, index_len, inner, selects_slices, \
+                       out_of_range_value);                                                             \
     }
 SCATTER_ADD(scatter_add_floats, float, __uint_as_float(0x7fc00000))
 SCATTER_ADD(scatter_add_integers, u64, 0)

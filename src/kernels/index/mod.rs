@@ -1,4 +1,7 @@
-//! Picking elements along an axis, and adding to them. No sum is atomic: each element takes its terms in order.
+//! Gather and scatter-add along an axis. Each is the other's backward kernel, and needs only the indices.
+//!
+//! All arrays are row-major: see [`Geometry`]. No addition is atomic. Each element receives its terms in the
+//! order of the indices, so results are deterministic.
 
 mod cpu;
 #[cfg(feature = "cuda")]
@@ -12,71 +15,75 @@ use crate::device::cuda::Assertion;
 use crate::device::{Array, Order};
 use crate::error::Result;
 
-/// Places along an axis. With one axis of its own, it picks whole slices. Otherwise it has a place for each element.
+/// `i64` indices along an axis. A 1-D array selects whole slices, as in PyTorch's `index_select`. An array of
+/// higher rank has one index for each element, as in `gather`.
 #[derive(Clone)]
 pub(crate) struct Index {
-    places: Array,
+    indices: Array,
     axis: usize,
 }
 
-/// A table lies as `[outer, len, inner]`, and what is picked from it as `[outer, picks, inner]`.
+/// The indexed array is `[outer, len, inner]`. The gathered or scattered values are
+/// `[outer, index_len, inner]`.
 #[derive(Clone, Copy)]
 struct Geometry {
     len: usize,
-    picks: usize,
+    index_len: usize,
     inner: usize,
-    picks_slices: bool,
+    /// Whether the indices are `[index_len]`, rather than `[outer, index_len, inner]`.
+    selects_slices: bool,
 }
 
 impl Index {
-    /// On the CPU the places must be in range.
-    pub(crate) fn new(places: &Array, axis: usize) -> Result<Self> {
-        Ok(Self { places: arrange(places, Order::RowMajor)?, axis })
+    /// On the CPU, the caller must have checked that the indices are in range.
+    pub(crate) fn new(indices: &Array, axis: usize) -> Result<Self> {
+        Ok(Self { indices: arrange(indices, Order::RowMajor)?, axis })
     }
 
-    /// Has each replay of the step that is being captured check that the places are from 0 up to `len`.
+    /// Adds a check that all indices are in `0..len` to the CUDA graph that is being captured.
     #[cfg(feature = "cuda")]
     pub(crate) fn check_in_replays(&self, len: usize, in_range: Assertion) -> Result<()> {
-        cuda::check_places(&self.places, len, in_range)
+        cuda::check_indices(&self.indices, len, in_range)
     }
 
-    pub(crate) fn gather(&self, table: &Array) -> Result<Array> {
-        let geometry = self.geometry(table);
-        let table = arrange(table, Order::RowMajor)?;
-        let shape = table.layout().shape.with(self.axis, geometry.picks);
-        let mut picked = Array::empty(&shape, Order::RowMajor, table.options())?;
-        match Path::of(&[&table, &picked]) {
-            Path::Reference => reference::gather(geometry, &mut picked, &table, &self.places),
-            Path::Cpu => cpu::gather(geometry, &mut picked, &table, &self.places),
+    pub(crate) fn gather(&self, source: &Array) -> Result<Array> {
+        let geometry = self.geometry(source);
+        let source = arrange(source, Order::RowMajor)?;
+        let shape = source.layout().shape.with(self.axis, geometry.index_len);
+        let mut out = Array::empty(&shape, Order::RowMajor, source.options())?;
+        match Path::of(&[&source, &out]) {
+            Path::Reference => reference::gather(geometry, &mut out, &source, &self.indices),
+            Path::Cpu => cpu::gather(geometry, &mut out, &source, &self.indices),
             #[cfg(feature = "cuda")]
-            Path::Cuda => cuda::gather(geometry, &mut picked, &table, &self.places)?,
+            Path::Cuda => cuda::gather(geometry, &mut out, &source, &self.indices)?,
         }
-        Ok(picked)
+        Ok(out)
     }
 
-    pub(crate) fn scatter_add(&self, table: &Array, values: &Array) -> Result<Array> {
-        let geometry = self.geometry(table);
-        let wide = table.dtype().widened();
-        let mut sums = duplicate(&cast(table, wide)?, Order::RowMajor)?;
-        let values = arrange(&cast(values, wide)?, Order::RowMajor)?;
-        match Path::of(&[table, &values]) {
-            Path::Reference => reference::scatter_add(geometry, &mut sums, &values, &self.places),
-            Path::Cpu => cpu::scatter_add(geometry, &mut sums, &values, &self.places),
+    /// A copy of `source` with `values` added at the indices.
+    pub(crate) fn scatter_add(&self, source: &Array, values: &Array) -> Result<Array> {
+        let geometry = self.geometry(source);
+        let widened_dtype = source.dtype().widened();
+        let mut sums = duplicate(&cast(source, widened_dtype)?, Order::RowMajor)?;
+        let values = arrange(&cast(values, widened_dtype)?, Order::RowMajor)?;
+        match Path::of(&[source, &values]) {
+            Path::Reference => reference::scatter_add(geometry, &mut sums, &values, &self.indices),
+            Path::Cpu => cpu::scatter_add(geometry, &mut sums, &values, &self.indices),
             #[cfg(feature = "cuda")]
-            Path::Cuda => cuda::scatter_add(geometry, &mut sums, &values, &self.places)?,
+            Path::Cuda => cuda::scatter_add(geometry, &mut sums, &values, &self.indices)?,
         }
-        cast(&sums, table.dtype())
+        cast(&sums, source.dtype())
     }
 
-    fn geometry(&self, table: &Array) -> Geometry {
-        let shape = table.shape();
-        let picks_slices = self.places.shape().len() == 1;
-        let picks = self.places.shape()[if picks_slices { 0 } else { self.axis }];
+    fn geometry(&self, source: &Array) -> Geometry {
+        let shape = source.shape();
+        let selects_slices = self.indices.shape().len() == 1;
+        let index_len = self.indices.shape()[if selects_slices { 0 } else { self.axis }];
         Geometry {
             len: shape[self.axis],
-            picks,
+            index_len,
             inner: shape[self.axis + 1..].iter().product(),
-            picks_slices,
+            selects_slices,
         }
     }
 }

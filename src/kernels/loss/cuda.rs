@@ -1,6 +1,6 @@
 use bytemuck::{Pod, Zeroable};
 
-use super::{Loss, Pair, Target};
+use super::{Loss, Operands, Target};
 use crate::device::cuda::{Grid, Module, Plain, int};
 use crate::device::{Array, Order};
 use crate::error::Result;
@@ -10,11 +10,12 @@ use crate::kernels::reduce::sum_parts;
 static MODULE: Module = Module(include_str!("loss.ptx"));
 
 /// The terms that one thread sums.
-const CHAIN: usize = 16;
+const TERMS_PER_THREAD: usize = 16;
 
+/// `Operands` of `loss.cu`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct KernelPair {
+struct KernelOperands {
     prediction: u64,
     target: u64,
     constant: f32,
@@ -23,36 +24,36 @@ struct KernelPair {
     term_len: i32,
 }
 
-fn for_kernel(loss: Loss, pair: &Pair) -> Result<Plain<KernelPair>> {
-    let (target, constant) = match pair.target {
+fn kernel_operands(loss: Loss, operands: &Operands) -> Result<Plain<KernelOperands>> {
+    let (target, constant) = match operands.target {
         Target::Values(ref values) => (values.address()?, 0.0),
         Target::Constant(value) => (0, value as f32),
     };
-    let prediction = pair.prediction.address()?;
-    let terms = int(pair.terms)?;
-    let term_len = int(pair.term_len)?;
-    Ok(Plain(KernelPair { prediction, target, constant, loss: loss as i32, terms, term_len }))
+    let prediction = operands.prediction.address()?;
+    let terms = int(operands.terms)?;
+    let term_len = int(operands.term_len)?;
+    Ok(Plain(KernelOperands { prediction, target, constant, loss: loss as i32, terms, term_len }))
 }
 
 pub(super) fn forward(loss: Loss, prediction: &Array, target: &Target) -> Result<Array> {
-    let pair = Pair::new(loss, prediction, target)?;
-    let grid = Grid::threads(pair.terms.div_ceil(CHAIN).max(1));
-    let parts = floats::outputs_beside(prediction)(&[grid.blocks])?;
-    // SAFETY: the pair is dense, and there is a part for each block.
-    unsafe { MODULE.launch("loss_parts", grid, &[&parts, &for_kernel(loss, &pair)?])? };
-    sum_parts(&parts)
+    let operands = Operands::new(loss, prediction, target)?;
+    let grid = Grid::threads(operands.terms.div_ceil(TERMS_PER_THREAD).max(1));
+    let partial_sums = floats::outputs_beside(prediction)(&[grid.blocks])?;
+    // SAFETY: the operands are dense, and there is a partial sum for each block.
+    unsafe { MODULE.launch("loss_parts", grid, &[&partial_sums, &kernel_operands(loss, &operands)?])? };
+    sum_parts(&partial_sums)
 }
 
 pub(super) fn backward(loss: Loss, prediction: &Array, target: &Target, upstream: &Array) -> Result<Array> {
-    let pair = Pair::new(loss, prediction, target)?;
+    let operands = Operands::new(loss, prediction, target)?;
     let upstream = floats::dense(upstream, Order::RowMajor)?;
-    let gradient = floats::output_beside(prediction, prediction.shape(), pair.order)?;
-    // SAFETY: the pair and the gradient are dense in one order.
+    let gradient = floats::output_beside(prediction, prediction.shape(), operands.order)?;
+    // SAFETY: the operands and the gradient are dense in one order.
     unsafe {
         MODULE.launch(
             "loss_backward",
-            Grid::threads(pair.terms),
-            &[&gradient, &upstream, &for_kernel(loss, &pair)?],
+            Grid::threads(operands.terms),
+            &[&gradient, &upstream, &kernel_operands(loss, &operands)?],
         )?
     };
     Ok(gradient)

@@ -1,4 +1,8 @@
-//! Mean losses of the difference between a prediction and a target, in one pass each way.
+//! Fused losses with mean reduction: squared error, absolute error and Euclidean distance.
+//!
+//! A loss is the mean of its terms. A term is one element of `prediction - target`, or for a distance one
+//! vector along the last axis. Distances are computed row-major, and the others in the prediction's memory
+//! order. The backward kernel recomputes the differences from the prediction and the target.
 
 mod cpu;
 #[cfg(feature = "cuda")]
@@ -10,11 +14,11 @@ use super::{Path, floats};
 use crate::device::{Array, Order};
 use crate::error::Result;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Loss {
     Squared,
     Absolute,
-    /// The length of each difference along the last axis. Its gradient at length 0 is 0.
+    /// The L2 norm of the difference along the last axis. Its gradient is 0 where the norm is 0.
     Distance,
 }
 
@@ -26,7 +30,7 @@ pub(crate) enum Target {
 }
 
 impl Loss {
-    /// A scalar.
+    /// The mean loss, as a scalar.
     pub(crate) fn forward(self, prediction: &Array, target: &Target) -> Result<Array> {
         let mean = match Path::of(&[prediction]) {
             Path::Reference => reference::forward(self, prediction, target),
@@ -51,14 +55,14 @@ impl Loss {
     /// The number of terms in the mean, and the elements in each.
     fn terms(self, prediction: &Array) -> [usize; 2] {
         match prediction.shape().split_last() {
-            Some((&len, others)) if self == Self::Distance => [others.iter().product(), len],
+            Some((&len, outer_axes)) if self == Self::Distance => [outer_axes.iter().product(), len],
             _ => [prediction.numel(), 1],
         }
     }
 }
 
-/// Both operands, dense `f32` in one order.
-struct Pair {
+/// The prediction and the target as dense `f32` in the same order.
+struct Operands {
     prediction: Array,
     target: Target,
     order: Order,
@@ -66,7 +70,7 @@ struct Pair {
     term_len: usize,
 }
 
-impl Pair {
+impl Operands {
     fn new(loss: Loss, prediction: &Array, target: &Target) -> Result<Self> {
         let order = if loss == Loss::Distance { Order::RowMajor } else { prediction.layout().order() };
         let target = match target {

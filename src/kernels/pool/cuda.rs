@@ -9,6 +9,7 @@ use crate::kernels::floats::{self, for_lanes, lanes_for};
 
 static MODULE: Module = Module(include_str!("pool.ptx"));
 
+/// `Axis` of `pool.cu`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct KernelAxis {
@@ -21,6 +22,7 @@ struct KernelAxis {
     start: i32,
 }
 
+/// `Pool` of `pool.cu`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct KernelPool {
@@ -29,27 +31,33 @@ struct KernelPool {
     count: i32,
 }
 
-/// The operand, dense; a result of `shape`; and the pool as the kernels take it.
-fn prepare(pool: &Pool, x: &Array, shape: [usize; 4]) -> Result<(Array, Array, Plain<KernelPool>)> {
-    let axis = |axis @ Axis { input, output, windows }| -> Result<_> {
-        let (kind, kernel, [step, start, divisor]) = match windows {
-            Windows::Sliding { kernel, stride, padding } => {
-                let stride = int(stride)? as isize;
-                (0, kernel, [stride, -(padding as isize), stride])
-            }
-            Windows::Adaptive => (1, 0, axis.spacing()),
-            Windows::Nearest => (2, 0, axis.spacing()),
-            Windows::Linear { .. } => (3, 0, axis.spacing()),
-        };
-        // The largest number that a kernel reaches.
-        int((output + 1).saturating_mul(step as usize + 1).saturating_add(input + kernel))?;
-        let [input, output, divisor] = [input, output, divisor as usize].map(Divisor::new);
-        let kernel = int(kernel)?;
-        let step = int(step)?;
-        let start = int(start)?;
-        Ok(KernelAxis { input: input?, output: output?, divisor: divisor?, kind, kernel, step, start })
+fn kernel_axis(axis: Axis) -> Result<KernelAxis> {
+    let Axis { input, output, windows } = axis;
+    let (kind, kernel, [step, start, divisor]) = match windows {
+        Windows::Sliding { kernel, stride, padding } => {
+            let stride = int(stride)? as isize;
+            (0, kernel, [stride, -(padding as isize), stride])
+        }
+        Windows::Adaptive => (1, 0, axis.coordinate_map()),
+        Windows::Nearest => (2, 0, axis.coordinate_map()),
+        Windows::Linear { .. } => (3, 0, axis.coordinate_map()),
     };
-    let axes = [axis(pool.axes[0])?, axis(pool.axes[1])?];
+    // The largest coordinate that a kernel computes must fit in an `int`.
+    int((output + 1).saturating_mul(step as usize + 1).saturating_add(input + kernel))?;
+    Ok(KernelAxis {
+        kind,
+        kernel: int(kernel)?,
+        step: int(step)?,
+        start: int(start)?,
+        input: Divisor::new(input)?,
+        output: Divisor::new(output)?,
+        divisor: Divisor::new(divisor as usize)?,
+    })
+}
+
+/// Returns `x` as dense channels-last `f32`, an uninitialised result of `shape`, and the kernels' argument.
+fn prepare(pool: &Pool, x: &Array, shape: [usize; 4]) -> Result<(Array, Array, Plain<KernelPool>)> {
+    let axes = [kernel_axis(pool.axes[0])?, kernel_axis(pool.axes[1])?];
     let result = floats::output_beside(x, &shape, Order::ChannelsLast)?;
     let pool = KernelPool { axes, channels: Divisor::new(shape[1])?, count: int(result.numel())? };
     Ok((floats::dense(x, Order::ChannelsLast)?, result, Plain(pool)))
@@ -73,18 +81,18 @@ pub(super) fn average_backward(pool: &Pool, upstream: &Array) -> Result<Array> {
 
 pub(super) fn maximum(pool: &Pool, x: &Array) -> Result<[Array; 2]> {
     let (x, y, pool) = prepare(pool, x, pool.output_shape(x))?;
-    let places = Array::empty(y.shape(), Order::ChannelsLast, (DType::I64, y.device()))?;
+    let argmax = Array::empty(y.shape(), Order::ChannelsLast, (DType::I64, y.device()))?;
     // SAFETY: all are dense and channels-last, with the pool's shapes.
-    unsafe { MODULE.launch("maximum", Grid::threads(y.numel()), &[&y, &places, &x, &pool])? };
-    Ok([y, places])
+    unsafe { MODULE.launch("maximum", Grid::threads(y.numel()), &[&y, &argmax, &x, &pool])? };
+    Ok([y, argmax])
 }
 
-pub(super) fn maximum_backward(pool: &Pool, places: &Array, upstream: &Array) -> Result<Array> {
+pub(super) fn maximum_backward(pool: &Pool, argmax: &Array, upstream: &Array) -> Result<Array> {
     let (upstream, dx, pool) = prepare(pool, upstream, pool.input_shape(upstream))?;
-    let places = arrange(places, Order::ChannelsLast)?;
+    let argmax = arrange(argmax, Order::ChannelsLast)?;
     // SAFETY: all are dense and channels-last, with the pool's shapes.
     unsafe {
-        MODULE.launch("maximum_backward", Grid::threads(dx.numel()), &[&dx, &places, &upstream, &pool])?
+        MODULE.launch("maximum_backward", Grid::threads(dx.numel()), &[&dx, &argmax, &upstream, &pool])?
     };
     Ok(dx)
 }

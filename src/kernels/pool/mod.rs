@@ -1,4 +1,10 @@
-//! Weighted average and maximum over the windows of `[batch, channels, height, width]`. Resizing is such an average.
+//! 2-D average pooling, max pooling and resizing of `[batch, channels, height, width]`.
+//!
+//! Windows are separable: each [`Axis`] says which inputs an output reads and with what weights (its taps).
+//! Nearest and bilinear resizing are averages with taps of their own. The fast kernels work channels-last.
+//!
+//! The backward kernel of an average needs only the geometry. That of a maximum needs the `argmax` that the
+//! forward kernel returns.
 
 mod cpu;
 #[cfg(feature = "cuda")]
@@ -12,23 +18,23 @@ use super::copy::cast;
 use crate::device::{Array, Order};
 use crate::error::Result;
 
-/// The windows along one axis.
-#[derive(Clone, Copy)]
+/// The input length, the output length and the windows along one spatial axis.
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Axis {
     pub input: usize,
     pub output: usize,
     pub windows: Windows,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) enum Windows {
-    /// Of one size. An average counts the padding as zeros.
+    /// Windows of a fixed size. An average counts the padding as zeros.
     Sliding { kernel: usize, stride: usize, padding: usize },
-    /// As even as the lengths allow; they may overlap.
+    /// Adaptive pooling: windows as equal in size as the lengths allow. They may overlap.
     Adaptive,
-    /// Of one input each.
+    /// Nearest-neighbour resizing: one input for each output.
     Nearest,
-    /// The two inputs around each output's position, weighted by how near they are.
+    /// Linear interpolation between the two inputs around each output's position.
     Linear { align_corners: bool },
 }
 
@@ -43,29 +49,30 @@ impl Axis {
                 output * self.input / self.output..((output + 1) * self.input).div_ceil(self.output)
             }
             Windows::Nearest | Windows::Linear { .. } => {
-                let (first, past) = self.position(output);
-                first..first + 1 + usize::from(past > 0.0)
+                let (first, fraction) = self.position(output);
+                first..first + 1 + usize::from(fraction > 0.0)
             }
         }
     }
 
-    /// The inputs of one output, each with its share in the average.
-    fn shares(&self, output: usize) -> impl Iterator<Item = (usize, f64)> + use<> {
+    /// The inputs of one output, each with its weight in the average.
+    fn taps(&self, output: usize) -> impl Iterator<Item = (usize, f64)> + use<> {
         let window = self.window(output);
         let axis = *self;
-        let share = move |input| match axis.windows {
+        let weight = move |input| match axis.windows {
             Windows::Sliding { kernel, .. } => 1.0 / kernel as f64,
             Windows::Adaptive => 1.0 / axis.window(output).len() as f64,
             Windows::Nearest | Windows::Linear { .. } => match axis.position(output) {
-                (first, past) if first == input => 1.0 - past,
-                (_, past) => past,
+                (first, fraction) if first == input => 1.0 - fraction,
+                (_, fraction) => fraction,
             },
         };
-        window.map(move |input| (input, share(input)))
+        window.map(move |input| (input, weight(input)))
     }
 
-    /// In resizing, output `i` lies at input `(i * step + start) / divisor`. Whole numbers keep that exact.
-    fn spacing(&self) -> [isize; 3] {
+    /// `[step, start, divisor]`, such that output `i` lies at input coordinate
+    /// `(i * step + start) / divisor`. Integers keep the coordinate exact.
+    fn coordinate_map(&self) -> [isize; 3] {
         let input = self.input as isize;
         let output = self.output as isize;
         match self.windows {
@@ -75,18 +82,20 @@ impl Axis {
         }
     }
 
-    /// The input at or before an output's position, and how far it is on the way to the next.
+    /// The input at or before an output's coordinate, and the weight of the next input in an interpolation.
     fn position(&self, output: usize) -> (usize, f64) {
-        let [step, start, divisor] = self.spacing();
+        let [step, start, divisor] = self.coordinate_map();
         let scaled = (output as isize * step + start).max(0);
         let first = (scaled / divisor) as usize;
-        let blends = matches!(self.windows, Windows::Linear { .. }) && first + 1 < self.input;
-        (first, if blends { (scaled % divisor) as f64 / divisor as f64 } else { 0.0 })
+        let interpolates = matches!(self.windows, Windows::Linear { .. }) && first + 1 < self.input;
+        let fraction = if interpolates { (scaled % divisor) as f64 / divisor as f64 } else { 0.0 };
+        (first, fraction)
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Pool {
+    /// Height, then width.
     pub axes: [Axis; 2],
 }
 
@@ -122,23 +131,24 @@ impl Pool {
         cast(&dx?, upstream.dtype())
     }
 
-    /// The maxima, and as `i64` where each lies in its plane: the first of equals, or the last NaN.
+    /// The maxima, and their `i64` indices `y * width + x` in the input plane. A tie goes to the first, but
+    /// among NaNs the last wins.
     pub(crate) fn maximum(&self, x: &Array) -> Result<[Array; 2]> {
-        let [y, places] = match Path::of(&[x]) {
+        let [y, argmax] = match Path::of(&[x]) {
             Path::Reference => reference::maximum(self, x),
             Path::Cpu => cpu::maximum(self, x),
             #[cfg(feature = "cuda")]
             Path::Cuda => cuda::maximum(self, x),
         }?;
-        Ok([cast(&y, x.dtype())?, places])
+        Ok([cast(&y, x.dtype())?, argmax])
     }
 
-    pub(crate) fn maximum_backward(&self, places: &Array, upstream: &Array) -> Result<Array> {
+    pub(crate) fn maximum_backward(&self, argmax: &Array, upstream: &Array) -> Result<Array> {
         let dx = match Path::of(&[upstream]) {
-            Path::Reference => reference::maximum_backward(self, places, upstream),
-            Path::Cpu => cpu::maximum_backward(self, places, upstream),
+            Path::Reference => reference::maximum_backward(self, argmax, upstream),
+            Path::Cpu => cpu::maximum_backward(self, argmax, upstream),
             #[cfg(feature = "cuda")]
-            Path::Cuda => cuda::maximum_backward(self, places, upstream),
+            Path::Cuda => cuda::maximum_backward(self, argmax, upstream),
         };
         cast(&dx?, upstream.dtype())
     }

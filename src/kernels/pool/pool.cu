@@ -1,11 +1,11 @@
-// Pooling of channels-last data, with a thread for each N channels of a result's pixel. Backward passes
-// gather too, so nothing is added atomically.
+// Channels-last pooling, with one thread for each N channels of a result's pixel. The backward kernels gather
+// too, so nothing is added atomically.
 #include "../common.cuh"
 
 // As cuda.rs numbers them.
 enum Kind { SLIDING, ADAPTIVE, NEAREST, LINEAR };
 
-// A sliding window starts at `output * step + start`. Any other starts at that over `divisor`.
+// The window of output i starts at `i * step + start` if it is SLIDING, and otherwise at that over `divisor`.
 struct Axis {
     Divisor input, output, divisor;
     Kind kind;
@@ -16,51 +16,53 @@ struct Axis {
         return number;
     }
 
-    // The range of inputs in an output's window.
-    INLINE int2 window(int at) const {
-        int first = max(at * step + start, 0);
-        if (kind == SLIDING) return {first, min(at * step + start + kernel, input.value)};
-        int past = divisor.split(first);
-        if (kind == ADAPTIVE) return {first, quotient((at + 1) * step + output.value - 1, output)};
-        return {first, min(first + 1 + (kind == LINEAR && past), input.value)};
+    // The half-open range of inputs in the window of output `i`.
+    INLINE int2 window(int i) const {
+        int first = max(i * step + start, 0);
+        if (kind == SLIDING) return {first, min(i * step + start + kernel, input.value)};
+        int remainder = divisor.split(first);
+        if (kind == ADAPTIVE) return {first, quotient((i + 1) * step + output.value - 1, output)};
+        return {first, min(first + 1 + (kind == LINEAR && remainder), input.value)};
     }
 
-    // The first output whose window starts after an input, or else ENDS after it.
+    // The first output whose window starts after input `i`, or with ENDS, ends after it. A binary search.
     template <bool ENDS>
-    INLINE int first_after(int at) const {
-        int low = 0, high = output.value;
+    INLINE int first_after(int i) const {
+        int low = 0;
+        int high = output.value;
 #pragma unroll 1
         while (low < high) {
             int middle = low + (high - low) / 2;
-            if ((ENDS ? window(middle).y : window(middle).x) > at) high = middle;
+            if ((ENDS ? window(middle).y : window(middle).x) > i) high = middle;
             else low = middle + 1;
         }
         return low;
     }
 
-    // The range of outputs whose windows hold an input.
-    INLINE int2 readers(int at) const {
-        if (kind != SLIDING) return {first_after<true>(at), first_after<false>(at)};
-        int first = quotient(max(at - start - kernel + step, 0), divisor);
-        return {first, min(quotient(at - start, divisor) + 1, output.value)};
+    // The half-open range of outputs whose windows contain input `i`.
+    INLINE int2 outputs_reading(int i) const {
+        if (kind != SLIDING) return {first_after<true>(i), first_after<false>(i)};
+        int first = quotient(max(i - start - kernel + step, 0), divisor);
+        return {first, min(quotient(i - start, divisor) + 1, output.value)};
     }
 
-    // The share of the input `from` in the average of an output.
-    INLINE float share(int at, int from) const {
+    // The weight of input `source` in the average of output `i`.
+    INLINE float weight(int i, int source) const {
         if (kind == SLIDING) return __frcp_rn(kernel);
-        int2 inputs = window(at);
+        int2 inputs = window(i);
         if (kind != LINEAR || inputs.y - inputs.x == 1) return __frcp_rn(inputs.y - inputs.x);
-        return float(divisor.value - abs(at * step + start - from * divisor.value)) / divisor.value;
+        return float(divisor.value - abs(i * step + start - source * divisor.value)) / divisor.value;
     }
 };
 
 struct Pool {
-    Axis down, across;
+    Axis vertical, horizontal;
     Divisor channels;
     int count;
 };
 
-// A thread's pixel of the output or, BACKWARD, of the input, and the pixels on the other side that it reads.
+// A thread's pixel and the ranges that it reads. Forward, that is an output pixel and its window. BACKWARD,
+// it is an input pixel and the outputs whose windows contain it.
 template <bool BACKWARD>
 struct Pixel {
     int y, x, first, width, channels;
@@ -68,12 +70,13 @@ struct Pixel {
 
     INLINE Pixel(const Pool& pool, int element) : channels(pool.channels.value) {
         int channel = pool.channels.split(element);
-        x = (BACKWARD ? pool.across.input : pool.across.output).split(element);
-        y = (BACKWARD ? pool.down.input : pool.down.output).split(element);
-        rows = BACKWARD ? pool.down.readers(y) : pool.down.window(y);
-        columns = BACKWARD ? pool.across.readers(x) : pool.across.window(x);
-        width = (BACKWARD ? pool.across.output : pool.across.input).value;
-        first = element * (BACKWARD ? pool.down.output : pool.down.input).value * width * channels + channel;
+        x = (BACKWARD ? pool.horizontal.input : pool.horizontal.output).split(element);
+        y = (BACKWARD ? pool.vertical.input : pool.vertical.output).split(element);
+        rows = BACKWARD ? pool.vertical.outputs_reading(y) : pool.vertical.window(y);
+        columns = BACKWARD ? pool.horizontal.outputs_reading(x) : pool.horizontal.window(x);
+        width = (BACKWARD ? pool.horizontal.output : pool.horizontal.input).value;
+        first = element * (BACKWARD ? pool.vertical.output : pool.vertical.input).value * width * channels +
+                channel;
     }
 
     // Calls `visit(row, column, offset)`.
@@ -94,11 +97,12 @@ INLINE void weighted_sums(float* y, const float* x, const Pool& pool) {
     if (N * thread_number() >= pool.count) return;
     Pixel<BACKWARD> pixel(pool, N * thread_number());
     Floats<N> sums = {};
-    pixel.for_each_source([&](int row, int column, int at) {
-        auto values = Floats<N>::load(x + at);
-        float share = BACKWARD ? pool.down.share(row, pixel.y) * pool.across.share(column, pixel.x)
-                               : pool.down.share(pixel.y, row) * pool.across.share(pixel.x, column);
-        UNROLLED(lane, N) sums[lane] = fmaf(values[lane], share, sums[lane]);
+    pixel.for_each_source([&](int row, int column, int offset) {
+        auto values = Floats<N>::load(x + offset);
+        float weight = BACKWARD
+                           ? pool.vertical.weight(row, pixel.y) * pool.horizontal.weight(column, pixel.x)
+                           : pool.vertical.weight(pixel.y, row) * pool.horizontal.weight(pixel.x, column);
+        UNROLLED(lane, N) sums[lane] = fmaf(values[lane], weight, sums[lane]);
     });
     sums.store(y + N * thread_number());
 }
@@ -115,25 +119,27 @@ INLINE void average_backward(float* dx, const float* upstream, const Pool& pool)
 }
 KERNELS_1_AND_4(average_backward, (float* dx, const float* upstream, Pool pool), (dx, upstream, pool))
 
-KERNEL maximum(float* y, i64* places, const float* x, Pool pool) {
+KERNEL maximum(float* y, i64* argmax, const float* x, Pool pool) {
     if (thread_number() >= pool.count) return;
     float best = 0;
-    int place = -1;
-    Pixel<false>(pool, thread_number()).for_each_source([&](int row, int column, int at) {
-        float value = x[at];
-        if (place < 0 || value > best || value != value)
-            best = value, place = row * pool.across.input.value + column;
+    int best_index = -1;
+    Pixel<false>(pool, thread_number()).for_each_source([&](int row, int column, int offset) {
+        float value = x[offset];
+        if (best_index < 0 || value > best || value != value) {
+            best = value;
+            best_index = row * pool.horizontal.input.value + column;
+        }
     });
     y[thread_number()] = best;
-    places[thread_number()] = place;
+    argmax[thread_number()] = best_index;
 }
 
-KERNEL maximum_backward(float* dx, const i64* places, const float* upstream, Pool pool) {
+KERNEL maximum_backward(float* dx, const i64* argmax, const float* upstream, Pool pool) {
     if (thread_number() >= pool.count) return;
     Pixel<true> pixel(pool, thread_number());
     float sum = 0;
-    pixel.for_each_source([&](int, int, int at) {
-        if (places[at] == pixel.y * pool.across.input.value + pixel.x) sum += upstream[at];
+    pixel.for_each_source([&](int, int, int offset) {
+        if (argmax[offset] == pixel.y * pool.horizontal.input.value + pixel.x) sum += upstream[offset];
     });
     dx[thread_number()] = sum;
 }

@@ -4,16 +4,17 @@ use crate::error::Result;
 use crate::kernels::copy::cast;
 use crate::kernels::grid::{Grid, indices};
 
-/// The inputs of one output, each with its share in the average.
-fn shares(pool: &Pool, [n, c, y, x]: [usize; 4]) -> impl Iterator<Item = ([usize; 4], f64)> {
-    let [down, across] = pool.axes;
-    down.shares(y)
-        .flat_map(move |(y, row)| across.shares(x).map(move |(x, column)| ([n, c, y, x], row * column)))
+/// The inputs of one output, each with its weight in the average.
+fn taps(pool: &Pool, [n, c, y, x]: [usize; 4]) -> impl Iterator<Item = ([usize; 4], f64)> {
+    let [vertical, horizontal] = pool.axes;
+    vertical.taps(y).flat_map(move |(y, row_weight)| {
+        horizontal.taps(x).map(move |(x, column_weight)| ([n, c, y, x], row_weight * column_weight))
+    })
 }
 
 pub(super) fn average(pool: &Pool, input: &Array) -> Result<Array> {
     let x = Grid::read(input)?;
-    let mean = |at| shares(pool, at).map(|(from, share)| x[from] * share).sum();
+    let mean = |at| taps(pool, at).map(|(source, weight)| x[source] * weight).sum();
     Grid::from_fn(pool.output_shape(input), mean)?.finish()
 }
 
@@ -21,7 +22,7 @@ pub(super) fn average_backward(pool: &Pool, upstream: &Array) -> Result<Array> {
     let mut dx = Grid::zeros(pool.input_shape(upstream))?;
     let upstream = Grid::read(upstream)?;
     for at in indices(upstream.shape) {
-        shares(pool, at).for_each(|(from, share)| dx[from] += upstream[at] * share);
+        taps(pool, at).for_each(|(source, weight)| dx[source] += upstream[at] * weight);
     }
     dx.finish()
 }
@@ -30,22 +31,24 @@ pub(super) fn maximum(pool: &Pool, input: &Array) -> Result<[Array; 2]> {
     let x = Grid::read(input)?;
     let shape = pool.output_shape(input);
     let best = |at| {
-        let best = shares(pool, at)
-            .map(|(from, _)| from)
+        let best = taps(pool, at)
+            .map(|(source, _)| source)
             .reduce(|best, next| if x[next] > x[best] || x[next].is_nan() { next } else { best });
         best.expect("no window is all padding")
     };
-    let places = Grid::from_fn(shape, |at| (best(at)[2] * x.shape[3] + best(at)[3]) as f64)?;
-    Ok([Grid::from_fn(shape, |at| x[best(at)])?.finish()?, cast(&places.finish()?, DType::I64)?])
+    let argmax = Grid::from_fn(shape, |at| (best(at)[2] * x.shape[3] + best(at)[3]) as f64)?;
+    let maxima = Grid::from_fn(shape, |at| x[best(at)])?;
+    Ok([maxima.finish()?, cast(&argmax.finish()?, DType::I64)?])
 }
 
-pub(super) fn maximum_backward(pool: &Pool, places: &Array, upstream: &Array) -> Result<Array> {
+pub(super) fn maximum_backward(pool: &Pool, argmax: &Array, upstream: &Array) -> Result<Array> {
     let mut dx = Grid::zeros(pool.input_shape(upstream))?;
-    let places = Grid::read(places)?;
+    let argmax = Grid::read(argmax)?;
     let upstream = Grid::read(upstream)?;
     let width = dx.shape[3];
     for at @ [n, c, _, _] in indices(upstream.shape) {
-        dx[[n, c, places[at] as usize / width, places[at] as usize % width]] += upstream[at];
+        let index = argmax[at] as usize;
+        dx[[n, c, index / width, index % width]] += upstream[at];
     }
     dx.finish()
 }

@@ -6,7 +6,7 @@ use crate::kernels::floats;
 
 static MODULE: Module = Module(include_str!("random.ptx"));
 
-/// Puts the first draw of a replay where the captured kernels look for it: in two `i64`.
+/// Stores the first draw of a CUDA graph's replay in `seed`, the two `i64` that its kernels read.
 pub(crate) fn write_seed(seed: &mut Array, first: Draw) -> Result<()> {
     assert_eq!(seed.numel() * seed.dtype().size(), 16);
     // SAFETY: `seed` has room for both words.
@@ -15,16 +15,16 @@ pub(crate) fn write_seed(seed: &mut Array, first: Draw) -> Result<()> {
 
 pub(super) fn sample(
     shape: &[usize],
-    from: Distribution,
+    distribution: Distribution,
     bits: u32,
     draw: Draw,
     device: Device,
 ) -> Result<Array> {
     let out = Array::empty(shape, Order::RowMajor, device)?;
-    let normal = matches!(from, Distribution::Normal);
+    let is_normal = matches!(distribution, Distribution::Normal);
     let grid = Grid::threads(out.numel().div_ceil(4));
     // SAFETY: `out` is dense.
-    unsafe { MODULE.launch("sample", grid, &[&out, &out.numel(), &draw, &normal, &Plain(bits)])? };
+    unsafe { MODULE.launch("sample", grid, &[&out, &out.numel(), &draw, &is_normal, &Plain(bits)])? };
     Ok(out)
 }
 

@@ -1,4 +1,7 @@
-//! Random arrays and dropout. Element `i` uses word `i` of its draw, whatever the dtype, layout or threads.
+//! Random arrays and dropout, from the counter-based generator Philox.
+//!
+//! Element `i` uses 32-bit word `i` of its [`Draw`], whatever the dtype, strides, device or number of
+//! threads. So dropout saves no mask: its backward pass applies the same [`Dropout`] to the gradient.
 
 mod cpu;
 #[cfg(feature = "cuda")]
@@ -13,17 +16,18 @@ use super::copy::cast;
 use crate::device::{Array, DType, Device, Draw, Order, TensorOptions};
 use crate::error::Result;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) enum Distribution {
-    /// From 0 up to 1.
+    /// On `[0, 1)`.
     Uniform,
     /// Mean 0, variance 1.
     Normal,
 }
 
+/// A row-major array of independent samples.
 pub(crate) fn sample(
     shape: &[usize],
-    from: Distribution,
+    distribution: Distribution,
     draw: Draw,
     options: TensorOptions,
 ) -> Result<Array> {
@@ -34,15 +38,15 @@ pub(crate) fn sample(
         _ => f32::MANTISSA_DIGITS,
     };
     let values = match options.device {
-        Device::Cpu => cpu::sample(shape, from, bits, draw.on_host()),
+        Device::Cpu => cpu::sample(shape, distribution, bits, draw.on_host()),
         #[cfg(feature = "cuda")]
-        Device::Cuda(_) => cuda::sample(shape, from, bits, draw, options.device),
+        Device::Cuda(_) => cuda::sample(shape, distribution, bits, draw, options.device),
     };
     cast(&values?, options.dtype)
 }
 
 /// Zeroes each element with the given probability, and scales the rest to keep the mean.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Dropout {
     pub probability: f64,
     pub draw: Draw,
@@ -50,7 +54,8 @@ pub(crate) struct Dropout {
 
 impl Dropout {
     pub(crate) fn apply(self, x: &Array) -> Result<Array> {
-        // Images are numbered channels-last, which is how convolutions leave them.
+        // Elements are numbered in this order. For images it is channels-last, as convolutions leave them, to
+        // save a copy.
         let order = if x.shape().len() == 4 { Order::ChannelsLast } else { Order::RowMajor };
         let y = match Path::of(&[x]) {
             Path::Reference => reference::dropout(self.on_host(), x, order),
@@ -65,7 +70,7 @@ impl Dropout {
         Self { draw: self.draw.on_host(), ..self }
     }
 
-    /// An element is kept if the top 24 bits of its word reach this.
+    /// An element is kept if the top 24 bits of its word are at least this.
     fn threshold(self) -> u32 {
         (self.probability * f64::from(1 << 24)).round() as u32
     }

@@ -1,30 +1,31 @@
-//! Long sums are taken as a tree of short ones, which keeps the error
-//! near the logarithm of their length and gives threads something to share.
+//! A long sum is computed as a tree of short ones. The rounding error then grows with the logarithm of its
+//! length, and threads have independent work.
 
 use crate::device::simd::*;
 use crate::device::{Array, Order, threads};
 use crate::error::Result;
 use crate::kernels::{TASK_ELEMENTS, floats, rows_per_task};
 
-/// The most values that are added one after the other.
-const CHAIN: usize = 64;
+/// The most values that one accumulator adds at one level of the tree.
+const FAN_IN: usize = 64;
 
-/// Sums dense `f32` that lies as `[outer, len, inner]` to `[outer, inner]`.
+/// Sums dense `f32` of shape `[outer, len, inner]` to `[outer, inner]`.
 pub(in crate::kernels) fn sum_rows(mut x: Array, mut len: usize, inner: usize) -> Result<Array> {
     let outer = x.numel() / (len * inner);
-    let chain = if inner == 1 { CHAIN * MAX_LANES } else { CHAIN };
+    // A contiguous sum has an accumulator in every vector lane.
+    let fan_in = if inner == 1 { FAN_IN * MAX_LANES } else { FAN_IN };
     while len > 1 {
         let values = x.floats();
-        let parts = len.div_ceil(chain);
+        let parts = len.div_ceil(fan_in);
         let mut out = floats::output(&[outer, parts, inner], Order::RowMajor)?;
         let rows_of = |part: usize| {
-            let slab = part / parts;
-            let first = part % parts * chain;
-            &values[(slab * len + first) * inner..][..chain.min(len - first) * inner]
+            let outer_index = part / parts;
+            let first = part % parts * fan_in;
+            &values[(outer_index * len + first) * inner..][..fan_in.min(len - first) * inner]
         };
-        let per_task =
-            if inner > TASK_ELEMENTS { 2048 } else { inner * rows_per_task(chain.min(len) * inner) };
-        threads::for_each_chunk(out.floats_mut(), per_task, |mut start, mut out| {
+        let task_len =
+            if inner > TASK_ELEMENTS { 2048 } else { inner * rows_per_task(fan_in.min(len) * inner) };
+        threads::for_each_chunk(out.floats_mut(), task_len, |mut start, mut out| {
             while !out.is_empty() {
                 let rows = rows_of(start / inner);
                 let column = start % inner;
@@ -33,10 +34,12 @@ pub(in crate::kernels) fn sum_rows(mut x: Array, mut len: usize, inner: usize) -
                     [total] if inner == 1 => *total = vectorized!(|simd| sum_values(simd, rows)),
                     _ => vectorized!(|simd| sum_columns(simd, totals, &rows[column..], inner)),
                 }
-                (start, out) = (start + totals.len(), rest);
+                start += totals.len();
+                out = rest;
             }
         });
-        (x, len) = (out, parts);
+        x = out;
+        len = parts;
     }
     Ok(x)
 }

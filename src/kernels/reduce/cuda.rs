@@ -5,14 +5,14 @@ use crate::error::Result;
 static MODULE: Module = Module(include_str!("reduce.ptx"));
 
 /// The most values that one thread adds.
-const CHAIN: usize = 64;
+const FAN_IN: usize = 64;
 
-/// Sums dense `f32` or `i64` that lies as `[outer, len, inner]` to `[outer, inner]`.
+/// Sums dense `f32` or `i64` of shape `[outer, len, inner]` to `[outer, inner]`.
 pub(in crate::kernels) fn sum_rows(mut x: Array, mut len: usize, inner: usize) -> Result<Array> {
     let kernel = if x.dtype().is_float() { "sum_floats" } else { "sum_integers" };
     let outer = x.numel() / (len * inner).max(1);
     while len > 1 {
-        let parts = len.div_ceil(CHAIN);
+        let parts = len.div_ceil(FAN_IN);
         let out = Array::empty(&[outer, parts, inner], Order::RowMajor, x.options())?;
         let stride = Divisor::new(parts * inner)?;
         // SAFETY: both are dense, in the shapes described.
@@ -23,7 +23,8 @@ pub(in crate::kernels) fn sum_rows(mut x: Array, mut len: usize, inner: usize) -
                 &[&out, &x, &out.numel(), &(len * inner), &stride],
             )?
         };
-        (x, len) = (out, parts);
+        x = out;
+        len = parts;
     }
     Ok(x)
 }

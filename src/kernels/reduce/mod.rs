@@ -1,9 +1,14 @@
-//! Sums over axes, added in an order that depends on the shape and layout alone.
+//! Sums over axes.
+//!
+//! Axes that are adjacent in memory are merged, so that every step reduces a dense `[outer, len, inner]` to
+//! `[outer, inner]`. The order of the additions depends on the shape and layout alone. There is no backward
+//! kernel, since the gradient of a sum is a broadcast.
 
 pub(super) mod cpu;
 #[cfg(feature = "cuda")]
 pub(super) mod cuda;
 mod reference;
+pub(super) mod simd;
 
 use super::copy::{arrange, cast, full};
 use super::{Path, floats};
@@ -19,31 +24,38 @@ pub(crate) fn sum(x: &Array, shape: Dims) -> Result<Array> {
     }
     match Path::of(&[x]) {
         Path::Reference => reference::sum(x, shape),
-        Path::Cpu => by_stretches(&cast(x, dtype)?, shape, cpu::sum_rows),
+        Path::Cpu => sum_merged_axes(&cast(x, dtype)?, shape, cpu::sum_rows),
         #[cfg(feature = "cuda")]
-        Path::Cuda => by_stretches(&cast(x, dtype)?, shape, cuda::sum_rows),
+        Path::Cuda => sum_merged_axes(&cast(x, dtype)?, shape, cuda::sum_rows),
     }
 }
 
-/// The sum over the first axis of a kernel's row-major partial results.
+/// Adds up a kernel's partial sums, which are row-major and stacked along the first axis.
 pub(super) fn sum_parts(parts: &Array) -> Result<Array> {
-    floats::reinterpret(sum(parts, parts.layout().shape.with(0, 1))?, &parts.shape()[1..], Order::RowMajor)
+    let total = sum(parts, parts.layout().shape.with(0, 1))?;
+    floats::reinterpret(total, &parts.shape()[1..], Order::RowMajor)
 }
 
-/// Sums each stretch of axes that are neighbours in memory at once, from the innermost.
-fn by_stretches(x: &Array, shape: Dims, sum_rows: fn(Array, usize, usize) -> Result<Array>) -> Result<Array> {
+/// Merges neighbouring axes that are all summed or all kept, and then reduces them from the innermost
+/// outward.
+fn sum_merged_axes(
+    x: &Array,
+    shape: Dims,
+    sum_rows: fn(Array, usize, usize) -> Result<Array>,
+) -> Result<Array> {
     let order = x.layout().order();
-    // The length of each stretch, and whether it is summed.
-    let mut stretches: Vec<(usize, bool)> = Vec::new();
+    // The length of each merged axis, and whether it is summed.
+    let mut merged_axes: Vec<(usize, bool)> = Vec::new();
     for &axis in order.axes(shape.len()).iter().filter(|&&axis| x.shape()[axis] != 1) {
-        match stretches.last_mut() {
-            Some((len, summed)) if *summed == (shape[axis] == 1) => *len *= x.shape()[axis],
-            _ => stretches.push((x.shape()[axis], shape[axis] == 1)),
+        let is_summed = shape[axis] == 1;
+        match merged_axes.last_mut() {
+            Some((len, summed)) if *summed == is_summed => *len *= x.shape()[axis],
+            _ => merged_axes.push((x.shape()[axis], is_summed)),
         }
     }
     let mut total = arrange(x, order)?;
     let mut inner = 1;
-    for &(len, summed) in stretches.iter().rev() {
+    for &(len, summed) in merged_axes.iter().rev() {
         if summed {
             total = sum_rows(total, len, inner)?;
         } else {

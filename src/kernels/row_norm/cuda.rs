@@ -23,23 +23,23 @@ pub(super) fn backward(
     RowNorm { weight, bias, eps }: &RowNorm,
     x: &Array,
     upstream: &Array,
-    for_bias: bool,
+    needs_bias_gradient: bool,
 ) -> Result<Gradients> {
     let [x, weight, upstream] = floats::row_major([x, weight, upstream])?;
-    let new = floats::outputs_beside(&x);
+    let allocate = floats::outputs_beside(&x);
     let len = weight.numel();
     let rows = x.numel() / len.max(1);
-    let dx = new(x.shape())?;
-    let terms = new(&[rows, len])?;
+    let dx = allocate(x.shape())?;
+    let dw_terms = allocate(&[rows, len])?;
     let grid = Grid::warps(rows);
     // SAFETY: all are row-major.
     unsafe {
         MODULE.launch(
             "row_norm_backward",
             grid,
-            &[&dx, &terms, &x, &weight, &upstream, &rows, &len, eps, &bias.is_some()],
+            &[&dx, &dw_terms, &x, &weight, &upstream, &rows, &len, eps, &bias.is_some()],
         )?
     };
     let db = || reduce::sum_parts(&floats::reinterpret(upstream, &[rows, len], Order::RowMajor)?);
-    Ok(([dx, reduce::sum_parts(&terms)?], for_bias.then(db).transpose()?))
+    Ok(([dx, reduce::sum_parts(&dw_terms)?], needs_bias_gradient.then(db).transpose()?))
 }

@@ -1,4 +1,8 @@
-//! RMS norm and layer norm, over the last axis.
+//! RMS norm and layer norm over the last axis, on row-major data.
+//!
+//! The backward kernel needs the input and the weight, and recomputes each row's statistics. With `x_hat` the
+//! normalised row and `grad = upstream * weight`, it gives
+//! `dx = (grad - mean(grad) - x_hat * mean(grad * x_hat)) * rstd`. RMS norm has no `mean(grad)` term.
 
 mod cpu;
 #[cfg(feature = "cuda")]
@@ -13,11 +17,12 @@ use crate::error::Result;
 /// `x / sqrt(mean(x²) + eps) * weight`.
 pub(crate) struct RowNorm {
     pub weight: Array,
-    /// With one, each row's mean is subtracted first, and this is added last.
+    /// A bias makes it a layer norm: each row's mean is subtracted first, and the bias is added last.
     pub bias: Option<Array>,
     pub eps: f64,
 }
 
+/// The gradients of the input and the weight, and that of the bias if it was asked for.
 type Gradients = ([Array; 2], Option<Array>);
 
 impl RowNorm {
@@ -32,13 +37,20 @@ impl RowNorm {
     }
 
     /// The gradients of `x` and the weight, and that of the bias if it is asked for.
-    pub(crate) fn backward(&self, x: &Array, upstream: &Array, for_bias: bool) -> Result<Gradients> {
-        let (gradients, of_bias) = match Path::of(&[x]) {
-            Path::Reference => reference::backward(self, x, upstream, for_bias),
-            Path::Cpu => cpu::backward(self, x, upstream, for_bias),
+    pub(crate) fn backward(
+        &self,
+        x: &Array,
+        upstream: &Array,
+        needs_bias_gradient: bool,
+    ) -> Result<Gradients> {
+        let (gradients, d_bias) = match Path::of(&[x]) {
+            Path::Reference => reference::backward(self, x, upstream, needs_bias_gradient),
+            Path::Cpu => cpu::backward(self, x, upstream, needs_bias_gradient),
             #[cfg(feature = "cuda")]
-            Path::Cuda => cuda::backward(self, x, upstream, for_bias),
+            Path::Cuda => cuda::backward(self, x, upstream, needs_bias_gradient),
         }?;
-        Ok((cast_all(gradients, x.dtype())?, of_bias.map(|sums| cast(&sums, x.dtype())).transpose()?))
+        let gradients = cast_all(gradients, x.dtype())?;
+        let d_bias = d_bias.map(|sums| cast(&sums, x.dtype())).transpose()?;
+        Ok((gradients, d_bias))
     }
 }

@@ -9,15 +9,19 @@ use crate::kernels::reduce::sum_parts;
 
 static MODULE: Module = Module(include_str!("scan.ptx"));
 
-// As in the kernels.
-const SLAB: usize = 64;
-const CHUNK: usize = 16;
+// As in `scan.cu`.
+const CHANNEL_BLOCK: usize = 64;
+const CHUNK_STEPS: usize = 16;
 
+/// `Scan` of `scan.cu`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Scan {
     operands: [u64; 7],
-    batch_time_channels_states: [i32; 4],
+    batch: i32,
+    time: i32,
+    channels: i32,
+    states: i32,
 }
 
 fn addresses(arrays: &[Array; 7]) -> Result<[u64; 7]> {
@@ -28,21 +32,26 @@ fn addresses(arrays: &[Array; 7]) -> Result<[u64; 7]> {
     Ok(addresses)
 }
 
-fn for_kernel(operands: &[Array; 7]) -> Result<(Grid, Plain<Scan>)> {
+fn kernel_arguments(operands: &[Array; 7]) -> Result<(Grid, Plain<Scan>)> {
     let [batch, time, channels] = operands[0].dims();
     let [_, states] = operands[2].dims();
-    let sizes = [int(batch)?, int(time)?, int(channels)?, int(states)?];
-    let scan = Scan { operands: addresses(operands)?, batch_time_channels_states: sizes };
-    Ok((Grid::blocks(batch * channels.div_ceil(SLAB)), Plain(scan)))
+    let scan = Scan {
+        batch: int(batch)?,
+        time: int(time)?,
+        channels: int(channels)?,
+        states: int(states)?,
+        operands: addresses(operands)?,
+    };
+    Ok((Grid::blocks(batch * channels.div_ceil(CHANNEL_BLOCK)), Plain(scan)))
 }
 
 pub(super) fn forward(operands: Operands) -> Result<[Array; 2]> {
     let operands = floats::row_major(operands)?;
     let [u, .., initial] = &operands;
-    let (grid, scan) = for_kernel(&operands)?;
-    let new = floats::outputs_beside(u);
-    let y = new(u.shape())?;
-    let last = new(initial.shape())?;
+    let (grid, scan) = kernel_arguments(&operands)?;
+    let allocate = floats::outputs_beside(u);
+    let y = allocate(u.shape())?;
+    let last = allocate(initial.shape())?;
     // SAFETY: all are row-major, with the shapes that the kernel indexes.
     unsafe { MODULE.launch("selective_scan", grid, &[&y, &last, &scan])? };
     Ok([y, last])
@@ -52,26 +61,27 @@ pub(super) fn backward(operands: Operands, upstream: [&Array; 2]) -> Result<[Arr
     let operands = floats::row_major(operands)?;
     let [dy, d_last] = floats::row_major(upstream)?;
     let [u, .., initial] = &operands;
-    let (grid, scan) = for_kernel(&operands)?;
+    let (grid, scan) = kernel_arguments(&operands)?;
     let [batch, time, channels] = u.dims();
     let states = initial.shape()[2];
-    let new = floats::outputs_beside(u);
-    let by_slab = [channels.div_ceil(SLAB), batch, time, states];
-    let chunk_starts = new(&[batch, time.div_ceil(CHUNK), channels, states])?;
-    let sequences = u.shape();
-    let state = initial.shape();
+    let allocate = floats::outputs_beside(u);
+    let partial_sums_shape = [channels.div_ceil(CHANNEL_BLOCK), batch, time, states];
+    let checkpoints = allocate(&[batch, time.div_ceil(CHUNK_STEPS), channels, states])?;
+    let sequence_shape = u.shape();
+    let state_shape = initial.shape();
+    // In the order of the operands. Those of `a`, `b`, `c` and `d` are partial sums.
     let gradients = [
-        new(sequences)?,
-        new(sequences)?,
-        new(state)?,
-        new(&by_slab)?,
-        new(&by_slab)?,
-        new(&[batch, channels])?,
-        new(state)?,
+        allocate(sequence_shape)?,
+        allocate(sequence_shape)?,
+        allocate(state_shape)?,
+        allocate(&partial_sums_shape)?,
+        allocate(&partial_sums_shape)?,
+        allocate(&[batch, channels])?,
+        allocate(state_shape)?,
     ];
     let out = Plain(addresses(&gradients)?);
     // SAFETY: all are row-major, with the shapes that the kernel indexes.
-    unsafe { MODULE.launch("selective_scan_backward", grid, &[&chunk_starts, &dy, &d_last, &scan, &out])? };
+    unsafe { MODULE.launch("selective_scan_backward", grid, &[&checkpoints, &dy, &d_last, &scan, &out])? };
     let [du, d_delta, da, db, dc, dd, d_initial] = gradients;
     Ok([du, d_delta, sum_parts(&da)?, sum_parts(&db)?, sum_parts(&dc)?, sum_parts(&dd)?, d_initial])
 }

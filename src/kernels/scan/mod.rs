@@ -1,6 +1,8 @@
-//! Mamba's selective scan: `h ← exp(δ a) h + δ u b`, then `y = Σ h c + d u`, for each channel and step.
+//! Mamba's selective scan. For each channel and time step, `h ← exp(δ a) h + δ u b`, and then
+//! `y = Σ h c + d u`, where the sum is over the states.
 //!
-//! Nothing is saved for the backward pass: it recomputes the states from the operands.
+//! All arrays are row-major, in the shapes that [`Operands`] lists. The backward kernel needs only the
+//! operands: it recomputes the states, a chunk of steps at a time.
 
 mod cpu;
 #[cfg(feature = "cuda")]

@@ -1,3 +1,5 @@
+//! Indices: `n` is the sequence, `t` the time step, `k` the channel and `s` the state.
+
 use super::Operands;
 use crate::device::Array;
 use crate::error::Result;
@@ -30,10 +32,8 @@ impl Scan {
     fn history(&self, [n, k, s]: [usize; 3]) -> Vec<f64> {
         let mut h = vec![self.initial[[n, k, s]]];
         for t in 0..self.u.shape[1] {
-            h.push(
-                self.decay([n, t, k, s]) * h[t]
-                    + self.delta[[n, t, k]] * self.u[[n, t, k]] * self.b[[n, t, s]],
-            );
+            let input = self.delta[[n, t, k]] * self.u[[n, t, k]] * self.b[[n, t, s]];
+            h.push(self.decay([n, t, k, s]) * h[t] + input);
         }
         h
     }

@@ -1,4 +1,7 @@
-//! A step of gradient descent with momentum, in place and in one pass.
+//! The update of one parameter by SGD with momentum, in place and in one pass.
+//!
+//! `velocity` is PyTorch's momentum buffer, and is absent without momentum. The update is elementwise, so the
+//! weight may have any memory order.
 
 mod cpu;
 #[cfg(feature = "cuda")]
@@ -19,7 +22,7 @@ pub(crate) struct Settings<'a> {
     pub weight_decay: f64,
 }
 
-/// The weight and the velocity are writable and lie in one order. The velocity has the
+/// The weight and the velocity are writable, and dense in the same order. The velocity has the weight's
 /// [widened](crate::DType::widened) dtype.
 pub(crate) fn update(
     settings: Settings,
@@ -27,13 +30,13 @@ pub(crate) fn update(
     velocity: Option<&mut Array>,
     gradient: &Array,
 ) -> Result<()> {
-    let wide = weight.dtype().widened();
-    if weight.dtype() != wide {
-        let mut copy = cast(weight, wide)?;
-        update(settings, &mut copy, velocity, gradient)?;
-        return assign(weight, &cast(&copy, weight.dtype())?);
+    let widened_dtype = weight.dtype().widened();
+    if weight.dtype() != widened_dtype {
+        let mut widened_weight = cast(weight, widened_dtype)?;
+        update(settings, &mut widened_weight, velocity, gradient)?;
+        return assign(weight, &cast(&widened_weight, weight.dtype())?);
     }
-    let gradient = arrange(&cast(gradient, wide)?, weight.layout().order())?;
+    let gradient = arrange(&cast(gradient, widened_dtype)?, weight.layout().order())?;
     match Path::of(&[weight]) {
         Path::Reference => reference::update(settings, weight, velocity, &gradient),
         Path::Cpu => cpu::update(settings, weight, velocity, &gradient),

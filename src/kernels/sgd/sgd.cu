@@ -1,4 +1,5 @@
-// Gradient descent for one parameter. The rate is read from memory, so a captured step follows it.
+// SGD for one parameter. The learning rate is read from device memory, so that each replay of a CUDA graph
+// sees its current value.
 #include "../common.cuh"
 
 // Without momentum, `velocity` is null.
@@ -8,8 +9,8 @@ KERNEL sgd_update(float* weight, float* velocity, const float* gradient, const f
     if (i >= count) return;
     float direction = fmaf(weight[i], weight_decay, gradient[i]);
     if (velocity) {
-        float moving = velocity[i] = fmaf(velocity[i], momentum, direction);
-        direction = nesterov ? fmaf(moving, momentum, direction) : moving;
+        float new_velocity = velocity[i] = fmaf(velocity[i], momentum, direction);
+        direction = nesterov ? fmaf(new_velocity, momentum, direction) : new_velocity;
     }
     weight[i] = fmaf(direction, -*learning_rate, weight[i]);
 }

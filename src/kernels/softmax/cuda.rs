@@ -1,4 +1,4 @@
-use super::{Kind, Visible};
+use super::{Kind, Mask};
 use crate::device::Array;
 use crate::device::cuda::{Grid, Module};
 use crate::error::Result;
@@ -6,17 +6,17 @@ use crate::kernels::floats;
 
 static MODULE: Module = Module(include_str!("softmax.ptx"));
 
-pub(super) fn forward(kind: Kind, x: &Array, Visible { first, period, len }: Visible) -> Result<Array> {
+pub(super) fn forward(kind: Kind, x: &Array, Mask { first, period, len }: Mask) -> Result<Array> {
     let y = floats::outputs_beside(x)(x.shape())?;
     let lines = x.numel() / len.max(1);
     let is_log = kind == Kind::Log;
-    let may_be_empty = matches!(kind, Kind::Attention { .. });
+    let may_be_fully_masked = matches!(kind, Kind::Attention { .. });
     // SAFETY: both are row-major.
     unsafe {
         MODULE.launch(
             "softmax",
             Grid::warps(lines),
-            &[&y, x, &lines, &len, &first, &period, &is_log, &may_be_empty],
+            &[&y, x, &lines, &len, &first, &period, &is_log, &may_be_fully_masked],
         )?
     };
     Ok(y)

@@ -1,4 +1,7 @@
-//! `exp(x)` over its sum along an axis. Each line's largest element is subtracted first, so nothing overflows.
+//! Softmax and log-softmax along an axis, optionally with a causal mask.
+//!
+//! The kernels see a row-major `[lines, len]` matrix: see [`Lines`]. Each line's maximum is subtracted first,
+//! so nothing overflows. The backward kernel needs only the forward result.
 
 mod cpu;
 #[cfg(feature = "cuda")]
@@ -10,34 +13,36 @@ use super::lines::Lines;
 use crate::device::{Array, Order};
 use crate::error::Result;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
     Plain,
     Log,
-    /// Over the keys of `[.., queries, keys]`. A line of minus infinities gives zeros. With the number of the
-    /// first query, no query sees a later key.
+    /// Softmax over the keys of `[.., queries, keys]`. A fully masked line, all minus infinity, gives zeros
+    /// and not NaN.
     Attention {
+        /// For a causal mask, the first query's position in its sequence. No query attends to a later key.
         first_query: Option<usize>,
     },
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Softmax {
     pub kind: Kind,
     pub axis: usize,
 }
 
-/// How many elements of each line count.
+/// A causal mask: line `i` keeps its first `first + i % period` elements, and at most `len`. With `first`
+/// equal to `len`, nothing is masked.
 #[derive(Clone, Copy)]
-struct Visible {
-    /// In the first of each `period` lines. Each later one has one more, up to `len`.
+struct Mask {
     first: usize,
+    /// The number of queries.
     period: usize,
     len: usize,
 }
 
-impl Visible {
-    fn of(self, line: usize) -> usize {
+impl Mask {
+    fn unmasked_len(self, line: usize) -> usize {
         self.len.min(self.first + line % self.period)
     }
 }
@@ -52,13 +57,13 @@ impl Softmax {
             _ => (len, 1, x.layout().order()),
         };
         let lines = Lines::new(x, self.axis, order);
-        let visible = Visible { first, period, len };
+        let mask = Mask { first, period, len };
         let matrix = lines.matrix(x)?;
         let y = match Path::of(&[x]) {
-            Path::Reference => reference::forward(self.kind, &matrix, visible),
-            Path::Cpu => cpu::forward(self.kind, &matrix, visible),
+            Path::Reference => reference::forward(self.kind, &matrix, mask),
+            Path::Cpu => cpu::forward(self.kind, &matrix, mask),
             #[cfg(feature = "cuda")]
-            Path::Cuda => cuda::forward(self.kind, &matrix, visible),
+            Path::Cuda => cuda::forward(self.kind, &matrix, mask),
         };
         lines.restore(y?, x.dtype())
     }

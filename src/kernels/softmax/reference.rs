@@ -1,13 +1,13 @@
-use super::{Kind, Visible};
+use super::{Kind, Mask};
 use crate::device::Array;
 use crate::error::Result;
 use crate::kernels::grid::Grid;
 
-pub(super) fn forward(kind: Kind, x: &Array, visible: Visible) -> Result<Array> {
+pub(super) fn forward(kind: Kind, x: &Array, mask: Mask) -> Result<Array> {
     let x = Grid::<2>::read(x)?;
     let mut y = Grid::zeros(x.shape)?;
     for line in 0..x.shape[0] {
-        let x = &x.line(&[line])[..visible.of(line)];
+        let x = &x.line(&[line])[..mask.unmasked_len(line)];
         if matches!(kind, Kind::Attention { .. }) && x.iter().all(|&x| x == f64::NEG_INFINITY) {
             continue;
         }
