@@ -5,18 +5,16 @@ use crate::error::Result;
 static MODULE: Module = Module(include_str!("reduce.ptx"));
 
 /// The most values that one thread adds.
-const CHAIN: usize = 64;
+const FAN_IN: usize = 64;
 
-/// Sums dense `f32` or `i64` that lies as `[outer, len, inner]` to `[outer, inner]`.
+/// Sums dense `f32` or `i64` of shape `[outer, len, inner]` to `[outer, inner]`.
 pub(in crate::kernels) fn sum_rows(mut x: Array, mut len: usize, inner: usize) -> Result<Array> {
     let kernel = if x.dtype().is_float() { "sum_floats" } else { "sum_integers" };
     let outer = x.numel() / (len * inner).max(1);
     while len > 1 {
-        let parts = len.div_ceil(CHAIN);
-        let (out, stride) = (
-            Array::empty(&[outer, parts, inner], Order::RowMajor, x.options())?,
-            Divisor::new(parts * inner)?,
-        );
+        let parts = len.div_ceil(FAN_IN);
+        let out = Array::empty(&[outer, parts, inner], Order::RowMajor, x.options())?;
+        let stride = Divisor::new(parts * inner)?;
         // SAFETY: both are dense, in the shapes described.
         unsafe {
             MODULE.launch(
@@ -25,7 +23,8 @@ pub(in crate::kernels) fn sum_rows(mut x: Array, mut len: usize, inner: usize) -
                 &[&out, &x, &out.numel(), &(len * inner), &stride],
             )?
         };
-        (x, len) = (out, parts);
+        x = out;
+        len = parts;
     }
     Ok(x)
 }

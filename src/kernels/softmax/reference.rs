@@ -1,13 +1,13 @@
-use super::{Kind, Visible};
+use super::{Kind, Mask};
 use crate::device::Array;
 use crate::error::Result;
 use crate::kernels::grid::Grid;
 
-pub(super) fn forward(kind: Kind, x: &Array, visible: Visible) -> Result<Array> {
+pub(super) fn forward(kind: Kind, x: &Array, mask: Mask) -> Result<Array> {
     let x = Grid::<2>::read(x)?;
     let mut y = Grid::zeros(x.shape)?;
     for line in 0..x.shape[0] {
-        let x = &x.line(&[line])[..visible.of(line)];
+        let x = &x.line(&[line])[..mask.unmasked_len(line)];
         if matches!(kind, Kind::Attention { .. }) && x.iter().all(|&x| x == f64::NEG_INFINITY) {
             continue;
         }
@@ -21,7 +21,8 @@ pub(super) fn forward(kind: Kind, x: &Array, visible: Visible) -> Result<Array> 
 }
 
 pub(super) fn backward(is_log: bool, y: &Array, upstream: &Array) -> Result<Array> {
-    let (y, upstream) = (Grid::<2>::read(y)?, Grid::read(upstream)?);
+    let y = Grid::<2>::read(y)?;
+    let upstream = Grid::read(upstream)?;
     let term = |at| if is_log { upstream[at] } else { upstream[at] * y[at] };
     let sums = Grid::from_fn([y.shape[0]], |[line]| (0..y.shape[1]).map(|i| term([line, i])).sum())?;
     let probability = |at| if is_log { y[at].exp() } else { y[at] };
