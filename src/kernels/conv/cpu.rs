@@ -1,10 +1,39 @@
-use super::{Geometry, Operand, depthwise, padding, plans, sparse, winograd};
+//! Choosing the CPU's algorithm.
+
+use super::{Geometry, Operand, depthwise, implicit_gemm, padding, sparse, winograd};
 use crate::device::{Array, Order};
 use crate::error::Result;
 use crate::kernels::floats;
 
-/// With fewer channels than this, the rows of one tap do not fill a tile.
-const FEW_CHANNELS: usize = 6;
+enum Algorithm {
+    /// One filter for each channel.
+    Depthwise,
+    /// 3x3 or 5x5 at stride and dilation 1, with enough channels and tiles to pay for the transforms.
+    Winograd,
+    /// An input of few channels that is mostly zeros. Not for the data gradient, which does not read the
+    /// input.
+    Sparse,
+    /// Any convolution. The only one that follows `Precision::Bf16`: the others stay in `f32`.
+    ImplicitGemm,
+}
+
+impl Algorithm {
+    /// The first that applies. All go by the geometry alone, except `Sparse`, which counts the non-zero
+    /// values of `first`, the first given operand. The algorithms round differently, so the rounding of one
+    /// image's result can depend on the size of its batch, and through `Sparse` on the values of the other
+    /// images.
+    fn choose(geometry: &Geometry, wanted: Operand, first: &[f32]) -> Self {
+        if geometry.is_depthwise() {
+            Self::Depthwise
+        } else if winograd::is_profitable(geometry) {
+            Self::Winograd
+        } else if wanted != Operand::Input && sparse::is_profitable(geometry, first) {
+            Self::Sparse
+        } else {
+            Self::ImplicitGemm
+        }
+    }
+}
 
 pub(super) fn convolve(
     geometry: &Geometry,
@@ -15,41 +44,22 @@ pub(super) fn convolve(
     let first = floats::dense(given[0], wanted.others()[0].order())?;
     let second = floats::dense(given[1], wanted.others()[1].order())?;
     let bias = bias.map(|bias| floats::dense(bias, Order::RowMajor)).transpose()?;
-    let (values, bias) = ([first.floats(), second.floats()], bias.as_ref().map(Array::floats));
-    match wanted {
-        _ if geometry.is_depthwise() => depthwise::convolve(geometry, wanted, values, bias),
-        Operand::Input if winograd::pays(geometry) && geometry.reflects() => {
-            padding::fold(&winograd::convolve(&geometry.padded(), wanted, values, bias)?, geometry)
+    let values = [first.floats(), second.floats()];
+    let bias = bias.as_ref().map(Array::floats);
+    match (Algorithm::choose(geometry, wanted, values[0]), wanted) {
+        (Algorithm::Depthwise, _) => depthwise::convolve(geometry, wanted, values, bias),
+        // Winograd's data gradient knows zero padding only. Compute that of the padded input, and fold its
+        // borders in.
+        (Algorithm::Winograd, Operand::Input) if geometry.reflects() => {
+            let padded_gradient = winograd::convolve(&geometry.padded(), wanted, values, bias)?;
+            padding::fold(&padded_gradient, geometry)
         }
-        _ if winograd::pays(geometry) => winograd::convolve(geometry, wanted, values, bias),
-        Operand::Output if sparse::pays(geometry, values[0]) => sparse::forward(geometry, values, bias),
-        Operand::Weight if sparse::pays(geometry, values[0]) => sparse::weight_gradient(geometry, values),
-        Operand::Weight => weight_gradient(geometry, &first, values[1]),
-        Operand::Input | Operand::Output => multiply(geometry, wanted, wanted.others(), values, bias),
+        (Algorithm::Winograd, _) => winograd::convolve(geometry, wanted, values, bias),
+        (Algorithm::Sparse, Operand::Weight) => sparse::weight_gradient(geometry, values),
+        (Algorithm::Sparse, _) => sparse::forward(geometry, values, bias),
+        (Algorithm::ImplicitGemm, Operand::Weight) => {
+            implicit_gemm::weight_gradient(geometry, &first, values[1])
+        }
+        (Algorithm::ImplicitGemm, _) => implicit_gemm::activation(geometry, wanted, values, bias),
     }
-}
-
-fn weight_gradient(geometry: &Geometry, x: &Array, upstream: &[f32]) -> Result<Array> {
-    let (ins, outs) = (geometry.in_channels / geometry.groups, geometry.out_channels / geometry.groups);
-    let (wanted, [input, output]) = (Operand::Weight, Operand::Weight.others());
-    if outs < FEW_CHANNELS && ins > outs && geometry.axes[1].stride == 1 {
-        // Vectors run along the second factor's channels, so let that be the one that has many.
-        multiply(geometry, wanted, [output, input], [upstream, x.floats()], None)
-    } else if ins < FEW_CHANNELS && geometry.axes.iter().any(|axis| axis.padding > 0) {
-        // On a padded copy all taps have the same terms, so they can share tiles.
-        let x = padding::pad(x, geometry)?;
-        multiply(&geometry.padded(), wanted, [input, output], [x.floats(), upstream], None)
-    } else {
-        multiply(geometry, wanted, [input, output], [x.floats(), upstream], None)
-    }
-}
-
-fn multiply(
-    geometry: &Geometry,
-    wanted: Operand,
-    [a, b]: [Operand; 2],
-    factors: [&[f32]; 2],
-    bias: Option<&[f32]>,
-) -> Result<Array> {
-    plans::plan(geometry, [wanted, a, b])?.run(factors, bias, &geometry.shape(wanted), wanted.order())
 }

@@ -1,4 +1,4 @@
-//! Launching `direct.cu`.
+//! Launching `direct.cu`: depthwise convolution, and the gradient of reflected padding.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -12,16 +12,21 @@ use crate::kernels::reduce::cuda::sum_rows;
 static MODULE: Module = Module(include_str!("direct.ptx"));
 
 /// The pixels that one thread sums for a weight's gradient.
-const CHAIN: usize = 64;
+const PIXELS_PER_THREAD: usize = 64;
 
+/// `Axis` of `direct.cu`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct KernelAxis {
-    input_output_kernel_stride: [Divisor; 4],
+    input: Divisor,
+    output: Divisor,
+    kernel: Divisor,
+    stride: Divisor,
     padding: i32,
     dilation: i32,
 }
 
+/// `Geometry` of `direct.cu`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct KernelGeometry {
@@ -30,21 +35,21 @@ struct KernelGeometry {
     reflect: i32,
 }
 
-fn for_kernel(geometry: &Geometry) -> Result<Plain<KernelGeometry>> {
+fn kernel_geometry(geometry: &Geometry) -> Result<Plain<KernelGeometry>> {
     let axis = |axis: Axis| -> Result<_> {
-        // Reflection works with twice a position.
+        // Reflecting a position doubles it on the way, and that must fit an `int` too.
         int(2 * (axis.input + axis.padding))?;
-        let [input, output, kernel, stride] =
-            [axis.input, axis.output, axis.kernel, axis.stride].map(Divisor::new);
-        let input_output_kernel_stride = [input?, output?, kernel?, stride?];
         Ok(KernelAxis {
-            input_output_kernel_stride,
+            input: Divisor::new(axis.input)?,
+            output: Divisor::new(axis.output)?,
+            kernel: Divisor::new(axis.kernel)?,
+            stride: Divisor::new(axis.stride)?,
             padding: int(axis.padding)?,
             dilation: int(axis.dilation)?,
         })
     };
-    let (axes, channels) =
-        ([axis(geometry.axes[0])?, axis(geometry.axes[1])?], Divisor::new(geometry.in_channels)?);
+    let axes = [axis(geometry.axes[0])?, axis(geometry.axes[1])?];
+    let channels = Divisor::new(geometry.in_channels)?;
     Ok(Plain(KernelGeometry { axes, channels, reflect: geometry.reflects().into() }))
 }
 
@@ -54,50 +59,54 @@ pub(super) fn depthwise(
     given: [&Array; 2],
     bias: Option<&Array>,
 ) -> Result<Array> {
-    let [first, second] = [0, 1].map(|which| floats::dense(given[which], wanted.others()[which].order()));
-    let (first, second, shape, layout) = (first?, second?, geometry.shape(wanted), for_kernel(geometry)?);
+    let first = floats::dense(given[0], wanted.others()[0].order())?;
+    let second = floats::dense(given[1], wanted.others()[1].order())?;
+    let shape = geometry.shape(wanted);
+    let params = kernel_geometry(geometry)?;
     let size: usize = shape.iter().product();
     let cost = Cost::multiply_adds(geometry.multiply_adds());
     if wanted != Operand::Weight {
-        let (out, transposed) =
-            (floats::output_beside(&first, &shape, wanted.order())?, wanted == Operand::Input);
+        let out = floats::output_beside(&first, &shape, wanted.order())?;
+        let transposed = wanted == Operand::Input;
         // SAFETY: all are dense in their orders, with the geometry's shapes.
         unsafe {
             MODULE.launch_with_cost(
                 "depthwise",
                 Grid::threads(size),
                 cost,
-                &[&out, &first, &second, &bias, &layout, &transposed, &size],
+                &[&out, &first, &second, &bias, &params, &transposed, &size],
             )?
         };
         return Ok(out);
     }
+    // Threads sum a few pixels each, and their partial gradients are then added in order.
     let pixels = second.numel() / geometry.groups;
-    let count = pixels.div_ceil(CHAIN).max(1);
-    let parts = floats::output_beside(&first, &[count, size], Order::RowMajor)?;
-    let grid = Grid::threads(parts.numel());
+    let splits = pixels.div_ceil(PIXELS_PER_THREAD).max(1);
+    let partials = floats::output_beside(&first, &[splits, size], Order::RowMajor)?;
+    let grid = Grid::threads(partials.numel());
     // SAFETY: as above.
     unsafe {
         MODULE.launch_with_cost(
             "depthwise_weight_gradient",
             grid,
             cost,
-            &[&parts, &first, &second, &layout, &pixels, &CHAIN, &parts.numel()],
+            &[&partials, &first, &second, &params, &pixels, &PIXELS_PER_THREAD, &partials.numel()],
         )?
     };
-    floats::reinterpret(sum_rows(parts, count, size)?, &shape, wanted.order())
+    floats::reinterpret(sum_rows(partials, splits, size)?, &shape, wanted.order())
 }
 
-/// The input's gradient from that of the input with its reflected padding.
+/// The gradient of reflected padding: each element of `padded` is added to the input position that it
+/// mirrors.
 pub(super) fn fold_reflection(geometry: &Geometry, padded: &Array) -> Result<Array> {
     let out = floats::output_beside(padded, &geometry.shape(Operand::Input), Order::ChannelsLast)?;
-    let layout = for_kernel(geometry)?;
+    let params = kernel_geometry(geometry)?;
     // SAFETY: both are dense and channels-last, and differ by the padding.
     unsafe {
         MODULE.launch(
             "fold_reflection",
             Grid::threads(out.numel()),
-            &[&out, padded, &layout, &out.numel()],
+            &[&out, padded, &params, &out.numel()],
         )?
     };
     Ok(out)

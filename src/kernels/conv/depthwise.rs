@@ -1,4 +1,5 @@
-//! One filter per channel. There is no sum over channels to make a matrix of, so vectors run along them.
+//! Depthwise convolution: one filter per channel. Without a sum over channels there is no GEMM, so this is a
+//! direct convolution, with vectors along the channels.
 
 use super::{Geometry, Operand};
 use crate::device::simd::*;
@@ -9,8 +10,8 @@ use crate::kernels::{floats, rows_per_task};
 
 /// Output pixels whose share of the weight's gradient one task sums.
 const TASK_PIXELS: usize = 256;
-/// The vectors of channels that go through the taps together, so that they share each tap's bounds checks.
-const BUNDLE: usize = 8;
+/// The channel loop is unrolled by this many vectors, which share each tap's bounds checks.
+const UNROLL: usize = 8;
 
 pub(super) fn convolve(
     geometry: &Geometry,
@@ -24,45 +25,52 @@ pub(super) fn convolve(
     }
 }
 
-/// The links of each pixel of one activation.
-struct Neighbours {
-    links: [Vec<Vec<[usize; 2]>>; 2],
+/// The connections of each pixel of one activation.
+struct GatherTable {
+    /// For each axis and each position on it, a list of `[position in the other activation, tap]`.
+    connections: [Vec<Vec<[usize; 2]>>; 2],
+    /// The height and width of the other activation.
     other_size: [usize; 2],
     kernel_width: usize,
     channels: usize,
 }
 
-impl Neighbours {
+impl GatherTable {
     fn new(geometry: &Geometry, activation: Operand) -> Self {
         let other = activation.others()[0];
         Self {
-            links: geometry.axes.map(|axis| axis.links_by([activation, other, Operand::Weight])),
+            connections: geometry.axes.map(|axis| axis.connections_by([activation, other, Operand::Weight])),
             other_size: geometry.axes.map(|axis| axis.len(other)),
             kernel_width: geometry.axes[1].kernel,
             channels: geometry.groups,
         }
     }
 
-    /// Lists the offsets into the other activation and the weight for a pixel numbered through the batch.
+    /// Sets `offsets` to `[offset in the other activation, offset in the weight]` for each connection of a
+    /// pixel. Pixels are numbered through the whole batch.
     #[inline(always)]
-    fn list(&self, pixel: usize, offsets: &mut Vec<[usize; 2]>) {
-        let ([down, across], [height, width]) = (&self.links, self.other_size);
-        let (line, x) = (pixel / across.len(), pixel % across.len());
+    fn list_offsets(&self, pixel: usize, offsets: &mut Vec<[usize; 2]>) {
+        let [vertical, horizontal] = &self.connections;
+        let [height, width] = self.other_size;
+        let line = pixel / horizontal.len();
+        let x = pixel % horizontal.len();
         offsets.clear();
-        for &[other_y, tap_y] in &down[line % down.len()] {
-            let starts = [(line / down.len() * height + other_y) * width, tap_y * self.kernel_width];
-            let offset =
-                |link: &[usize; 2]| [0, 1].map(|which| (starts[which] + link[which]) * self.channels);
-            offsets.extend(across[x].iter().map(offset));
+        for &[other_y, tap_y] in &vertical[line % vertical.len()] {
+            let starts = [(line / vertical.len() * height + other_y) * width, tap_y * self.kernel_width];
+            let offset = |connection: &[usize; 2]| {
+                [0, 1].map(|which| (starts[which] + connection[which]) * self.channels)
+            };
+            offsets.extend(horizontal[x].iter().map(offset));
         }
     }
 }
 
-type Bundle<S> = [Vector<S>; BUNDLE];
+type Unrolled<S> = [Vector<S>; UNROLL];
 
 #[inline(always)]
-fn bundle<S: Simd>(simd: S, values: &[f32], start: usize) -> Bundle<S> {
-    let (mut vectors, values) = ([splat(simd, 0.0); BUNDLE], &values[start..start + BUNDLE * lanes(simd)]);
+fn load_unrolled<S: Simd>(simd: S, values: &[f32], start: usize) -> Unrolled<S> {
+    let mut vectors = [splat(simd, 0.0); UNROLL];
+    let values = &values[start..start + UNROLL * lanes(simd)];
     for (vector, values) in vectors.iter_mut().zip(values.chunks_exact(lanes(simd))) {
         *vector = Vector::<S>::from_slice(simd, values);
     }
@@ -70,21 +78,22 @@ fn bundle<S: Simd>(simd: S, values: &[f32], start: usize) -> Bundle<S> {
 }
 
 #[inline(always)]
-fn store_bundle<S: Simd>(simd: S, values: &mut [f32], start: usize, vectors: Bundle<S>) {
-    let values = &mut values[start..start + BUNDLE * lanes(simd)];
+fn store_unrolled<S: Simd>(simd: S, values: &mut [f32], start: usize, vectors: Unrolled<S>) {
+    let values = &mut values[start..start + UNROLL * lanes(simd)];
     for (vector, values) in vectors.iter().zip(values.chunks_exact_mut(lanes(simd))) {
         vector.store_slice(values);
     }
 }
 
 #[inline(always)]
-fn multiply_add<S: Simd>(_: S, a: Bundle<S>, b: Bundle<S>, mut sums: Bundle<S>) -> Bundle<S> {
+fn multiply_add<S: Simd>(_: S, a: Unrolled<S>, b: Unrolled<S>, mut sums: Unrolled<S>) -> Unrolled<S> {
     for (sum, (a, b)) in sums.iter_mut().zip(a.into_iter().zip(b)) {
         *sum = a.mul_add(b, *sum);
     }
     sums
 }
 
+/// The output from the input, or the data gradient from the output's: `x` is whichever is given.
 fn activation(
     geometry: &Geometry,
     wanted: Operand,
@@ -92,28 +101,26 @@ fn activation(
     bias: Option<&[f32]>,
 ) -> Result<Array> {
     let mut y = floats::output(&geometry.shape(wanted), wanted.order())?;
-    let (neighbours, channels) = (Neighbours::new(geometry, wanted), geometry.groups);
+    let table = GatherTable::new(geometry, wanted);
+    let channels = geometry.groups;
     threads::for_each_chunk(y.floats_mut(), channels * rows_per_task(channels), |first, pixels| {
         let mut offsets = Vec::new();
         vectorized!(|simd| for (pixel, out) in (first / channels..).zip(pixels.chunks_mut(channels)) {
-            neighbours.list(pixel, &mut offsets);
-            let bundled = channels - channels % (BUNDLE * lanes(simd));
-            for start in (0..bundled).step_by(BUNDLE * lanes(simd)) {
+            table.list_offsets(pixel, &mut offsets);
+            let unrolled_end = channels - channels % (UNROLL * lanes(simd));
+            for start in (0..unrolled_end).step_by(UNROLL * lanes(simd)) {
                 let mut sums = match bias {
-                    Some(bias) => bundle(simd, bias, start),
-                    None => [splat(simd, 0.0); BUNDLE],
+                    Some(bias) => load_unrolled(simd, bias, start),
+                    None => [splat(simd, 0.0); UNROLL],
                 };
                 for &[at, tap] in &offsets {
-                    sums = multiply_add(
-                        simd,
-                        bundle(simd, x, at + start),
-                        bundle(simd, weight, tap + start),
-                        sums,
-                    );
+                    let values = load_unrolled(simd, x, at + start);
+                    let weights = load_unrolled(simd, weight, tap + start);
+                    sums = multiply_add(simd, values, weights, sums);
                 }
-                store_bundle(simd, out, start, sums);
+                store_unrolled(simd, out, start, sums);
             }
-            for start in (bundled..channels).step_by(lanes(simd)) {
+            for start in (unrolled_end..channels).step_by(lanes(simd)) {
                 let mut sum = match bias {
                     Some(bias) => load(simd, bias, start),
                     None => splat(simd, 0.0),
@@ -129,32 +136,31 @@ fn activation(
 }
 
 fn weight_gradient(geometry: &Geometry, [x, upstream]: [&[f32]; 2]) -> Result<Array> {
-    let (neighbours, channels) = (Neighbours::new(geometry, Operand::Output), geometry.groups);
+    let table = GatherTable::new(geometry, Operand::Output);
+    let channels = geometry.groups;
     let shape = geometry.shape(Operand::Weight);
-    let (size, tasks) = (shape.iter().product(), upstream.len().div_ceil(TASK_PIXELS * channels));
-    let mut parts = floats::output(&[tasks, size], Order::RowMajor)?;
-    let work = parts.floats_mut().chunks_mut(size).zip(upstream.chunks(TASK_PIXELS * channels)).enumerate();
+    let size = shape.iter().product();
+    let tasks = upstream.len().div_ceil(TASK_PIXELS * channels);
+    let mut partials = floats::output(&[tasks, size], Order::RowMajor)?;
+    let work =
+        partials.floats_mut().chunks_mut(size).zip(upstream.chunks(TASK_PIXELS * channels)).enumerate();
     threads::for_each(work, |(task, (sums, upstream))| {
         let mut offsets = Vec::new();
         sums.fill(0.0);
         vectorized!(|simd| for (pixel, upstream) in (task * TASK_PIXELS..).zip(upstream.chunks(channels)) {
-            neighbours.list(pixel, &mut offsets);
-            let bundled = channels - channels % (BUNDLE * lanes(simd));
-            for start in (0..bundled).step_by(BUNDLE * lanes(simd)) {
-                let upstream = bundle(simd, upstream, start);
+            table.list_offsets(pixel, &mut offsets);
+            let unrolled_end = channels - channels % (UNROLL * lanes(simd));
+            for start in (0..unrolled_end).step_by(UNROLL * lanes(simd)) {
+                let upstream = load_unrolled(simd, upstream, start);
                 for &[at, tap] in &offsets {
-                    let sum = multiply_add(
-                        simd,
-                        bundle(simd, x, at + start),
-                        upstream,
-                        bundle(simd, sums, tap + start),
-                    );
-                    store_bundle(simd, sums, tap + start, sum);
+                    let values = load_unrolled(simd, x, at + start);
+                    let sum = multiply_add(simd, values, upstream, load_unrolled(simd, sums, tap + start));
+                    store_unrolled(simd, sums, tap + start, sum);
                 }
             }
             for &[at, tap] in &offsets {
                 let sums = &mut sums[tap..][..channels];
-                for start in (bundled..channels).step_by(lanes(simd)) {
+                for start in (unrolled_end..channels).step_by(lanes(simd)) {
                     let sum = load(simd, x, at + start)
                         .mul_add(load(simd, upstream, start), load(simd, sums, start));
                     store(simd, sums, start, sum);
@@ -162,5 +168,5 @@ fn weight_gradient(geometry: &Geometry, [x, upstream]: [&[f32]; 2]) -> Result<Ar
             }
         });
     });
-    floats::reinterpret(sum_rows(parts, tasks, size)?, &shape, Operand::Weight.order())
+    floats::reinterpret(sum_rows(partials, tasks, size)?, &shape, Operand::Weight.order())
 }

@@ -1,3 +1,5 @@
+//! The definition: for each image and pair of channels, one multiply-add for each connection.
+
 use super::{Geometry, Operand};
 use crate::device::Array;
 use crate::error::Result;
@@ -9,7 +11,8 @@ pub(super) fn convolve(
     given: [&Array; 2],
     bias: Option<&Array>,
 ) -> Result<Array> {
-    let (first, second) = (Grid::<4>::read(given[0])?, Grid::<4>::read(given[1])?);
+    let first = Grid::<4>::read(given[0])?;
+    let second = Grid::<4>::read(given[1])?;
     let bias = bias.map(Grid::read).transpose()?;
     let start = |[_, channel, _, _]: [usize; 4]| bias.as_ref().map_or(0.0, |bias| bias[[channel]]);
     let mut result = Grid::from_fn(geometry.shape(wanted), start)?;
@@ -17,16 +20,18 @@ pub(super) fn convolve(
         return result.finish();
     }
 
-    let [down, across] = geometry.axes.map(|axis| axis.links().collect::<Vec<_>>());
-    let (ins, outs) = (geometry.in_channels / geometry.groups, geometry.out_channels / geometry.groups);
+    let [vertical, horizontal] = geometry.axes.map(|axis| axis.connections().collect::<Vec<_>>());
+    let [ins, outs] = geometry.channels_per_group();
     let [to, from_first, from_second] = [wanted, wanted.others()[0], wanted.others()[1]].map(|x| x as usize);
     for [n, group, o, i] in indices([geometry.batch, geometry.groups, outs, ins]) {
+        // The first two indices into the input, the weight and the output.
         let planes = [[n, group * ins + i], [group * outs + o, i], [n, group * outs + o]];
-        for y in &down {
+        for y in &vertical {
             let line = |operand: usize| [planes[operand][0], planes[operand][1], y[operand]];
-            let (first, second) = (first.line(&line(from_first)), second.line(&line(from_second)));
+            let first = first.line(&line(from_first));
+            let second = second.line(&line(from_second));
             let result = result.line_mut(&line(to));
-            across.iter().for_each(|x| result[x[to]] += first[x[from_first]] * second[x[from_second]]);
+            horizontal.iter().for_each(|x| result[x[to]] += first[x[from_first]] * second[x[from_second]]);
         }
     }
     result.finish()

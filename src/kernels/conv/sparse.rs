@@ -1,5 +1,9 @@
-//! Convolutions of an input with few channels that is mostly zeros, such as event frames: each value that is
-//! not 0 is sent through the kernel, and the rest cost nothing.
+//! The forward pass and the weight gradient for an input of few channels that is mostly zeros, such as event
+//! frames.
+//!
+//! The loops run over the input instead of the output. Each non-zero value is scattered along its
+//! connections, with vectors along the output channels, and a zero costs only its comparison. So a zero times
+//! an infinite weight or gradient adds nothing here, where the other algorithms give NaN.
 
 use super::{Geometry, Operand};
 use crate::device::simd::*;
@@ -8,63 +12,82 @@ use crate::error::Result;
 use crate::kernels::reduce::sum_parts;
 use crate::kernels::{TASK_ELEMENTS, floats};
 
-const MOST_CHANNELS: usize = 8;
-/// A product here loads and stores its sum, and costs about five of the dense kernel's.
-const DENSEST: f64 = 0.15;
+const MAX_IN_CHANNELS: usize = 8;
+/// The share of non-zero values below which this is the faster way. A multiply-add here loads and stores its
+/// accumulator, and costs about five of the GEMM's.
+const MAX_DENSITY: f64 = 0.15;
 
-/// Whether `x`, the input, is sparse enough.
-pub(super) fn pays(geometry: &Geometry, x: &[f32]) -> bool {
+/// Whether this algorithm applies and `x`, the input of the whole batch, is sparse enough. It reads `x` only
+/// if the geometry fits.
+pub(super) fn is_profitable(geometry: &Geometry, x: &[f32]) -> bool {
     let count = |task: usize| {
         let values = &x[task * TASK_ELEMENTS..x.len().min((task + 1) * TASK_ELEMENTS)];
         vectorized!(|_simd| values.iter().map(|&value| u32::from(value != 0.0)).sum::<u32>() as usize)
     };
-    let possible = geometry.groups == 1
-        && geometry.in_channels <= MOST_CHANNELS
+    let applies = geometry.groups == 1
+        && geometry.in_channels <= MAX_IN_CHANNELS
         && geometry.out_channels.is_multiple_of(MAX_LANES);
-    possible
-        && (threads::map(x.len().div_ceil(TASK_ELEMENTS), count).iter().sum::<usize>() as f64)
-            < DENSEST * x.len() as f64
+    if !applies {
+        return false;
+    }
+    let non_zeros: usize = threads::map(x.len().div_ceil(TASK_ELEMENTS), count).iter().sum();
+    (non_zeros as f64) < MAX_DENSITY * x.len() as f64
 }
 
-/// For each position of the input, the offsets that it is linked to in an image of the output and in the weight.
-struct Reach {
-    links: [Vec<Vec<[usize; 2]>>; 2],
+/// Indices into the pairs of [`ScatterTable::offsets`].
+const OUTPUT: usize = 0;
+const WEIGHT: usize = 1;
+
+/// The connections of every input position, as offsets.
+struct ScatterTable {
+    /// For each axis and each input position on it, a list of
+    /// `[offset in an output image, offset in the weight]`.
+    offsets: [Vec<Vec<[usize; 2]>>; 2],
     ins: usize,
     outs: usize,
 }
 
-impl Reach {
+impl ScatterTable {
     fn new(geometry: &Geometry) -> Self {
-        let (ins, outs, across) = (geometry.in_channels, geometry.out_channels, geometry.axes[1]);
-        let strides = [[across.output * outs, across.kernel * ins * outs], [outs, ins * outs]];
-        let mut links =
-            geometry.axes.map(|axis| axis.links_by([Operand::Input, Operand::Output, Operand::Weight]));
-        for (links, [output, tap]) in links.iter_mut().zip(strides) {
-            links.iter_mut().flatten().for_each(|link| *link = [link[0] * output, link[1] * tap]);
+        let ins = geometry.in_channels;
+        let outs = geometry.out_channels;
+        let horizontal = geometry.axes[1];
+        let strides = [[horizontal.output * outs, horizontal.kernel * ins * outs], [outs, ins * outs]];
+        let mut offsets =
+            geometry.axes.map(|axis| axis.connections_by([Operand::Input, Operand::Output, Operand::Weight]));
+        for (lists, [output_stride, tap_stride]) in offsets.iter_mut().zip(strides) {
+            for [output, tap] in lists.iter_mut().flatten() {
+                *output *= output_stride;
+                *tap *= tap_stride;
+            }
         }
-        Self { links, ins, outs }
+        Self { offsets, ins, outs }
     }
 
+    /// The elements of one input image.
     fn image_len(&self) -> usize {
-        self.links[0].len() * self.links[1].len() * self.ins
+        self.offsets[0].len() * self.offsets[1].len() * self.ins
     }
 
-    /// Adds `value * from[one side of a link]` to `to[the other]`, for all values of one image that are not 0.
-    /// `TO` is 0 if `to` is the output, and 1 if it is the weight.
+    /// For each non-zero `value` of one input image and each of its connections, does `to += value * from`
+    /// over all output channels. `TO` says whether `to` is the [`OUTPUT`] or the [`WEIGHT`]; `from` is the
+    /// other.
     fn scatter<const TO: usize>(&self, image: &[f32], from: &[f32], to: &mut [f32]) {
-        let [down, across] = &self.links;
-        vectorized!(|simd| for (line, down) in image.chunks(across.len() * self.ins).zip(down) {
+        let [vertical, horizontal] = &self.offsets;
+        vectorized!(|simd| for (line, vertical) in image.chunks(horizontal.len() * self.ins).zip(vertical) {
             for first in vector_starts(simd, line.len()) {
-                let mut live = load(simd, line, first).simd_ne(0.0).to_bitmask();
-                while live != 0 {
-                    let at = first + live.trailing_zeros() as usize;
-                    let (value, channel, across) =
-                        (splat(simd, line[at]), at % self.ins * self.outs, &across[at / self.ins]);
-                    for row in down {
-                        for column in across {
-                            let link = [row[0] + column[0], row[1] + column[1] + channel];
-                            let (from, to) =
-                                (&from[link[1 - TO]..][..self.outs], &mut to[link[TO]..][..self.outs]);
+                let mut non_zeros = load(simd, line, first).simd_ne(0.0).to_bitmask();
+                while non_zeros != 0 {
+                    let at = first + non_zeros.trailing_zeros() as usize;
+                    let value = splat(simd, line[at]);
+                    let channel_offset = at % self.ins * self.outs;
+                    let horizontal = &horizontal[at / self.ins];
+                    for row in vertical {
+                        for column in horizontal {
+                            let offsets =
+                                [row[OUTPUT] + column[OUTPUT], row[WEIGHT] + column[WEIGHT] + channel_offset];
+                            let from = &from[offsets[1 - TO]..][..self.outs];
+                            let to = &mut to[offsets[TO]..][..self.outs];
                             for (to, from) in
                                 to.chunks_exact_mut(lanes(simd)).zip(from.chunks_exact(lanes(simd)))
                             {
@@ -72,7 +95,7 @@ impl Reach {
                             }
                         }
                     }
-                    live &= live - 1;
+                    non_zeros &= non_zeros - 1;
                 }
             }
         });
@@ -81,24 +104,28 @@ impl Reach {
 
 pub(super) fn forward(geometry: &Geometry, [x, weight]: [&[f32]; 2], bias: Option<&[f32]>) -> Result<Array> {
     let mut y = floats::output(&geometry.shape(Operand::Output), Order::ChannelsLast)?;
-    let (reach, image_len) = (Reach::new(geometry), y.numel() / geometry.batch);
-    let blank_line =
-        bias.map_or_else(|| vec![0.0; reach.outs], <[f32]>::to_vec).repeat(geometry.axes[1].output);
-    threads::for_each(y.floats_mut().chunks_mut(image_len).zip(x.chunks(reach.image_len())), |(y, x)| {
-        y.chunks_mut(blank_line.len()).for_each(|line| line.copy_from_slice(&blank_line));
-        reach.scatter::<0>(x, weight, y);
+    let table = ScatterTable::new(geometry);
+    let output_image_len = y.numel() / geometry.batch;
+    let bias_pixel = bias.map_or_else(|| vec![0.0; table.outs], <[f32]>::to_vec);
+    let bias_line = bias_pixel.repeat(geometry.axes[1].output);
+    let images = y.floats_mut().chunks_mut(output_image_len).zip(x.chunks(table.image_len()));
+    threads::for_each(images, |(y, x)| {
+        y.chunks_mut(bias_line.len()).for_each(|line| line.copy_from_slice(&bias_line));
+        table.scatter::<OUTPUT>(x, weight, y);
     });
     Ok(y)
 }
 
+/// Each image gives a partial gradient, and those are added in order.
 pub(super) fn weight_gradient(geometry: &Geometry, [x, upstream]: [&[f32]; 2]) -> Result<Array> {
-    let (reach, shape) = (Reach::new(geometry), geometry.shape(Operand::Weight));
+    let table = ScatterTable::new(geometry);
+    let shape = geometry.shape(Operand::Weight);
     let size = shape.iter().product();
-    let mut parts = floats::output(&[geometry.batch, size], Order::RowMajor)?;
-    let images = x.chunks(reach.image_len()).zip(upstream.chunks(upstream.len() / geometry.batch));
-    threads::for_each(parts.floats_mut().chunks_mut(size).zip(images), |(sums, (x, upstream))| {
+    let mut partials = floats::output(&[geometry.batch, size], Order::RowMajor)?;
+    let images = x.chunks(table.image_len()).zip(upstream.chunks(upstream.len() / geometry.batch));
+    threads::for_each(partials.floats_mut().chunks_mut(size).zip(images), |(sums, (x, upstream))| {
         sums.fill(0.0);
-        reach.scatter::<1>(x, upstream, sums);
+        table.scatter::<WEIGHT>(x, upstream, sums);
     });
-    floats::reinterpret(sum_parts(&parts)?, &shape, Operand::Weight.order())
+    floats::reinterpret(sum_parts(&partials)?, &shape, Operand::Weight.order())
 }

@@ -1,7 +1,9 @@
-//! What one multiply-add of a tile does: one term in `f32`, or two in bf16.
+//! One multiply-add of the micro-kernel, for one k in `f32` or for two in bf16, and the conversion to bf16.
 //!
-//! For bf16, each 32-bit word holds a term in its low half and the next in its high half. A gets such a word in
-//! the place of every element, so all the offsets of a plan hold as they are. B gets one row for each two.
+//! In bf16, each 32-bit word is a pair: the value at k in its low half, and that at k + 1 in its high half
+//! (the VNNI layout). Words are carried as `f32`s. A packed panel of B gets one row of pairs for every two
+//! rows. A is not packed, so a copy of it gets a pair in the place of *every* element, and all offsets into A
+//! stay valid.
 
 use crate::device::simd::*;
 use crate::device::{Array, Order, threads};
@@ -11,18 +13,18 @@ use crate::kernels::{TASK_ELEMENTS, floats};
 const HIGH_HALF: u32 = 0xffff_0000;
 
 pub(super) trait Arithmetic {
-    /// The terms in a word.
-    const TERMS: usize;
+    /// The values of k in one 32-bit word.
+    const K_PER_WORD: usize;
 
     /// # Safety
     /// The processor must have this arithmetic.
     unsafe fn multiply_add<S: Simd>(a: Vector<S>, b: Vector<S>, sum: Vector<S>) -> Vector<S>;
 }
 
-pub(super) struct Single;
+pub(super) struct F32;
 
-impl Arithmetic for Single {
-    const TERMS: usize = 1;
+impl Arithmetic for F32 {
+    const K_PER_WORD: usize = 1;
 
     #[inline(always)]
     unsafe fn multiply_add<S: Simd>(a: Vector<S>, b: Vector<S>, sum: Vector<S>) -> Vector<S> {
@@ -30,26 +32,29 @@ impl Arithmetic for Single {
     }
 }
 
-/// bf16 for any processor: slower than `f32`, with the results of [`NativePairs`].
-pub(super) struct Pairs;
+/// bf16 for any processor: slower than `f32`, with the results of [`NativeBf16`].
+pub(super) struct EmulatedBf16;
 
-impl Arithmetic for Pairs {
-    const TERMS: usize = 2;
+impl Arithmetic for EmulatedBf16 {
+    const K_PER_WORD: usize = 2;
 
     #[inline(always)]
     unsafe fn multiply_add<S: Simd>(a: Vector<S>, b: Vector<S>, sum: Vector<S>) -> Vector<S> {
-        let (a, b, float) = (a.to_bits(), b.to_bits(), Vector::<S>::from_bits);
-        float(a << 16).mul_add(float(b << 16), float(a & HIGH_HALF).mul_add(float(b & HIGH_HALF), sum))
+        let a = a.to_bits();
+        let b = b.to_bits();
+        let float = Vector::<S>::from_bits;
+        let with_high_halves = float(a & HIGH_HALF).mul_add(float(b & HIGH_HALF), sum);
+        float(a << 16).mul_add(float(b << 16), with_high_halves)
     }
 }
 
-/// AVX-512 BF16's `vdpbf16ps`, which also takes subnormal numbers for 0.
+/// AVX-512 BF16's `vdpbf16ps`, which also flushes subnormal numbers to 0.
 #[cfg(target_arch = "x86_64")]
-pub(super) struct NativePairs;
+pub(super) struct NativeBf16;
 
 #[cfg(target_arch = "x86_64")]
-impl Arithmetic for NativePairs {
-    const TERMS: usize = 2;
+impl Arithmetic for NativeBf16 {
+    const K_PER_WORD: usize = 2;
 
     #[inline(always)]
     unsafe fn multiply_add<S: Simd>(a: Vector<S>, b: Vector<S>, sum: Vector<S>) -> Vector<S> {
@@ -78,13 +83,14 @@ impl Arithmetic for NativePairs {
     }
 }
 
-/// A word of A with only its first term: in the high half if `moved`, to meet the second term of a word of B.
+/// A pair of A reduced to its first value, for the odd element at either end of a segment. With
+/// `to_high_half`, the value moves up to meet the second value of a pair of B.
 #[inline(always)]
-pub(super) fn lone_term(word: f32, moved: bool) -> f32 {
-    f32::from_bits(if moved { word.to_bits() << 16 } else { word.to_bits() & !HIGH_HALF })
+pub(super) fn half_pair(word: f32, to_high_half: bool) -> f32 {
+    f32::from_bits(if to_high_half { word.to_bits() << 16 } else { word.to_bits() & !HIGH_HALF })
 }
 
-/// Rounds both to the nearest, ties to even.
+/// Rounds both to the nearest bf16, ties to even.
 #[inline(always)]
 fn pair(first: f32, second: f32) -> f32 {
     let rounded = |x: f32| {
@@ -93,11 +99,12 @@ fn pair(first: f32, second: f32) -> f32 {
     f32::from_bits(rounded(first) >> 16 | rounded(second) & HIGH_HALF)
 }
 
-/// Pairs each element with the one `step` on, or with 0 if there is none.
-pub(super) fn pair_terms(a: &[f32], step: isize) -> Result<Array> {
+/// Pairs each element of A with the one at the next k, or with 0 if that is out of bounds.
+pub(super) fn a_to_bf16_pairs(a: &[f32], k_stride: isize) -> Result<Array> {
     let mut words = floats::output(&[a.len()], Order::RowMajor)?;
     threads::for_each_chunk(words.floats_mut(), TASK_ELEMENTS, |start, words| {
-        let (own, next) = (&a[start..], start.wrapping_add_signed(step));
+        let own = &a[start..];
+        let next = start.wrapping_add_signed(k_stride);
         match a.get(next..).filter(|next| next.len() >= words.len()) {
             Some(next) => {
                 vectorized!(|_simd| for ((word, &own), &next) in words.iter_mut().zip(own).zip(next) {
@@ -105,8 +112,8 @@ pub(super) fn pair_terms(a: &[f32], step: isize) -> Result<Array> {
                 })
             }
             None => {
-                for (nth, word) in words.iter_mut().enumerate() {
-                    *word = pair(own[nth], a.get(next.wrapping_add(nth)).copied().unwrap_or(0.0));
+                for (index, word) in words.iter_mut().enumerate() {
+                    *word = pair(own[index], a.get(next.wrapping_add(index)).copied().unwrap_or(0.0));
                 }
             }
         }
@@ -114,8 +121,9 @@ pub(super) fn pair_terms(a: &[f32], step: isize) -> Result<Array> {
     Ok(words)
 }
 
-/// Turns the first `rows` rows of a packed block into half as many, in place. It has room for an even number.
-pub(super) fn pair_rows(packed: &mut [f32], rows: usize, width: usize) {
+/// Turns `rows` rows of a packed panel into half as many rows of pairs, in place. `packed` must have room for
+/// an even number of rows.
+pub(super) fn panel_to_bf16_pairs(packed: &mut [f32], rows: usize, width: usize) {
     packed[rows * width..rows.next_multiple_of(2) * width].fill(0.0);
     vectorized!(|_simd| for row in 0..rows.div_ceil(2) {
         let (first, second) = packed[2 * row * width..].split_at_mut(width);

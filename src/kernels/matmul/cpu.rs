@@ -1,53 +1,72 @@
+//! A matmul as the simplest [`Problem`] of the CPU's GEMM: one row, repeated M times, with one segment of K.
+
 use super::broadcast_batch;
 use crate::device::{Array, DType, Device, Order, Walk};
 use crate::error::{Error, Result};
 use crate::kernels::copy::cast;
 use crate::kernels::elementwise::{Binary, binary};
 use crate::kernels::floats;
-use crate::kernels::gemm::{Band, Factor, Instance, Plan, Product, Repeat, Row, Run};
+use crate::kernels::gemm::{BatchOffsets, Gemm, KSegment, LayoutB, Problem, RowGroup, RowOffsets, RowRepeat};
 
-/// A transposed product is written one element at a time, which only a long sum makes up for.
-const SHALLOWEST_TURNED: usize = 256;
+/// The least K for computing `Cᵀ = Bᵀ · Aᵀ`. That stores C one element at a time, which only a long sum makes
+/// up for.
+const MIN_K_TO_SWAP: usize = 256;
 
 pub(super) fn matmul(a: &Array, b: &Array, bias: Option<&Array>, shape: &[usize]) -> Result<Array> {
-    let (a, b) =
-        (broadcast_batch(&cast(a, DType::F32)?, shape), broadcast_batch(&cast(b, DType::F32)?, shape));
-    let batch_axes: Vec<usize> = (0..shape.len() - 2).collect();
-    let (down, across) = (shape.len() - 2, shape.len() - 1);
-    let (m, n, depth) = (shape[down], shape[across], a.shape()[across]);
-    // A linear layer's weight lies by columns. If it is the larger factor, make the transposed product, which
-    // reads it in place and packs the other.
-    let turned = b.layout().strides[down] == 1 && m < n && depth >= SHALLOWEST_TURNED;
-    let transposed = |x: &Array| x.view(x.layout().permute(&[&batch_axes[..], &[across, down]].concat()));
-    let (a, b, [row_stride, c_column_stride]) =
-        if turned { (transposed(&b), transposed(&a), [1, n]) } else { (a, b, [n, 1]) };
-    let (a_strides, b_strides) = (a.layout().strides, b.layout().strides);
+    let a = broadcast_batch(&cast(a, DType::F32)?, shape);
+    let b = broadcast_batch(&cast(b, DType::F32)?, shape);
+    let row_axis = shape.len() - 2;
+    let column_axis = shape.len() - 1;
+    let batch_axes: Vec<usize> = (0..row_axis).collect();
+    let m = shape[row_axis];
+    let n = shape[column_axis];
+    let k = a.shape()[column_axis];
 
-    let batches = [&a, &b].map(|x| x.layout().permute(&batch_axes));
-    let walk = Walk::new(batches.each_ref(), Order::RowMajor);
-    let (count, mut instances) = (batches[0].numel(), Vec::new());
-    let refused = |_| Error::out_of_memory(Device::Cpu, count * size_of::<Instance>());
-    instances.try_reserve_exact(count).map_err(refused)?;
+    // A linear layer's weight is a column-major B, which packing has to transpose. If it is the larger
+    // operand, compute `Cᵀ = Bᵀ · Aᵀ`, which reads the weight in place and packs the other.
+    let swapped = b.layout().strides[row_axis] == 1 && m < n && k >= MIN_K_TO_SWAP;
+    let transposed =
+        |x: &Array| x.view(x.layout().permute(&[&batch_axes[..], &[column_axis, row_axis]].concat()));
+    let (a, b) = if swapped { (transposed(&b), transposed(&a)) } else { (a, b) };
+    let [c_row_stride, c_column_stride] = if swapped { [1, n] } else { [n, 1] };
+    let a_strides = a.layout().strides;
+    let b_strides = b.layout().strides;
+
+    let first_row =
+        RowGroup { rows: vec![RowOffsets::default()], segments: vec![KSegment { a: 0, k: 0, len: k }] };
+    let row_stride = RowOffsets { a: a_strides[row_axis], c: c_row_stride };
+    let problem = Problem {
+        row_groups: vec![first_row],
+        repeat: RowRepeat { count: a.shape()[row_axis], stride: row_stride },
+        a_k_stride: a_strides[column_axis],
+        b: LayoutB::matrix([k, b.shape()[column_axis]], [b_strides[row_axis], b_strides[column_axis]]),
+        c_column_stride,
+        batch: batch_offsets([&a, &b], &batch_axes, m * n)?,
+    };
+    // SAFETY: C is dense and row-major, one matrix after the other.
+    let gemm = unsafe { Gemm::new(problem) };
+    let run = |bias| gemm.run([a.host_buffer(), b.host_buffer()], bias, shape, Order::RowMajor);
+    let bias = bias.map(|bias| floats::dense(bias, Order::RowMajor)).transpose()?;
+    match &bias {
+        // The GEMM adds a bias along its own columns, which are the rows of the result here.
+        Some(bias) if swapped => binary(Binary::Add, &run(None)?, bias, shape),
+        bias => run(bias.as_ref().map(Array::floats)),
+    }
+}
+
+/// Where each matrix of the batch starts in A, in B, and in a C whose matrices have `c_len` elements.
+fn batch_offsets(operands: [&Array; 2], batch_axes: &[usize], c_len: usize) -> Result<Vec<BatchOffsets>> {
+    let layouts = operands.map(|x| x.layout().permute(batch_axes));
+    let walk = Walk::new(layouts.each_ref(), Order::RowMajor);
+    let count = layouts[0].numel();
+    let mut offsets = Vec::new();
+    let out_of_memory = |_| Error::out_of_memory(Device::Cpu, count * size_of::<BatchOffsets>());
+    offsets.try_reserve_exact(count).map_err(out_of_memory)?;
     walk.for_each_run(0..count, |starts, len| {
         for index in 0..len as isize {
             let [a, b] = [0, 1].map(|operand| starts[operand] as isize + index * walk.steps()[operand]);
-            instances.push(Instance { a, b, c: instances.len() * m * n });
+            offsets.push(BatchOffsets { a, b, c: offsets.len() * c_len });
         }
     });
-    let product = Product {
-        bands: vec![Band { rows: vec![Row::default()], runs: vec![Run { a: 0, b: 0, len: depth }] }],
-        repeat: Repeat { count: a.shape()[down], stride: Row { a: a_strides[down], c: row_stride } },
-        a_step: a_strides[across],
-        b: Factor::matrix([depth, b.shape()[across]], [b_strides[down], b_strides[across]]),
-        c_column_stride,
-        instances,
-    };
-    // SAFETY: C is dense and row-major, one matrix after the other.
-    let plan = unsafe { Plan::new(product) };
-    let run = |bias| plan.run([a.host_buffer(), b.host_buffer()], bias, shape, Order::RowMajor);
-    match &bias.map(|bias| floats::dense(bias, Order::RowMajor)).transpose()? {
-        // A plan's bias goes along its own columns.
-        Some(bias) if turned => binary(Binary::Add, &run(None)?, bias, shape),
-        bias => run(bias.as_ref().map(Array::floats)),
-    }
+    Ok(offsets)
 }

@@ -1,4 +1,5 @@
-//! Batched matrix products.
+//! Batched matrix products. The files here only describe the operands: the arithmetic is in `gemm/` for the
+//! CPU and in `cuda_gemm/` for a GPU.
 
 mod cpu;
 #[cfg(feature = "cuda")]

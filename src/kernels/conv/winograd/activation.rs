@@ -1,95 +1,102 @@
-//! The output from the input, or the input's gradient, which is the same with the kernel turned round.
+//! The forward pass, and the data gradient, which is the same convolution with the filter flipped and its
+//! channel axes swapped. A task computes some channels of some tiles of the result.
 
 use std::ops::Range;
 
-use super::kernel::Kernel;
-use super::stacks::{Stack, Stacks};
-use super::tiles::{OUTSIDE, Tiles};
+use super::filter::Filter;
+use super::tiles::{OUTSIDE, TileGrid};
 use super::transform::{INPUT, OUTPUT, TILE, Transform};
-use super::{BLOCK, TASK_COLUMNS};
+use super::workspace::{PointMatrices, StorageA, Workspace};
+use super::{KC, TASK_COLUMNS};
 use crate::device::simd::*;
 use crate::device::threads::{self, Scattered};
 use crate::device::{Array, Order};
 use crate::error::Result;
 use crate::kernels::conv::{Geometry, Operand};
 use crate::kernels::floats;
-use crate::kernels::gemm::TILE_ROWS;
+use crate::kernels::gemm::MR;
 use crate::kernels::grid::indices;
 
-/// The most tiles of a task, so that its stacks about fit a second-level cache of 1 MB.
-const fn task_tiles<const N: usize>() -> usize {
+/// The most tiles of a task, so that its workspace about fits a second-level cache of 1 MB.
+const fn max_task_tiles<const N: usize>() -> usize {
     if N == 6 { 36 } else { 24 }
 }
 
-/// With reflected padding, `wanted` must be the output.
-pub(super) fn correlate<const N: usize>(
+/// `x` is the given activation. With reflected padding, `wanted` must be the output.
+pub(super) fn compute<const N: usize>(
     geometry: &Geometry,
     wanted: Operand,
     [x, weight]: [&[f32]; 2],
     bias: Option<&[f32]>,
 ) -> Result<Array> {
-    let (shape, source_shape) = (geometry.shape(wanted), geometry.shape(wanted.others()[0]));
-    let (mut y, [batch, columns, height, width], depth) =
-        (floats::output(&shape, Order::ChannelsLast)?, shape, source_shape[1]);
-    let sources = Tiles::new(source_shape, [height, width], N, |axis, position| {
+    let shape @ [batch, channels, height, width] = geometry.shape(wanted);
+    let x_shape = geometry.shape(wanted.others()[0]);
+    let k = x_shape[1];
+    let mut y = floats::output(&shape, Order::ChannelsLast)?;
+    let x_grid = TileGrid::new(x_shape, [height, width], N, |axis, position| {
         let axis = geometry.axes[axis];
         match wanted {
-            Operand::Output => axis.source(position),
+            Operand::Output => axis.input_at(position),
+            // The data gradient pads the output's gradient with `kernel - 1 - padding` zeros.
             _ => (position + axis.padding).checked_sub(axis.kernel - 1).filter(|&at| at < axis.output),
         }
     });
-    let results = Tiles::whole(shape);
-    let (count, most_tiles) = (batch * results.per_image(), task_tiles::<N>());
-    let [tile_step, column_step] = task_steps(count, most_tiles, columns);
-    let mut kernel = Kernel::new(weight, geometry, wanted);
-    if count > 2 * most_tiles {
-        kernel.pack()?;
+    let y_grid = TileGrid::disjoint(shape);
+    let tile_count = batch * y_grid.per_image();
+    let max_tiles = max_task_tiles::<N>();
+    let [task_tiles, task_columns] = task_size(tile_count, max_tiles, channels);
+    let mut filter = Filter::new(weight, geometry, wanted);
+    if tile_count > 2 * max_tiles {
+        filter.prepack()?;
     }
+
     let out = Scattered::new(y.floats_mut());
-    threads::for_each(
-        indices([count.div_ceil(tile_step), columns.div_ceil(column_step)]),
-        |[group, panel]| {
-            let tiles = group * tile_step..count.min((group + 1) * tile_step);
-            let columns = panel * column_step..columns.min((panel + 1) * column_step);
-            let spare = kernel.piece_len();
-            Stacks::with(N * N, [tiles.len(), BLOCK, columns.len()], false, spare, |mut stacks, spare| {
-                for terms in (0..depth).step_by(BLOCK).map(|first| first..depth.min(first + BLOCK)) {
-                    stacks.a.fill::<N, INPUT>(x, (&sources, tiles.clone()), terms.clone());
-                    kernel.fill::<N>(&mut stacks.b, terms.clone(), columns.clone(), spare);
-                    let next = terms.end..depth.min(terms.end + BLOCK);
-                    kernel.announce(&mut stacks.upcoming, next.clone(), columns.clone());
-                    sources.announce(&mut stacks.upcoming, x, tiles.clone(), next);
-                    stacks.multiply(terms.len());
-                }
-                write::<N>(&out, &stacks.c, (&results, tiles), columns, bias);
-            });
-        },
-    );
+    let tasks = indices([tile_count.div_ceil(task_tiles), channels.div_ceil(task_columns)]);
+    threads::for_each(tasks, |[tile_part, column_part]| {
+        let tiles = tile_part * task_tiles..tile_count.min((tile_part + 1) * task_tiles);
+        let columns = column_part * task_columns..channels.min((column_part + 1) * task_columns);
+        let size = [tiles.len(), KC, columns.len()];
+        Workspace::with(N * N, size, StorageA::RowMajor, filter.block_len(), |mut workspace, scratch| {
+            for block in (0..k).step_by(KC).map(|first| first..k.min(first + KC)) {
+                workspace.a.transform_tiles::<N, INPUT>(x, &x_grid, tiles.clone(), block.clone());
+                filter.transform_into::<N>(&mut workspace.b, block.clone(), columns.clone(), scratch);
+                let next = block.end..k.min(block.end + KC);
+                filter.queue_prefetch(&mut workspace.prefetch, next.clone(), columns.clone());
+                x_grid.queue_prefetch(&mut workspace.prefetch, x, tiles.clone(), next);
+                workspace.multiply(block.len());
+            }
+            store_tiles::<N>(&out, &workspace.c, &y_grid, tiles, columns, bias);
+        });
+    });
     Ok(y)
 }
 
-/// The tiles and columns of a task: smaller than the cache likes only if threads would idle. No sum depends on it.
-fn task_steps(tiles: usize, mut most_tiles: usize, columns: usize) -> [usize; 2] {
-    let (threads, mut column_step) = (threads::count(), TASK_COLUMNS);
+/// The tiles and columns of a task: what suits the cache, or less if threads would idle. K is never split, so
+/// the choice does not change any sum.
+fn task_size(tiles: usize, mut max_tiles: usize, columns: usize) -> [usize; 2] {
+    let threads = threads::count();
+    let mut task_columns = TASK_COLUMNS;
     loop {
-        let tile_step = tiles.div_ceil(tiles.div_ceil(most_tiles));
-        let tile_step =
-            if tiles > 8 * most_tiles { tile_step.next_multiple_of(TILE_ROWS) } else { tile_step };
-        let tasks = tiles.div_ceil(tile_step) * columns.div_ceil(column_step);
-        if tasks.is_multiple_of(threads) || tasks >= 4 * threads || most_tiles <= TILE_ROWS {
-            return [tile_step, column_step];
+        let even_share = tiles.div_ceil(tiles.div_ceil(max_tiles));
+        let task_tiles = if tiles > 8 * max_tiles { even_share.next_multiple_of(MR) } else { even_share };
+        let tasks = tiles.div_ceil(task_tiles) * columns.div_ceil(task_columns);
+        if tasks.is_multiple_of(threads) || tasks >= 4 * threads || max_tiles <= MR {
+            return [task_tiles, task_columns];
         }
-        match tasks < threads && column_step > MAX_LANES {
-            true => column_step /= 2,
-            false => most_tiles = (most_tiles * 2 / 3).max(TILE_ROWS),
+        match tasks < threads && task_columns > MAX_LANES {
+            true => task_columns /= 2,
+            false => max_tiles = (max_tiles * 2 / 3).max(MR),
         }
     }
 }
 
-fn write<const N: usize>(
+/// The output transform: takes `sums` back to tiles, adds the bias, and stores the pixels that lie in the
+/// image.
+fn store_tiles<const N: usize>(
     out: &Scattered<f32>,
-    sums: &Stack,
-    (layout, tiles): (&Tiles, Range<usize>),
+    sums: &PointMatrices,
+    grid: &TileGrid,
+    tiles: Range<usize>,
     columns: Range<usize>,
     bias: Option<&[f32]>,
 ) {
@@ -97,19 +104,18 @@ fn write<const N: usize>(
     vectorized!(|simd| {
         let mut transform = Transform::<_, N>::new(simd);
         for (row, tile) in tiles.enumerate() {
-            let (image, [down, across]) = layout.get(tile);
+            let (image, [y_offsets, x_offsets]) = grid.locate(tile);
             for column in vector_starts(simd, columns.len()) {
-                let (tile, bias) = (
-                    transform.gather::<OUTPUT>(&sums.values[sums.at(row, column)..], sums.plane),
-                    load(simd, bias, column),
-                );
+                let points = &sums.values[sums.at(row, column)..];
+                let tile = transform.inverse::<OUTPUT>(points, sums.point_stride);
+                let bias = load(simd, bias, column);
                 for y in 0..TILE {
                     for x in 0..TILE {
-                        if down[y] + across[x] < OUTSIDE {
+                        let pixel = y_offsets[y] + x_offsets[x];
+                        if pixel < OUTSIDE {
                             // SAFETY: tiles do not overlap, and these channels of this one are this task's.
-                            let slot = unsafe {
-                                out.part(image + down[y] + across[x] + columns.start + column, lanes(simd))
-                            };
+                            let slot =
+                                unsafe { out.part(image + pixel + columns.start + column, lanes(simd)) };
                             (tile[y][x] + bias).store_slice(slot);
                         }
                     }
