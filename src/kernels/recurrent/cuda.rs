@@ -6,6 +6,7 @@ use crate::kernels::floats;
 
 static MODULE: Module = Module(include_str!("recurrent.ptx"));
 
+/// A block for each sequence, of `UNITS * SPLITS` threads as in the kernels.
 fn grid(sequences: usize) -> Grid {
     Grid { threads: 512, ..Grid::blocks(sequences) }
 }
@@ -13,13 +14,12 @@ fn grid(sequences: usize) -> Grid {
 pub(super) fn forward(recurrence: &Recurrence) -> Result<[Array; 2]> {
     let [inputs, initial, bias] =
         floats::row_major([recurrence.inputs, recurrence.initial, recurrence.bias])?;
-    let (weight, new) =
-        (floats::dense(recurrence.weight, Order::of(&[0, 2, 1]))?, floats::outputs_beside(&inputs));
-    let ([directions, batch, time, _], [_, _, hidden]) = (inputs.dims(), weight.dims());
-    let (states, gates) = (
-        new(&[directions, batch, time + 1, initial.shape()[2]])?,
-        new(&[directions, batch, time, 4 * hidden])?,
-    );
+    let weight = floats::dense(recurrence.weight, Order::of(&[0, 2, 1]))?;
+    let allocate = floats::outputs_beside(&inputs);
+    let [directions, batch, time, _] = inputs.dims();
+    let [_, _, hidden] = weight.dims();
+    let states = allocate(&[directions, batch, time + 1, initial.shape()[2]])?;
+    let gates = allocate(&[directions, batch, time, 4 * hidden])?;
     let grid = grid(directions * batch);
     // SAFETY: all are dense, with the shapes that the kernel indexes.
     unsafe {
@@ -36,11 +36,13 @@ pub(super) fn forward(recurrence: &Recurrence) -> Result<[Array; 2]> {
 pub(super) fn backward(trace: &Trace, weight: &Array, upstream: &Array) -> Result<[Array; 3]> {
     let [states, gates, weight, upstream] =
         floats::row_major([&trace.states, &trace.gates, weight, upstream])?;
-    let ([directions, batch, time, _], [_, rows, hidden], new) =
-        (gates.dims(), weight.dims(), floats::outputs_beside(&states));
-    let (shape, grid) = ([directions, batch, time, rows], grid(directions * batch));
-    let (d_inputs, d_projected, d_initial) =
-        (new(&shape)?, new(&shape)?, new(&[directions, batch, states.shape()[3]])?);
+    let [directions, batch, time, _] = gates.dims();
+    let [_, projection_len, hidden] = weight.dims();
+    let allocate = floats::outputs_beside(&states);
+    let d_inputs = allocate(&[directions, batch, time, projection_len])?;
+    let d_projected = allocate(d_inputs.shape())?;
+    let d_initial = allocate(&[directions, batch, states.shape()[3]])?;
+    let grid = grid(directions * batch);
     // SAFETY: all are row-major, with the shapes that the kernel indexes.
     unsafe {
         MODULE.launch_with_cost(

@@ -1,7 +1,9 @@
-//! The recurrence of a GRU or an LSTM, for several independent directions at once. The products with the input do
-//! not depend on the state, so the op makes them beforehand, in one matmul.
+//! The recurrence of a GRU or an LSTM, for several independent directions at once. The products with the
+//! input do not depend on the state, so the op makes them beforehand, in one matmul.
 //!
-//! Below, `i` is the projected input and `p = weight · h + bias`, each with one part for each gate.
+//! Throughout this folder, `x` is the projected input (PyTorch's `W_ih · input + b_ih`) and `p` the projected
+//! state (`W_hh · h + b_hh`). Each has `hidden` values for each gate, in PyTorch's order. `d_` marks a
+//! gradient.
 
 mod cells;
 mod cpu;
@@ -16,26 +18,34 @@ use crate::error::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Cell {
-    /// `r = σ(i_r + p_r)`, `z = σ(i_z + p_z)`, `n = tanh(i_n + r p_n)`, `h' = (1 - z) n + z h`.
+    /// `r = σ(x_r + p_r)`, `z = σ(x_z + p_z)`, `n = tanh(x_n + r p_n)`, `h' = (1 - z) n + z h`.
     Gru,
-    /// The gates `e`, `f`, `n` and `o` are `σ(i + p)`, but `n` has tanh. `c' = f c + e n`, `h' = o tanh(c')`.
+    /// The gates `i`, `f` and `o` are `σ(x + p)`, and `g` is `tanh(x + p)`. `c' = f c + i g`,
+    /// `h' = o tanh(c')`.
     Lstm,
 }
 
 impl Cell {
     pub(crate) fn name(self) -> &'static str {
-        ["gru", "lstm"][self as usize]
+        match self {
+            Self::Gru => "gru",
+            Self::Lstm => "lstm",
+        }
     }
 
     /// The length of a projection, and that of a state: `h`, and after it an LSTM's `c`.
     pub(crate) fn widths(self, hidden: usize) -> [usize; 2] {
-        [[3, 1], [4, 2]][self as usize].map(|parts: usize| parts.saturating_mul(hidden))
+        let parts: [usize; 2] = match self {
+            Self::Gru => [3, 1],
+            Self::Lstm => [4, 2],
+        };
+        parts.map(|count| count.saturating_mul(hidden))
     }
 }
 
 pub(crate) struct Recurrence<'a> {
     pub cell: Cell,
-    /// `[directions, batch, time, projection]`
+    /// `x`: `[directions, batch, time, projection]`
     pub inputs: &'a Array,
     /// `[directions, batch, state]`
     pub initial: &'a Array,
@@ -45,13 +55,13 @@ pub(crate) struct Recurrence<'a> {
     pub bias: &'a Array,
 }
 
-/// What the backward pass needs, in the kernel's own precision.
+/// The result of the forward pass, with what it saves for the backward pass, in the kernel's own precision.
 #[derive(Clone)]
 pub(crate) struct Trace {
     cell: Cell,
     /// `[directions, batch, time + 1, state]`, starting with the initial state.
     pub states: Array,
-    /// `[directions, batch, time, 4 hidden]`: the gates, and after a GRU's three its `p_n`.
+    /// `[directions, batch, time, 4 hidden]`: an LSTM's four gates, or a GRU's three and its `p_n`.
     gates: Array,
 }
 
@@ -65,7 +75,8 @@ pub(crate) fn forward(recurrence: &Recurrence) -> Result<Trace> {
     Ok(Trace { cell: recurrence.cell, states, gates })
 }
 
-/// From the gradient of the states, those of the inputs, of `p` at each step, and of the initial state.
+/// Backpropagation through time. From `upstream`, the gradient of all states, gives those of `x`, of `p` and
+/// of the initial state. The op computes the gradients of the weight and the bias from that of `p`.
 pub(crate) fn backward(trace: &Trace, weight: &Array, upstream: &Array) -> Result<[Array; 3]> {
     let gradients = match Path::of(&[&trace.gates]) {
         Path::Reference => reference::backward(trace, weight, upstream),

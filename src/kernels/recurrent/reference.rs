@@ -5,29 +5,35 @@ use crate::kernels::elementwise::reference::sigmoid;
 use crate::kernels::grid::{Grid, indices};
 
 pub(super) fn forward(recurrence: &Recurrence) -> Result<[Array; 2]> {
-    let (inputs, initial) = (Grid::read(recurrence.inputs)?, Grid::read(recurrence.initial)?);
-    let (weight, bias) = (Grid::read(recurrence.weight)?, Grid::read(recurrence.bias)?);
-    let ([directions, batch, time, rows], [_, _, hidden]) = (inputs.shape, weight.shape);
+    let inputs = Grid::read(recurrence.inputs)?;
+    let initial = Grid::read(recurrence.initial)?;
+    let weight = Grid::read(recurrence.weight)?;
+    let bias = Grid::read(recurrence.bias)?;
+    let [directions, batch, time, rows] = inputs.shape;
+    let [_, _, hidden] = weight.shape;
     let mut states =
         Grid::from_fn([directions, batch, time + 1, initial.shape[2]], |[d, b, _, j]| initial[[d, b, j]])?;
     let mut gates = Grid::zeros([directions, batch, time, 4 * hidden])?;
     for [d, b, t, j] in indices([directions, batch, time, hidden]) {
         let project =
             |row| (0..hidden).fold(bias[[d, row]], |sum, k| sum + weight[[d, row, k]] * states[[d, b, t, k]]);
-        let (i, p): (Vec<_>, Vec<_>) =
+        let (x, p): (Vec<_>, Vec<_>) =
             (j..rows).step_by(hidden).map(|row| (inputs[[d, b, t, row]], project(row))).unzip();
         let saved = match recurrence.cell {
             Cell::Gru => {
-                let (r, z) = (sigmoid(i[0] + p[0]), sigmoid(i[1] + p[1]));
-                let n = (i[2] + r * p[2]).tanh();
+                let r = sigmoid(x[0] + p[0]);
+                let z = sigmoid(x[1] + p[1]);
+                let n = (x[2] + r * p[2]).tanh();
                 states[[d, b, t + 1, j]] = (1.0 - z) * n + z * states[[d, b, t, j]];
                 [r, z, n, p[2]]
             }
             Cell::Lstm => {
-                let ([e, f, o], n) = ([0, 1, 3].map(|gate| sigmoid(i[gate] + p[gate])), (i[2] + p[2]).tanh());
-                let c = f * states[[d, b, t, hidden + j]] + e * n;
-                (states[[d, b, t + 1, j]], states[[d, b, t + 1, hidden + j]]) = (o * c.tanh(), c);
-                [e, f, n, o]
+                let [i, f, o] = [0, 1, 3].map(|gate| sigmoid(x[gate] + p[gate]));
+                let g = (x[2] + p[2]).tanh();
+                let c = f * states[[d, b, t, hidden + j]] + i * g;
+                states[[d, b, t + 1, j]] = o * c.tanh();
+                states[[d, b, t + 1, hidden + j]] = c;
+                [i, f, g, o]
             }
         };
         for (gate, value) in saved.into_iter().enumerate() {
@@ -38,17 +44,19 @@ pub(super) fn forward(recurrence: &Recurrence) -> Result<[Array; 2]> {
 }
 
 pub(super) fn backward(trace: &Trace, weight: &Array, upstream: &Array) -> Result<[Array; 3]> {
-    let (states, gates, weight) =
-        (Grid::read(&trace.states)?, Grid::read(&trace.gates)?, Grid::read(weight)?);
-    let ([directions, batch, time, _], [_, rows, hidden]) = (gates.shape, weight.shape);
+    let states = Grid::read(&trace.states)?;
+    let gates = Grid::read(&trace.gates)?;
+    let weight = Grid::read(weight)?;
+    let [directions, batch, time, _] = gates.shape;
+    let [_, rows, hidden] = weight.shape;
     let mut d_states = Grid::read(upstream)?;
     let mut d_inputs = Grid::zeros([directions, batch, time, rows])?;
     let mut d_projected = Grid::zeros(d_inputs.shape)?;
     for [d, b, steps_back, j] in indices([directions, batch, time, hidden]) {
         let t = time - 1 - steps_back;
-        let (saved, d_h) =
-            ([0, 1, 2, 3].map(|gate| gates[[d, b, t, gate * hidden + j]]), d_states[[d, b, t + 1, j]]);
-        // Of `i` and of `p`, for each gate.
+        let saved = [0, 1, 2, 3].map(|gate| gates[[d, b, t, gate * hidden + j]]);
+        let d_h = d_states[[d, b, t + 1, j]];
+        // For each gate, the gradients of `x` and of `p`.
         let gradients = match (trace.cell, saved) {
             (Cell::Gru, [r, z, n, p_n]) => {
                 let d_n = d_h * (1.0 - z) * (1.0 - n * n);
@@ -57,22 +65,24 @@ pub(super) fn backward(trace: &Trace, weight: &Array, upstream: &Array) -> Resul
                 d_states[[d, b, t, j]] += d_h * z;
                 vec![(d_r, d_r), (d_z, d_z), (d_n, d_n * r)]
             }
-            (Cell::Lstm, [e, f, n, o]) => {
-                let (c, shown) = (states[[d, b, t, hidden + j]], states[[d, b, t + 1, hidden + j]].tanh());
-                let d_c = d_states[[d, b, t + 1, hidden + j]] + d_h * o * (1.0 - shown * shown);
+            (Cell::Lstm, [i, f, g, o]) => {
+                let previous_c = states[[d, b, t, hidden + j]];
+                let tanh_c = states[[d, b, t + 1, hidden + j]].tanh();
+                let d_c = d_states[[d, b, t + 1, hidden + j]] + d_h * o * (1.0 - tanh_c * tanh_c);
                 d_states[[d, b, t, hidden + j]] += d_c * f;
-                let each = [
-                    d_c * n * e * (1.0 - e),
-                    d_c * c * f * (1.0 - f),
-                    d_c * e * (1.0 - n * n),
-                    d_h * shown * o * (1.0 - o),
+                let d_gates = [
+                    d_c * g * i * (1.0 - i),
+                    d_c * previous_c * f * (1.0 - f),
+                    d_c * i * (1.0 - g * g),
+                    d_h * tanh_c * o * (1.0 - o),
                 ];
-                each.map(|gradient| (gradient, gradient)).into()
+                d_gates.map(|gradient| (gradient, gradient)).into()
             }
         };
-        for (gate, (d_i, d_p)) in gradients.into_iter().enumerate() {
+        for (gate, (d_x, d_p)) in gradients.into_iter().enumerate() {
             let row = gate * hidden + j;
-            (d_inputs[[d, b, t, row]], d_projected[[d, b, t, row]]) = (d_i, d_p);
+            d_inputs[[d, b, t, row]] = d_x;
+            d_projected[[d, b, t, row]] = d_p;
             (0..hidden).for_each(|k| d_states[[d, b, t, k]] += d_p * weight[[d, row, k]]);
         }
     }
