@@ -26,7 +26,7 @@ pub(crate) struct Array {
 }
 
 impl Array {
-    /// A dense array whose elements are yet to be written.
+    /// A dense array with unspecified contents, to be overwritten.
     pub(crate) fn empty(shape: &[usize], order: Order, options: impl Into<TensorOptions>) -> Result<Self> {
         let TensorOptions { dtype, device } = options.into();
         let layout = Layout::dense(shape, order)?;
@@ -104,13 +104,14 @@ impl Array {
         (self.dtype, self.device()).into()
     }
 
-    /// Whether its GPU's work is being captured, so that the host cannot look at the elements.
+    /// Whether it is on a GPU and this thread is capturing a graph, so that the host cannot read the elements.
     #[cfg(feature = "cuda")]
     pub(crate) fn is_being_captured(&self) -> bool {
         matches!(*self.buffer, Buffer::Cuda(_)) && super::cuda::is_capturing()
     }
 
-    /// Whether the elements fill the buffer from its start in `order`, and nothing else holds that buffer.
+    /// Whether it can be updated in place: it is dense in `order` from the buffer's start, and no other array
+    /// shares the buffer.
     pub(crate) fn is_writable(&mut self, order: Order) -> bool {
         self.layout.offset == 0 && self.layout.is_dense(order) && Arc::get_mut(&mut self.buffer).is_some()
     }
@@ -133,7 +134,7 @@ impl Array {
         }
     }
 
-    /// The elements of a dense array in main memory, in the order that they lie in.
+    /// The elements of a dense array in main memory, in memory order.
     pub(crate) fn host<T: Pod>(&self) -> &[T] {
         let size = self.dtype.size();
         bytemuck::cast_slice(&self.host_buffer::<u8>()[self.layout.offset * size..][..self.numel() * size])

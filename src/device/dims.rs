@@ -60,7 +60,7 @@ impl<T: fmt::Debug> fmt::Debug for Dims<T> {
     }
 }
 
-/// How axes nest in memory.
+/// How axes nest in memory: a generalisation of PyTorch's memory formats.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Order {
     /// The last axis is innermost.

@@ -43,7 +43,7 @@ impl DType {
         matches!(self, Self::F64 | Self::F32 | Self::BF16 | Self::F16)
     }
 
-    /// The type for sums and statistics over elements of this type.
+    /// The accumulation type, for sums and statistics over elements of this type.
     pub(crate) fn widened(self) -> Self {
         match self {
             Self::F64 => Self::F64,
@@ -79,7 +79,7 @@ macro_rules! elements {
 }
 elements!(f64 => F64, f32 => F32, bf16 => BF16, f16 => F16, i64 => I64, u8 => U8, bool => Bool);
 
-/// An element as it lies in memory. A `bool` lies there as a `u8`.
+/// The type that stores an element in memory, with conversions. A `bool` is stored as a `u8`.
 pub(crate) trait Number: Element + Pod {
     fn to_f64(self) -> f64;
     fn from_f64(value: f64) -> Self;

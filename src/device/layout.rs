@@ -1,4 +1,4 @@
-//! Where each element of a tensor lies in its buffer.
+//! Shapes and strides: where each element of a tensor is in its buffer.
 
 use std::cmp::Reverse;
 
@@ -48,7 +48,7 @@ impl Layout {
         self.shape.iter().product()
     }
 
-    /// Whether walking the axes in `order` walks the buffer forward without gaps.
+    /// Whether the elements are contiguous in memory when the axes are nested in `order`.
     pub(crate) fn is_dense(&self, order: Order) -> bool {
         let mut expected = 1;
         self.numel() == 0
@@ -116,22 +116,24 @@ impl Layout {
         if self.numel() == 0 {
             return Some(view);
         }
-        // Deal the old axes out to the new ones, from the innermost; only evenly spaced ones can be joined.
+        // From the innermost axis outward, merge old axes until the next new axis divides what is `unassigned` of
+        // them. Two axes can be merged only if the outer one's stride continues the inner one's.
         let mut old = self.shape.iter().zip(self.strides.iter()).rev().filter(|(len, _)| **len != 1);
-        let (mut left, mut stride) = (1, 1);
+        let mut unassigned = 1;
+        let mut stride = 1;
         for axis in (0..shape.len()).rev() {
-            while left % shape[axis] != 0 {
+            while unassigned % shape[axis] != 0 {
                 let (&len, &next_stride) = old.next()?;
-                if left == 1 {
+                if unassigned == 1 {
                     stride = next_stride;
-                } else if next_stride != stride * left as isize {
+                } else if next_stride != stride * unassigned as isize {
                     return None;
                 }
-                left *= len;
+                unassigned *= len;
             }
             view.strides[axis] = stride;
             stride *= shape[axis] as isize;
-            left /= shape[axis];
+            unassigned /= shape[axis];
         }
         Some(view)
     }

@@ -78,13 +78,14 @@ impl Device {
         None
     }
 
-    /// What the kernels will use, for people: `cpu (avx512, 2 threads)`.
+    /// A description of the hardware that kernels will use, for logs: `cpu (avx512, 2 threads)`.
     pub fn describe(self) -> String {
         match self {
             Self::Cpu => {
-                let (level, count) = (simd::level(), threads::count());
-                let (bf16, plural) =
-                    (if level.has_bf16() { " with bf16" } else { "" }, if count == 1 { "" } else { "s" });
+                let level = simd::level();
+                let count = threads::count();
+                let bf16 = if level.has_bf16() { " with bf16" } else { "" };
+                let plural = if count == 1 { "" } else { "s" };
                 format!("cpu ({}{bf16}, {count} thread{plural})", level.name())
             }
             #[cfg(feature = "cuda")]
@@ -181,7 +182,7 @@ impl From<(DType, Device)> for TensorOptions {
     }
 }
 
-/// Runs `work` with one of this thread's settings changed, and changes it back even in a panic.
+/// Runs `work` with a thread-local setting changed to `value`, and restores it afterwards, even in a panic.
 pub(crate) fn with_setting<S: Copy, T>(
     setting: &'static LocalKey<Cell<S>>,
     value: S,
@@ -197,7 +198,7 @@ pub(crate) fn with_setting<S: Copy, T>(
     work()
 }
 
-/// A panic on one thread does not make the library unusable for the others.
+/// Locks a mutex and ignores poisoning, so that a panic on one thread does not make the library unusable for others.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

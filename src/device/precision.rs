@@ -1,4 +1,4 @@
-//! The choice of a faster, coarser arithmetic for products.
+//! Reduced precision for matmuls and convolutions, like PyTorch's `set_float32_matmul_precision`.
 
 use std::cell::Cell;
 use std::fmt;

@@ -1,8 +1,9 @@
 //! Spreading a kernel's tasks over rayon's threads.
 //!
-//! The calling thread works too, and helpers linger a moment for the next kernel: a training step is
-//! thousands of short kernels, and waking a sleeping thread takes longer than many of them. The caller
-//! never steals other jobs while it waits, so its thread's modes, such as no-grad, cannot leak into them.
+//! A training step is thousands of short kernels, and waking a sleeping thread takes longer than many of them. So
+//! the calling thread works too, and workers spin for a moment after a job, in case another follows. Unlike in
+//! rayon's own `join`, the caller never steals unrelated jobs while it waits, so its thread-local modes, such as
+//! no-grad, cannot leak into them.
 
 use std::any::Any;
 use std::cell::Cell;
@@ -15,10 +16,12 @@ use std::time::{Duration, Instant};
 pub(crate) use super::host_memory::with_scratch;
 use super::lock;
 
-const LINGER: Duration = Duration::from_micros(300);
+/// How long a worker spins for the next job before it returns to rayon.
+const SPIN_TIME: Duration = Duration::from_micros(300);
 
 thread_local! {
-    static BOARD: Arc<Board> = Arc::default();
+    static QUEUE: Arc<JobQueue> = Arc::default();
+    /// Set inside a task, so that nested parallel loops run serially.
     static IN_TASK: Cell<bool> = const { Cell::new(false) };
 }
 
@@ -29,7 +32,8 @@ pub(crate) fn count() -> usize {
 
 /// Runs `work` on each item, in no fixed order.
 pub(crate) fn for_each<I: ExactSizeIterator + Send>(items: I, work: impl Fn(I::Item) + Sync) {
-    let (tasks, items) = (items.len(), Mutex::new(items));
+    let tasks = items.len();
+    let items = Mutex::new(items);
     run(tasks, &|| {
         let item = lock(&items).next();
         work(item.expect("the iterator gave its length"));
@@ -48,7 +52,7 @@ pub(crate) fn map<T: Send + Default>(tasks: usize, work: impl Fn(usize) -> T + S
     results
 }
 
-/// A slice whose scattered parts are written by different tasks.
+/// A mutable slice that tasks share, each writing disjoint ranges that need not be contiguous.
 pub(crate) struct Scattered<'a, T> {
     start: *mut T,
     len: usize,
@@ -80,7 +84,7 @@ impl<'a, T> Scattered<'a, T> {
     }
 }
 
-/// Calls `task` that many times, and returns when all calls have.
+/// Calls `task` `tasks` times, in parallel, and returns when all calls have finished.
 fn run(tasks: usize, task: &(dyn Fn() + Sync)) {
     let threads = if tasks < 2 || IN_TASK.get() { 1 } else { count().min(tasks) };
     if threads == 1 {
@@ -89,9 +93,14 @@ fn run(tasks: usize, task: &(dyn Fn() + Sync)) {
     // SAFETY: only the lifetime changes. `Job::work` follows the pointer only for a task that it has claimed,
     // and this function does not return before every task is finished.
     let task = unsafe { std::mem::transmute::<*const (dyn Fn() + Sync), *const (dyn Fn() + Sync)>(task) };
-    let (claimed, finished) = Default::default();
-    let job = Arc::new(Job { task, tasks, claimed, finished, panic: Mutex::new(None) });
-    BOARD.with(|board| board.post(&job, threads - 1));
+    let job = Arc::new(Job {
+        task,
+        tasks,
+        claimed: AtomicUsize::new(0),
+        finished: AtomicUsize::new(0),
+        panic: Mutex::new(None),
+    });
+    QUEUE.with(|queue| queue.submit(&job, threads - 1));
     job.work();
     spin_until(|| job.finished.load(Ordering::Acquire) == tasks);
     if let Some(panic) = lock(&job.panic).take() {
@@ -99,6 +108,7 @@ fn run(tasks: usize, task: &(dyn Fn() + Sync)) {
     }
 }
 
+/// One parallel loop.
 struct Job {
     task: *const (dyn Fn() + Sync),
     tasks: usize,
@@ -113,6 +123,7 @@ unsafe impl Send for Job {}
 unsafe impl Sync for Job {}
 
 impl Job {
+    /// Claims and runs tasks until none is left.
     fn work(&self) {
         let was_in_task = IN_TASK.replace(true);
         while self.claimed.fetch_add(1, Ordering::Relaxed) < self.tasks {
@@ -127,58 +138,64 @@ impl Job {
     }
 }
 
-/// Where one calling thread posts its jobs.
+/// Hands the jobs of one calling thread to its workers. It holds only the latest job, since the caller finishes
+/// each before it submits the next.
 #[derive(Default)]
-struct Board {
-    posts: AtomicUsize,
-    crew: Mutex<Crew>,
+struct JobQueue {
+    /// Counts the submitted jobs. It is outside the lock so that idle workers can spin on it.
+    generation: AtomicUsize,
+    state: Mutex<QueueState>,
 }
 
 #[derive(Default)]
-struct Crew {
+struct QueueState {
     job: Option<Arc<Job>>,
-    helpers: usize,
+    /// The workers that have been spawned and have not yet returned to rayon.
+    workers: usize,
 }
 
-impl Board {
-    fn post(self: &Arc<Self>, job: &Arc<Job>, helpers: usize) {
-        let mut crew = lock(&self.crew);
-        let missing = helpers.saturating_sub(crew.helpers);
-        *crew = Crew { job: Some(job.clone()), helpers: crew.helpers + missing };
-        self.posts.fetch_add(1, Ordering::Release);
-        drop(crew);
+impl JobQueue {
+    /// Publishes `job`, and spawns workers until there are at least `workers`.
+    fn submit(self: &Arc<Self>, job: &Arc<Job>, workers: usize) {
+        let mut state = lock(&self.state);
+        let missing = workers.saturating_sub(state.workers);
+        *state = QueueState { job: Some(job.clone()), workers: state.workers + missing };
+        self.generation.fetch_add(1, Ordering::Release);
+        drop(state);
         for _ in 0..missing {
-            let board = self.clone();
-            rayon::spawn(move || board.help());
+            let queue = self.clone();
+            rayon::spawn(move || queue.run_worker());
         }
     }
 
-    fn help(&self) {
-        let mut seen = 0;
+    /// Works on each new job, until none comes within [`SPIN_TIME`].
+    fn run_worker(&self) {
+        let mut last_generation = 0;
         loop {
-            let mut crew = lock(&self.crew);
-            let posts = self.posts.load(Ordering::Acquire);
-            // Leaving is decided under the lock, so that a new job never counts on a helper that has left.
-            let Some(job) = crew.job.clone().filter(|_| posts != seen) else {
-                crew.helpers -= 1;
+            let mut state = lock(&self.state);
+            let generation = self.generation.load(Ordering::Acquire);
+            // A worker exits under the lock, so that `submit` never counts on one that has gone.
+            let Some(job) = state.job.clone().filter(|_| generation != last_generation) else {
+                state.workers -= 1;
                 return;
             };
-            drop(crew);
-            seen = posts;
+            drop(state);
+            last_generation = generation;
             job.work();
-            let idle = Instant::now();
-            spin_until(|| self.posts.load(Ordering::Acquire) != seen || idle.elapsed() > LINGER);
+            let idle_since = Instant::now();
+            let has_new_job = || self.generation.load(Ordering::Acquire) != last_generation;
+            spin_until(|| has_new_job() || idle_since.elapsed() > SPIN_TIME);
         }
     }
 }
 
 fn spin_until(done: impl Fn() -> bool) {
-    for turn in 1u64.. {
+    for spins in 1u64.. {
         if done() {
             return;
         }
         // On a crowded machine, the thread that we wait for may need this core.
-        if turn % 64 == 0 { std::thread::yield_now() } else { std::hint::spin_loop() }
+        if spins % 64 == 0 { std::thread::yield_now() } else { std::hint::spin_loop() }
     }
 }
 

@@ -1,13 +1,16 @@
-//! Visiting the elements of strided views, in runs along the innermost axis.
+//! Iterating over strided views, like PyTorch's `TensorIterator`.
+//!
+//! A *run* is a stretch of elements along the innermost axis, which a kernel handles in its inner loop.
 
 use std::ops::Range;
 
 use super::{Dims, Layout, MAX_RANK, Order};
 
-/// A walk over `N` views of one shape, with the axes joined wherever all the views allow it.
+/// An iteration over `N` views of one shape, with adjacent axes coalesced wherever all the views allow it.
 pub(crate) struct Walk<const N: usize> {
-    /// From the innermost axis outward; never empty.
+    /// The lengths of the coalesced axes, from the innermost outward; never empty.
     pub lens: Dims,
+    /// For each of those axes, its stride in each view.
     pub strides: [[isize; N]; MAX_RANK],
     starts: [usize; N],
 }
@@ -15,7 +18,8 @@ pub(crate) struct Walk<const N: usize> {
 impl<const N: usize> Walk<N> {
     pub(crate) fn new(layouts: [&Layout; N], order: Order) -> Self {
         let shape = layouts[0].shape;
-        let (mut lens, mut strides) = (Dims::<usize>::default(), [[1; N]; MAX_RANK]);
+        let mut lens = Dims::<usize>::default();
+        let mut strides = [[1; N]; MAX_RANK];
         for &axis in order.axes(shape.len()).iter().rev().filter(|&&axis| shape[axis] != 1) {
             let outer = layouts.map(|layout| layout.strides[axis]);
             match lens.len().checked_sub(1) {
@@ -34,12 +38,13 @@ impl<const N: usize> Walk<N> {
         Self { lens, strides, starts: layouts.map(|layout| layout.offset) }
     }
 
-    /// The distance between the elements of a run, in each view.
+    /// The stride of the innermost axis, in each view.
     pub(crate) fn steps(&self) -> [isize; N] {
         self.strides[0]
     }
 
-    /// Calls `visit(starts, len)` for each run among the elements numbered `range`.
+    /// Calls `visit(starts, len)` for each run among the elements numbered `range`, with the offset of its first
+    /// element in each view.
     #[inline(always)]
     pub(crate) fn for_each_run(&self, range: Range<usize>, mut visit: impl FnMut([usize; N], usize)) {
         if range.is_empty() {
@@ -49,24 +54,30 @@ impl<const N: usize> Walk<N> {
         let advance = |starts: [usize; N], axis: usize, by: isize| {
             std::array::from_fn(|view| starts[view].wrapping_add_signed(by * self.strides[axis][view]))
         };
-        let (mut index, mut line, mut rest) = ([0; MAX_RANK], self.starts, range.start / lens[0]);
+        // `index` counts along the outer axes like an odometer. `row_starts` is where its row starts in each view.
+        let mut index = [0; MAX_RANK];
+        let mut row_starts = self.starts;
+        let mut rest = range.start / lens[0];
         for axis in 1..lens.len() {
-            (index[axis], rest) = (rest % lens[axis], rest / lens[axis]);
-            line = advance(line, axis, index[axis] as isize);
+            index[axis] = rest % lens[axis];
+            rest /= lens[axis];
+            row_starts = advance(row_starts, axis, index[axis] as isize);
         }
-        let (mut skip, mut left) = (range.start % lens[0], range.len());
-        while left > 0 {
-            let len = left.min(lens[0] - skip);
-            visit(advance(line, 0, skip as isize), len);
-            (skip, left) = (0, left - len);
+        let mut skip = range.start % lens[0];
+        let mut remaining = range.len();
+        while remaining > 0 {
+            let len = remaining.min(lens[0] - skip);
+            visit(advance(row_starts, 0, skip as isize), len);
+            skip = 0;
+            remaining -= len;
             for axis in 1..lens.len() {
                 index[axis] += 1;
                 if index[axis] < lens[axis] {
-                    line = advance(line, axis, 1);
+                    row_starts = advance(row_starts, axis, 1);
                     break;
                 }
                 index[axis] = 0;
-                line = advance(line, axis, 1 - lens[axis] as isize);
+                row_starts = advance(row_starts, axis, 1 - lens[axis] as isize);
             }
         }
     }

@@ -11,9 +11,9 @@ use crate::tensor::Tensor;
 pub struct AdamConfig {
     /// 1e-3 by default.
     pub learning_rate: f64,
-    /// How slowly the averages of the gradient and of its square move; 0.9 and 0.999 by default.
+    /// The decay rates of the first and second moments; 0.9 and 0.999 by default.
     pub betas: [f64; 2],
-    /// Added to the root of the average square; 1e-8 by default.
+    /// Added to the square root of the second moment; 1e-8 by default.
     pub eps: f64,
     /// This much of each weight is added to its gradient; 0 by default.
     pub weight_decay: f64,
@@ -53,7 +53,8 @@ impl AdamConfig {
 /// use oculograd::{DType, Rng, Tensor};
 ///
 /// let rng = &mut Rng::new(0);
-/// let (model, x) = (Linear::new(3, 1, rng)?, Tensor::randn(&[16, 3], DType::F32, rng)?);
+/// let model = Linear::new(3, 1, rng)?;
+/// let x = Tensor::randn(&[16, 3], DType::F32, rng)?;
 /// let target = x.sum_over(&[1], true)?;
 /// let mut adam = Adam::new(model.parameters(), AdamConfig { learning_rate: 0.1, ..Default::default() })?;
 /// for _ in 0..200 {
@@ -67,20 +68,24 @@ pub type Adam = Optimizer<AdamConfig>;
 impl Rule for AdamConfig {
     const NAME: &str = "adam";
 
-    fn rate_and_decay(&mut self) -> [&mut f64; 2] {
-        [&mut self.learning_rate, &mut self.weight_decay]
+    fn learning_rate(&self) -> f64 {
+        self.learning_rate
     }
 
-    fn check(&self) -> Result<()> {
+    fn weight_decay_mut(&mut self) -> &mut f64 {
+        &mut self.weight_decay
+    }
+
+    fn validate(&self) -> Result<()> {
         let valid = self.betas.iter().all(|beta| (0.0..1.0).contains(beta)) && self.eps >= 0.0;
         ensure!(valid, Self::NAME, "betas must be from 0 up to 1, and eps not negative: {self:?}");
         Ok(())
     }
 
-    fn first_state(&self, zeros: &dyn Fn() -> Result<Tensor>) -> Result<Vec<(&'static str, Tensor)>> {
-        let mean = zeros()?;
-        let step = Tensor::zeros(&[], (DType::I64, mean.device()))?;
-        Ok(vec![("exp_avg", mean), ("exp_avg_sq", zeros()?), ("step", step)])
+    fn initial_state(&self, zeros: &dyn Fn() -> Result<Tensor>) -> Result<Vec<(&'static str, Tensor)>> {
+        let exp_avg = zeros()?;
+        let step = Tensor::zeros(&[], (DType::I64, exp_avg.device()))?;
+        Ok(vec![("exp_avg", exp_avg), ("exp_avg_sq", zeros()?), ("step", step)])
     }
 
     fn update(&self, rate: &Tensor, updates: &[Update]) -> Result<()> {
@@ -93,8 +98,8 @@ impl Rule for AdamConfig {
             Slot { weight, gradient: update.gradient.array.clone(), mean, square, step }
         });
         let Self { betas, eps, weight_decay: decay, decoupled_weight_decay, .. } = *self;
-        let [weight_decay, decoupled_decay] =
-            if decoupled_weight_decay { [0.0, decay] } else { [decay, 0.0] };
+        let weight_decay = if decoupled_weight_decay { 0.0 } else { decay };
+        let decoupled_decay = if decoupled_weight_decay { decay } else { 0.0 };
         let settings = Settings { learning_rate: &rate.array, betas, eps, weight_decay, decoupled_decay };
         adam::update(&settings, &mut slots.collect::<Vec<_>>())
     }

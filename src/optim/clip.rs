@@ -1,4 +1,4 @@
-//! Limiting gradients before a step.
+//! Gradient clipping.
 
 use crate::autograd::Gradients;
 use crate::device::DType;
@@ -6,8 +6,8 @@ use crate::error::{Result, ensure};
 use crate::nn::{Module, Param};
 use crate::tensor::Tensor;
 
-/// Scales the gradients of a module's parameters alike, so that together they are no longer than `max_norm`. Gives
-/// their length before that, as a tensor, so nothing waits for a GPU.
+/// Scales the gradients of a module's parameters by one factor, so that their total L2 norm is at most `max_norm`.
+/// Returns the norm before clipping, as a tensor, so nothing waits for a GPU.
 ///
 /// ```
 /// use oculograd::nn::Param;
@@ -22,19 +22,19 @@ use crate::tensor::Tensor;
 pub fn clip_grad_norm(gradients: &mut Gradients, module: &dyn Module, max_norm: f64) -> Result<Tensor> {
     ensure!(max_norm > 0.0, "clip_grad_norm", "the limit must be positive, not {max_norm}");
     let variables = Vec::from_iter(module.parameters().iter().map(Param::tensor));
-    let squares =
+    let squared_norms =
         variables.iter().filter_map(|variable| gradients.get(variable)).map(|x| x.widened()?.square()?.sum());
-    let squares = squares.collect::<Result<Vec<_>>>()?;
-    if squares.is_empty() {
+    let squared_norms = squared_norms.collect::<Result<Vec<_>>>()?;
+    if squared_norms.is_empty() {
         return Tensor::zeros(&[], DType::F32);
     }
-    let norm = Tensor::stack(&squares, 0)?.sum()?.sqrt()?;
+    let norm = Tensor::stack(&squared_norms, 0)?.sum()?.sqrt()?;
     let factor = (max_norm / norm.add(1e-6)?)?.clamp(0.0, 1.0)?;
-    change(gradients, module, &|x| x.widened()?.mul(&factor)?.to_dtype(x.dtype()))?;
+    map_gradients(gradients, module, &|x| x.widened()?.mul(&factor)?.to_dtype(x.dtype()))?;
     Ok(norm)
 }
 
-/// Limits each element of the gradients of a module's parameters to the range from `-limit` to `limit`.
+/// Clamps each element of the gradients of a module's parameters to the range from `-limit` to `limit`.
 ///
 /// ```
 /// use oculograd::nn::Param;
@@ -48,17 +48,17 @@ pub fn clip_grad_norm(gradients: &mut Gradients, module: &dyn Module, max_norm: 
 /// ```
 pub fn clip_grad_value(gradients: &mut Gradients, module: &dyn Module, limit: f64) -> Result<()> {
     ensure!(limit > 0.0, "clip_grad_value", "the limit must be positive, not {limit}");
-    change(gradients, module, &|x| x.clamp(-limit, limit))
+    map_gradients(gradients, module, &|x| x.clamp(-limit, limit))
 }
 
-fn change(
+fn map_gradients(
     gradients: &mut Gradients,
     module: &dyn Module,
-    changed: &dyn Fn(&Tensor) -> Result<Tensor>,
+    transform: &dyn Fn(&Tensor) -> Result<Tensor>,
 ) -> Result<()> {
     for variable in module.parameters().iter().map(Param::tensor) {
         if let Some(gradient) = gradients.get(&variable) {
-            gradients.insert(&variable, changed(gradient)?)?;
+            gradients.insert(&variable, transform(gradient)?)?;
         }
     }
     Ok(())

@@ -18,19 +18,25 @@ impl<C: sealed::Rule> OptimizerConfig for C {}
 pub(super) mod sealed {
     use super::{Param, Result, Tensor};
 
+    /// A parameter with all that its update needs.
     pub struct Update<'a> {
         pub param: &'a Param,
+        /// In the order of [`Rule::initial_state`].
         pub state: &'a [(&'static str, Param)],
         pub gradient: &'a Tensor,
     }
 
+    /// What differs between optimizers.
     pub trait Rule: Copy {
         const NAME: &'static str;
 
-        fn rate_and_decay(&mut self) -> [&mut f64; 2];
-        fn check(&self) -> Result<()>;
-        /// What is kept for one parameter. `zeros` makes a tensor that lies as the parameter does.
-        fn first_state(&self, zeros: &dyn Fn() -> Result<Tensor>) -> Result<Vec<(&'static str, Tensor)>>;
+        fn learning_rate(&self) -> f64;
+        fn weight_decay_mut(&mut self) -> &mut f64;
+        fn validate(&self) -> Result<()>;
+        /// The state of one parameter, under PyTorch's names. `zeros` makes a tensor with the parameter's shape,
+        /// memory order and device, in its accumulation dtype.
+        fn initial_state(&self, zeros: &dyn Fn() -> Result<Tensor>) -> Result<Vec<(&'static str, Tensor)>>;
+        /// Takes one step for the parameters of a group, whose learning rate is the scalar `rate`.
         fn update(&self, rate: &Tensor, updates: &[Update]) -> Result<()>;
     }
 }
@@ -60,7 +66,7 @@ impl ParamGroup {
         Self { params, rate_factor: 1.0, weight_decay: None }
     }
 
-    /// Makes the group's rate this many times the optimizer's, wherever a schedule takes that.
+    /// Makes the group's rate this many times the optimizer's, also as a schedule changes that.
     pub fn rate_factor(self, rate_factor: f64) -> Self {
         Self { rate_factor, ..self }
     }
@@ -99,15 +105,17 @@ pub struct Optimizer<C> {
 struct Group<C> {
     config: C,
     rate_factor: f64,
-    /// The rate where the kernels read it, so that a captured step follows a schedule.
+    /// The learning rate, as a scalar on the device, so that a captured step follows a schedule.
     rate: Param,
-    tracked: Vec<(Param, Vec<(&'static str, Param)>)>,
+    /// Each parameter with its optimizer state.
+    params_with_state: Vec<(Param, Vec<(&'static str, Param)>)>,
 }
 
 /// Keys are the parameter's number, counted through all groups, and PyTorch's name: `0.exp_avg`.
 impl<C> Module for Optimizer<C> {
     fn visit(&self, visitor: &mut Visitor) {
-        for (number, (_, state)) in self.groups.iter().flat_map(|group| &group.tracked).enumerate() {
+        for (number, (_, state)) in self.groups.iter().flat_map(|group| &group.params_with_state).enumerate()
+        {
             state.iter().for_each(|(name, part)| visitor.part(format_args!("{number}.{name}"), part));
         }
     }
@@ -120,15 +128,16 @@ impl<C: OptimizerConfig> Optimizer<C> {
     }
 
     /// The same for groups, of which no two share a parameter.
-    pub fn with_groups(groups: impl IntoIterator<Item = ParamGroup>, mut config: C) -> Result<Self> {
-        config.check()?;
+    pub fn with_groups(groups: impl IntoIterator<Item = ParamGroup>, config: C) -> Result<Self> {
+        config.validate()?;
         let groups = groups.into_iter().map(|group| Group::new(group, config)).collect::<Result<Vec<_>>>()?;
         let mut seen = HashSet::new();
-        for (param, _) in groups.iter().flat_map(|group| &group.tracked) {
+        for (param, _) in groups.iter().flat_map(|group| &group.params_with_state) {
             ensure!(seen.insert(param.identity()), C::NAME, "{param:?} is in two groups");
         }
         let mut optimizer = Self { groups, learning_rate: 0.0 };
-        optimizer.set_learning_rate(*config.rate_and_decay()[0]).map(|()| optimizer)
+        optimizer.set_learning_rate(config.learning_rate())?;
+        Ok(optimizer)
     }
 
     /// The rate of the next step, before a group's factor.
@@ -150,64 +159,64 @@ impl<C: OptimizerConfig> Optimizer<C> {
     /// not all are frozen, these are another model's gradients, which is an error.
     pub fn step(&mut self, gradients: &Gradients) -> Result<()> {
         let updates = self.groups.iter().map(|group| group.updates(gradients)).collect::<Result<Vec<_>>>()?;
-        let is_frozen = || {
-            self.groups
-                .iter()
-                .flat_map(|group| &group.tracked)
-                .all(|(param, _)| !param.tensor().requires_grad())
+        let all_frozen = || {
+            let mut params = self.groups.iter().flat_map(|group| &group.params_with_state);
+            params.all(|(param, _)| !param.tensor().requires_grad())
         };
         ensure!(
-            updates.iter().any(|group| !group.is_empty()) || is_frozen(),
+            updates.iter().any(|group| !group.is_empty()) || all_frozen(),
             C::NAME,
             "none of its parameters has a gradient; does the loss depend on them?"
         );
-        self.groups
-            .iter()
-            .zip(updates)
-            .try_for_each(|(group, updates)| group.config.update(&group.rate.tensor(), &updates))
+        for (group, updates) in self.groups.iter().zip(updates) {
+            group.config.update(&group.rate.tensor(), &updates)?;
+        }
+        Ok(())
     }
 }
 
 impl<C: OptimizerConfig> Group<C> {
     fn new(ParamGroup { params, rate_factor, weight_decay }: ParamGroup, mut config: C) -> Result<Self> {
-        let [_, decay] = config.rate_and_decay();
+        let decay = config.weight_decay_mut();
         *decay = weight_decay.unwrap_or(*decay);
         for (name, value) in [("weight decay", *decay), ("rate factor", rate_factor)] {
             ensure!(value.is_finite() && value >= 0.0, C::NAME, "{value} is not a {name}");
         }
         ensure!(!params.is_empty(), C::NAME, "a list of parameters is empty");
         let device = params[0].tensor().device();
-        let rate = Tensor::zeros(&[], (if device == Device::Cpu { DType::F64 } else { DType::F32 }, device))?;
-        let track = |param: Param| {
+        let rate_dtype = if device == Device::Cpu { DType::F64 } else { DType::F32 };
+        let rate = Tensor::zeros(&[], (rate_dtype, device))?;
+        let with_state = |param: Param| {
             let value = param.tensor();
-            let (order, options) =
-                (value.array.layout().order(), (value.dtype().widened(), value.device()).into());
-            let state = config
-                .first_state(&|| copy::full(value.shape(), order, 0.0, options).map(Tensor::constant))?;
+            let order = value.array.layout().order();
+            let options = (value.dtype().widened(), value.device()).into();
+            let zeros = || copy::full(value.shape(), order, 0.0, options).map(Tensor::constant);
+            let state = config.initial_state(&zeros)?;
             Ok((param, state.into_iter().map(|(name, part)| (name, Param::buffer(part))).collect()))
         };
-        let tracked = params.parameters().into_iter().map(track).collect::<Result<_>>()?;
-        Ok(Self { config, rate_factor, rate: Param::buffer(rate), tracked })
+        let params_with_state = params.parameters().into_iter().map(with_state).collect::<Result<_>>()?;
+        Ok(Self { config, rate_factor, rate: Param::buffer(rate), params_with_state })
     }
 
     fn updates<'a>(&'a self, gradients: &'a Gradients) -> Result<Vec<Update<'a>>> {
-        let (mut updates, device) = (Vec::new(), self.rate.tensor().device());
-        for (param, state) in &self.tracked {
+        let mut updates = Vec::new();
+        let device = self.rate.tensor().device();
+        for (param, state) in &self.params_with_state {
             let value = param.tensor();
             let Some(gradient) = gradients.get(&value) else { continue };
             let fits = |x: Tensor| {
                 x.device() == device && [value.dtype().widened(), DType::I64].contains(&x.dtype())
             };
-            let settled = [&value, gradient].iter().all(|x| x.device() == device)
+            let is_consistent = [&value, gradient].iter().all(|x| x.device() == device)
                 && state.iter().all(|(_, part)| fits(part.tensor()));
             ensure!(
-                settled,
+                is_consistent,
                 C::NAME,
                 "{value:?}: parameters must share one device, and keep it and their dtype"
             );
             updates.push(Update { param, state, gradient });
         }
-        // Locks are taken in one order everywhere, so optimizers that share parameters cannot block each other.
+        // Locks are taken in one order everywhere, so optimizers that share parameters cannot deadlock.
         updates.sort_by_key(|update| update.param.identity());
         Ok(updates)
     }

@@ -18,13 +18,13 @@ pub trait RateSchedule {
     /// The rate at `position`, counted from 0 in the unit of the schedule's lengths: steps, epochs or any other.
     fn rate(&self, position: f64) -> f64;
 
-    /// Rises evenly to this schedule's first rate over `steps`, and then follows it from its start. The first step
-    /// has `1 / steps` of that rate, so none is wasted.
+    /// Linear warm-up: rises to this schedule's first rate over `steps`, and then follows the schedule from its
+    /// start. The first step has `1 / steps` of that rate, and not 0.
     fn with_warmup(self, steps: f64) -> impl RateSchedule
     where
         Self: Sized,
     {
-        Warmup { steps, then: self }
+        Warmup { steps, schedule: self }
     }
 }
 
@@ -37,12 +37,14 @@ impl RateSchedule for f64 {
 
 struct Warmup<S> {
     steps: f64,
-    then: S,
+    schedule: S,
 }
 
 impl<S: RateSchedule> RateSchedule for Warmup<S> {
     fn rate(&self, position: f64) -> f64 {
-        self.then.rate((position - self.steps).max(0.0)) * ((position + 1.0) / self.steps).min(1.0)
+        let rate = self.schedule.rate((position - self.steps).max(0.0));
+        let ramp = ((position + 1.0) / self.steps).min(1.0);
+        rate * ramp
     }
 }
 
@@ -53,14 +55,14 @@ pub struct LinearDecay {
     pub start: f64,
     /// The rate from `length` on.
     pub end: f64,
-    /// The length of the line.
+    /// How long the decay lasts.
     pub length: f64,
 }
 
 impl RateSchedule for LinearDecay {
     fn rate(&self, position: f64) -> f64 {
-        let done = (position / self.length).min(1.0);
-        self.start * (1.0 - done) + self.end * done
+        let progress = (position / self.length).min(1.0);
+        self.start * (1.0 - progress) + self.end * progress
     }
 }
 
@@ -78,7 +80,7 @@ pub struct StepDecay {
     pub start: f64,
     /// What it is multiplied by.
     pub factor: f64,
-    /// How often.
+    /// The interval between two decays.
     pub period: f64,
 }
 
@@ -114,9 +116,10 @@ impl RateSchedule for CosineWarmRestarts {
     fn rate(&self, mut position: f64) -> f64 {
         let mut period = if self.first_period > 0.0 { self.first_period } else { f64::NAN };
         while self.growth > 1 && position >= period {
-            (position, period) = (position - period, period * f64::from(self.growth));
+            position -= period;
+            period *= f64::from(self.growth);
         }
-        let fallen = (1.0 - (PI * (position % period) / period).cos()) / 2.0;
-        self.peak - (self.peak - self.floor) * fallen
+        let annealed = (1.0 - (PI * (position % period) / period).cos()) / 2.0;
+        self.peak - (self.peak - self.floor) * annealed
     }
 }

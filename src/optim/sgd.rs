@@ -10,9 +10,9 @@ use crate::tensor::Tensor;
 pub struct SgdConfig {
     /// 1e-3 by default.
     pub learning_rate: f64,
-    /// The share of the last step's direction that is kept; 0 by default.
+    /// The momentum factor; 0 by default.
     pub momentum: f64,
-    /// Whether the momentum looks a step ahead; off by default.
+    /// Whether to use Nesterov momentum; off by default.
     pub nesterov: bool,
     /// This much of each weight is added to its gradient; 0 by default.
     pub weight_decay: f64,
@@ -45,17 +45,21 @@ pub type Sgd = Optimizer<SgdConfig>;
 impl Rule for SgdConfig {
     const NAME: &str = "sgd";
 
-    fn rate_and_decay(&mut self) -> [&mut f64; 2] {
-        [&mut self.learning_rate, &mut self.weight_decay]
+    fn learning_rate(&self) -> f64 {
+        self.learning_rate
     }
 
-    fn check(&self) -> Result<()> {
+    fn weight_decay_mut(&mut self) -> &mut f64 {
+        &mut self.weight_decay
+    }
+
+    fn validate(&self) -> Result<()> {
         let valid = (0.0..=1.0).contains(&self.momentum) && (self.momentum > 0.0 || !self.nesterov);
         ensure!(valid, Self::NAME, "the momentum must be 0 to 1, and above 0 for Nesterov's: {self:?}");
         Ok(())
     }
 
-    fn first_state(&self, zeros: &dyn Fn() -> Result<Tensor>) -> Result<Vec<(&'static str, Tensor)>> {
+    fn initial_state(&self, zeros: &dyn Fn() -> Result<Tensor>) -> Result<Vec<(&'static str, Tensor)>> {
         Ok(if self.momentum > 0.0 { vec![("momentum_buffer", zeros()?)] } else { Vec::new() })
     }
 
@@ -66,12 +70,8 @@ impl Rule for SgdConfig {
             let [mut weight] = Param::lock_writable([param])?;
             let mut velocity =
                 state.first().map(|(_, velocity)| Param::lock_writable([velocity])).transpose()?;
-            sgd::update(
-                settings,
-                &mut weight.value,
-                velocity.as_mut().map(|[state]| &mut state.value),
-                &gradient.array,
-            )
+            let velocity = velocity.as_mut().map(|[state]| &mut state.value);
+            sgd::update(settings, &mut weight.value, velocity, &gradient.array)
         })
     }
 }

@@ -15,8 +15,9 @@ pub(crate) type Vector<S> = <S as Simd>::f32s;
 /// The lanes of the widest vector at any level.
 pub(crate) const MAX_LANES: usize = 16;
 
-const FORCED_LEVEL: &str = "OCULOGRAD_SIMD";
+const LEVEL_VARIABLE: &str = "OCULOGRAD_SIMD";
 
+/// An instruction set, with the token that proves that the processor has it.
 #[derive(Clone, Copy)]
 pub(crate) enum Level {
     #[cfg(target_arch = "x86_64")]
@@ -41,7 +42,7 @@ impl Level {
         }
     }
 
-    /// Whether the processor multiplies bf16 itself at this level.
+    /// Whether this level has native bf16 dot products.
     pub(crate) fn has_bf16(self) -> bool {
         #[cfg(target_arch = "x86_64")]
         if let Self::Avx512(_) = self {
@@ -66,12 +67,12 @@ impl Level {
 
     fn choose() -> Self {
         let levels = Self::available();
-        let forced = std::env::var(FORCED_LEVEL).unwrap_or_default();
+        let forced = std::env::var(LEVEL_VARIABLE).unwrap_or_default();
         let found =
             levels.iter().find(|level| forced.is_empty() || forced.eq_ignore_ascii_case(level.name()));
         found.copied().unwrap_or_else(|| {
             let names: Vec<_> = levels.iter().map(|level| level.name()).collect();
-            eprintln!("{FORCED_LEVEL}={forced} is ignored: this processor has {}", names.join(", "));
+            eprintln!("{LEVEL_VARIABLE}={forced} is ignored: this processor has {}", names.join(", "));
             levels[0]
         })
     }
@@ -151,7 +152,7 @@ pub(crate) fn store<S: Simd>(simd: S, values: &mut [f32], start: usize, vector: 
     }
 }
 
-/// Asks for the cache line at `address`, which need not be valid, to be brought to the second-level cache.
+/// Prefetches the cache line at `address`, which need not be valid, into the L2 cache.
 #[inline(always)]
 pub(crate) fn prefetch(address: *const f32) {
     #[cfg(target_arch = "x86_64")]
