@@ -12,17 +12,18 @@ use crate::error::{Error, Result};
 /// A cache line, and the widest vector.
 const ALIGNMENT: usize = 64;
 /// The system's allocator reuses smaller blocks well by itself.
-const SMALLEST_POOLED: usize = 16 << 10;
+const MIN_POOLED_BYTES: usize = 16 << 10;
 /// Large blocks ask for pages of this size. Kernels that stride through megabytes would otherwise spend much
 /// of their time translating addresses.
 const HUGE_PAGE: usize = 2 << 20;
 const LARGE_PEAK: usize = 1 << 30;
-const MOST_KEPT: usize = 4 << 30;
+const MAX_CACHED_BYTES: usize = 4 << 30;
 
-static POOL: Mutex<Pool<Box<[u8]>>> = Mutex::new(Pool::bounded(spare));
+static POOL: Mutex<Pool<Box<[u8]>>> = Mutex::new(Pool::trimming_on_every_miss(headroom));
 
-/// A small program may keep half as much again. A large one is short of memory, and its blocks fault in huge pages.
-fn spare(peak: usize) -> usize {
+/// A small program may cache another half of its peak use. A large one gets little: it may be short of memory, and
+/// its big blocks are cheap to allocate again, with one fault per huge page.
+fn headroom(peak: usize) -> usize {
     if peak < LARGE_PEAK { peak / 2 } else { peak / 64 }
 }
 
@@ -32,7 +33,8 @@ pub(super) fn empty_cache() {
 
 /// The bytes before a block's aligned start.
 fn padding(block: &[u8]) -> usize {
-    block.as_ptr().addr().wrapping_neg() % if block.len() < 2 * HUGE_PAGE { ALIGNMENT } else { HUGE_PAGE }
+    let alignment = if block.len() < 2 * HUGE_PAGE { ALIGNMENT } else { HUGE_PAGE };
+    block.as_ptr().addr().wrapping_neg() % alignment
 }
 
 fn allocate(size: usize) -> Result<Box<[u8]>, ()> {
@@ -52,7 +54,7 @@ fn advise_huge_pages(_pages: &mut [u8]) {
     }
 }
 
-/// Aligned bytes. They start out with whatever their last user left.
+/// Aligned bytes from the pool. They are not cleared, and may hold what their last user wrote.
 pub(crate) struct HostBuffer {
     block: Box<[u8]>,
     len: usize,
@@ -60,9 +62,10 @@ pub(crate) struct HostBuffer {
 
 impl HostBuffer {
     pub(crate) fn new(bytes: usize) -> Result<Self> {
-        let block = match bytes + if bytes < HUGE_PAGE { ALIGNMENT } else { HUGE_PAGE } {
-            size @ ..SMALLEST_POOLED => allocate(size),
-            size => lock(&POOL).take(size_class(size), true, || allocate(size_class(size))),
+        let alignment = if bytes < HUGE_PAGE { ALIGNMENT } else { HUGE_PAGE };
+        let block = match bytes + alignment {
+            size @ ..MIN_POOLED_BYTES => allocate(size),
+            size => lock(&POOL).acquire(size_class(size), true, || allocate(size_class(size))),
         };
         block.map(|block| Self { block, len: bytes }).map_err(|()| Error::out_of_memory(Device::Cpu, bytes))
     }
@@ -83,7 +86,7 @@ pub(crate) fn with_scratch<T>(len: usize, work: impl FnOnce(&mut [f32]) -> T) ->
         static SCRATCH: RefCell<Option<HostBuffer>> = const { RefCell::new(None) };
     }
     SCRATCH.with_borrow_mut(|scratch| {
-        // At least one huge page, in which it also spreads evenly over the cache's sets.
+        // Whole huge pages are physically contiguous, so the scratch memory maps evenly onto the cache's sets.
         let bytes = (len * size_of::<f32>()).next_multiple_of(HUGE_PAGE);
         scratch.take_if(|scratch| scratch.len < bytes);
         let new = || HostBuffer::new(bytes).unwrap_or_else(|error| panic!("{error}"));
@@ -93,10 +96,10 @@ pub(crate) fn with_scratch<T>(len: usize, work: impl FnOnce(&mut [f32]) -> T) ->
 
 impl Drop for HostBuffer {
     fn drop(&mut self) {
-        if self.block.len() >= SMALLEST_POOLED {
+        if self.block.len() >= MIN_POOLED_BYTES {
             let mut pool = lock(&POOL);
-            pool.give_back(self.block.len(), std::mem::take(&mut self.block));
-            pool.trim(MOST_KEPT);
+            pool.release(self.block.len(), std::mem::take(&mut self.block));
+            pool.trim(MAX_CACHED_BYTES);
         }
     }
 }

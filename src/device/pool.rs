@@ -1,57 +1,69 @@
-//! Keeping blocks of memory for reuse, within a bound. A training step asks for the same sizes every time.
+//! The block cache behind both devices' allocators. It pays because a training step asks for the same sizes
+//! every time.
 
 use std::collections::{BTreeSet, VecDeque};
 
-/// Sixteen sizes to each power of two, so that near sizes share blocks and little is wasted.
+/// Rounds a request up to one of sixteen sizes per power of two, and to a multiple of 512 bytes, so that similar
+/// requests share blocks and little is wasted.
 pub(super) fn size_class(bytes: usize) -> usize {
-    bytes.next_multiple_of(1 << (bytes.max(1).ilog2().max(13) - 4))
+    let exponent = bytes.max(1).ilog2().max(13);
+    bytes.next_multiple_of(1 << (exponent - 4))
 }
 
-/// Dropping a `Block` frees it.
+/// Caches released blocks for reuse at the same size. Dropping a `Block` frees it.
+///
+/// The limit: the blocks in use and the cached ones together may exceed the peak use by `headroom(peak)` bytes.
 pub(super) struct Pool<Block> {
     /// With their sizes, oldest first.
-    idle: VecDeque<(usize, Block)>,
-    kept: usize,
-    in_use: usize,
-    most_in_use: usize,
-    /// What idle blocks may add to the most that the program has needed at once, given that.
-    spare: fn(usize) -> usize,
-    /// In a [settling](Self::settling) pool, every size that has been asked for.
+    cached: VecDeque<(usize, Block)>,
+    cached_bytes: usize,
+    used_bytes: usize,
+    peak_used_bytes: usize,
+    headroom: fn(usize) -> usize,
+    /// In a pool that [trims on new sizes](Self::trimming_on_new_sizes), the sizes that have missed the cache.
     known_sizes: Option<BTreeSet<usize>>,
 }
 
 impl<Block> Pool<Block> {
-    /// A pool that keeps to its bound, even if a step then allocates some of its blocks each time.
-    pub(super) const fn bounded(spare: fn(usize) -> usize) -> Self {
-        Self { idle: VecDeque::new(), kept: 0, in_use: 0, most_in_use: 0, spare, known_sizes: None }
+    /// A pool that enforces its limit at every cache miss, even if each step then reallocates some of its blocks.
+    pub(super) const fn trimming_on_every_miss(headroom: fn(usize) -> usize) -> Self {
+        Self {
+            cached: VecDeque::new(),
+            cached_bytes: 0,
+            used_bytes: 0,
+            peak_used_bytes: 0,
+            headroom,
+            known_sizes: None,
+        }
     }
 
-    /// A pool that applies its bound only when it meets a new size. So sizes that keep growing do not pile up,
-    /// and any work that repeats frees nothing in its second round, and allocates nothing from its third on.
+    /// A pool that enforces its limit only at the first miss for each size. Ever-changing sizes still do not pile
+    /// up, while a workload that repeats frees nothing in its second round and allocates nothing from its third on.
     #[cfg(any(feature = "cuda", test))]
-    pub(super) fn settling(spare: fn(usize) -> usize) -> Self {
-        Self { known_sizes: Some(BTreeSet::new()), ..Self::bounded(spare) }
+    pub(super) fn trimming_on_new_sizes(headroom: fn(usize) -> usize) -> Self {
+        Self { known_sizes: Some(BTreeSet::new()), ..Self::trimming_on_every_miss(headroom) }
     }
 
-    /// An idle block of this size, or else a new one. Idle ones are freed to make room if `may_free` is set.
-    pub(super) fn take<E>(
+    /// A cached block of this size, or else a new one. With `may_free`, cached blocks are freed to keep to the
+    /// limit, and all of them if `allocate` fails, before it is tried again.
+    pub(super) fn acquire<E>(
         &mut self,
         size: usize,
         may_free: bool,
         allocate: impl Fn() -> Result<Block, E>,
     ) -> Result<Block, E> {
-        // The newest fit is the likeliest to be in a cache.
-        let position = self.idle.iter().rposition(|(idle_size, _)| *idle_size == size);
-        let block = match position.and_then(|position| self.idle.remove(position)) {
+        // The most recently released block is the likeliest to be in the processor's cache.
+        let position = self.cached.iter().rposition(|(cached_size, _)| *cached_size == size);
+        let block = match position.and_then(|position| self.cached.remove(position)) {
             Some((_, block)) => {
-                self.kept -= size;
+                self.cached_bytes -= size;
                 block
             }
             None if may_free => {
                 if self.known_sizes.as_mut().is_none_or(|known| known.insert(size)) {
-                    let needed = self.in_use + size;
-                    let allowed = self.most_in_use.max(needed);
-                    self.trim(allowed - needed + (self.spare)(allowed));
+                    let needed = self.used_bytes + size;
+                    let peak = self.peak_used_bytes.max(needed);
+                    self.trim(peak - needed + (self.headroom)(peak));
                 }
                 allocate().or_else(|_| {
                     self.trim(0);
@@ -60,23 +72,23 @@ impl<Block> Pool<Block> {
             }
             None => allocate()?,
         };
-        self.in_use += size;
-        self.most_in_use = self.most_in_use.max(self.in_use);
+        self.used_bytes += size;
+        self.peak_used_bytes = self.peak_used_bytes.max(self.used_bytes);
         Ok(block)
     }
 
-    pub(super) fn give_back(&mut self, size: usize, block: Block) {
-        self.in_use -= size;
-        self.kept += size;
-        self.idle.push_back((size, block));
+    pub(super) fn release(&mut self, size: usize, block: Block) {
+        self.used_bytes -= size;
+        self.cached_bytes += size;
+        self.cached.push_back((size, block));
     }
 
-    /// Frees the oldest idle blocks until no more than this many bytes are kept.
-    pub(super) fn trim(&mut self, most_kept: usize) {
-        while self.kept > most_kept
-            && let Some((size, _)) = self.idle.pop_front()
+    /// Frees the oldest cached blocks until no more than `max_cached_bytes` are left.
+    pub(super) fn trim(&mut self, max_cached_bytes: usize) {
+        while self.cached_bytes > max_cached_bytes
+            && let Some((size, _)) = self.cached.pop_front()
         {
-            self.kept -= size;
+            self.cached_bytes -= size;
         }
     }
 }
@@ -87,32 +99,34 @@ mod tests {
 
     #[test]
     fn a_returned_block_is_used_again() {
-        let mut pool = Pool::bounded(|peak| peak / 2);
-        let block = pool.take(100, true, || Ok::<_, ()>("first")).unwrap();
-        pool.give_back(100, block);
-        assert_eq!(pool.take(100, true, || Ok::<_, ()>("second")), Ok("first"));
+        let mut pool = Pool::trimming_on_every_miss(|peak| peak / 2);
+        let block = pool.acquire(100, true, || Ok::<_, ()>("first")).unwrap();
+        pool.release(100, block);
+        assert_eq!(pool.acquire(100, true, || Ok::<_, ()>("second")), Ok("first"));
     }
 
     #[test]
     fn ever_changing_sizes_do_not_pile_up() {
-        for mut pool in [Pool::bounded(|peak| peak / 2), Pool::settling(|peak| peak / 2)] {
+        for mut pool in
+            [Pool::trimming_on_every_miss(|peak| peak / 2), Pool::trimming_on_new_sizes(|peak| peak / 2)]
+        {
             for size in 1000..1200 {
-                pool.take(size, true, || Ok::<_, ()>(())).unwrap();
-                pool.give_back(size, ());
-                assert!(pool.kept < 2000, "{} bytes kept at size {size}", pool.kept);
+                pool.acquire(size, true, || Ok::<_, ()>(())).unwrap();
+                pool.release(size, ());
+                assert!(pool.cached_bytes < 2000, "{} bytes kept at size {size}", pool.cached_bytes);
             }
         }
     }
 
     #[test]
     fn work_that_repeats_settles_however_many_sizes_it_has() {
-        let mut pool = Pool::settling(|peak| peak / 2);
+        let mut pool = Pool::trimming_on_new_sizes(|peak| peak / 2);
         let allocations = [(); 3].map(|()| {
             let count = std::cell::Cell::new(0);
             for size in 1000..1200 {
                 let allocate = || Ok::<_, ()>(count.replace(count.get() + 1));
-                let block = pool.take(size, true, allocate).unwrap();
-                pool.give_back(size, block);
+                let block = pool.acquire(size, true, allocate).unwrap();
+                pool.release(size, block);
             }
             count.get()
         });

@@ -7,7 +7,7 @@ use std::f64::consts::TAU;
 use std::ops::RangeInclusive;
 
 const MULTIPLIERS: [u64; 2] = [0xD251_1F53, 0xCD9E_8D57];
-const KEY_STEPS: [u32; 2] = [0x9E37_79B9, 0xBB67_AE85];
+const KEY_INCREMENTS: [u32; 2] = [0x9E37_79B9, 0xBB67_AE85];
 
 thread_local! {
     static DREW_ON_HOST: Cell<bool> = const { Cell::new(false) };
@@ -15,7 +15,7 @@ thread_local! {
 
 /// Runs `work`, and tells whether it drew a random number on the host, from any generator.
 #[cfg(feature = "cuda")]
-pub(super) fn watch_host_draws<T>(work: impl FnOnce() -> T) -> (T, bool) {
+pub(super) fn detect_host_draws<T>(work: impl FnOnce() -> T) -> (T, bool) {
     DREW_ON_HOST.set(false);
     let result = work();
     (result, DREW_ON_HOST.get())
@@ -24,22 +24,27 @@ pub(super) fn watch_host_draws<T>(work: impl FnOnce() -> T) -> (T, bool) {
 #[inline(always)]
 fn philox(mut key: [u32; 2], mut x: [u32; 4]) -> [u32; 4] {
     for _ in 0..10 {
-        let (p, q) = (MULTIPLIERS[0] * u64::from(x[0]), MULTIPLIERS[1] * u64::from(x[2]));
+        let p = MULTIPLIERS[0] * u64::from(x[0]);
+        let q = MULTIPLIERS[1] * u64::from(x[2]);
         x = [(q >> 32) as u32 ^ x[1] ^ key[0], q as u32, (p >> 32) as u32 ^ x[3] ^ key[1], p as u32];
-        key = [key[0].wrapping_add(KEY_STEPS[0]), key[1].wrapping_add(KEY_STEPS[1])];
+        key = [key[0].wrapping_add(KEY_INCREMENTS[0]), key[1].wrapping_add(KEY_INCREMENTS[1])];
     }
     x
 }
 
-/// The random words of one draw: a whole tensor's worth, or one number's.
+/// One subsequence of the generator, which serves one call: a whole random tensor, or one number. It is what
+/// PyTorch calls the Philox state.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Draw {
+    /// Philox's key: the generator's seed.
     pub key: u64,
+    /// The upper half of Philox's counter: how many draws came before this one.
     pub number: u64,
 }
 
 impl Draw {
-    /// The same draw, for words that the CPU is about to compute. A CUDA graph could not draw those anew.
+    /// Notes that the CPU is about to compute words of this draw. A capture refuses that, since its replays would
+    /// repeat them.
     pub(crate) fn on_host(self) -> Self {
         DREW_ON_HOST.set(true);
         self
@@ -49,8 +54,9 @@ impl Draw {
     #[inline(always)]
     pub(crate) fn block(self, index: u64) -> [u32; 4] {
         let halves = |value: u64| [value as u32, (value >> 32) as u32];
-        let ([a, b], [c, d]) = (halves(index), halves(self.number));
-        philox(halves(self.key), [a, b, c, d])
+        let [index_low, index_high] = halves(index);
+        let [number_low, number_high] = halves(self.number);
+        philox(halves(self.key), [index_low, index_high, number_low, number_high])
     }
 }
 
@@ -78,7 +84,7 @@ impl Rng {
 
     /// An independent generator that depends on this one's seed and on `label` alone, not on what was drawn.
     pub fn fork(&self, label: u64) -> Self {
-        // No ordinary draw gets as far as this number.
+        // Forks use the last subsequence, which ordinary draws never reach.
         let [low, high, ..] = Draw { key: self.key, number: u64::MAX }.block(label);
         Self::new(join(low, high))
     }
@@ -103,6 +109,7 @@ impl Rng {
     /// A number from the normal distribution.
     pub fn normal(&mut self, mean: f64, deviation: f64) -> f64 {
         let [a, b, c, d] = self.draw().on_host().block(0);
+        // The Box-Muller transform.
         let radius = (-2.0 * (1.0 - unit_interval(a, b)).ln()).sqrt();
         mean + deviation * radius * (TAU * unit_interval(c, d)).cos()
     }
@@ -136,6 +143,7 @@ fn join(low: u32, high: u32) -> u64 {
     u64::from(high) << 32 | u64::from(low)
 }
 
+/// A number in `[0, 1)`, from the upper 53 of 64 bits.
 fn unit_interval(low: u32, high: u32) -> f64 {
     (join(low, high) >> 11) as f64 / (1u64 << 53) as f64
 }
@@ -161,7 +169,8 @@ mod tests {
 
     #[test]
     fn integers_cover_their_range_evenly() {
-        let (mut rng, mut counts) = (Rng::new(0), [0; 5]);
+        let mut rng = Rng::new(0);
+        let mut counts = [0; 5];
         (0..3000).for_each(|_| counts[rng.integer(1..=3)] += 1);
         assert_eq!((counts[0], counts[4]), (0, 0));
         assert!(counts[1..4].iter().all(|count| (900..1100).contains(count)), "{counts:?}");

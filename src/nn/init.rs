@@ -1,16 +1,17 @@
-//! The first values of weights.
+//! Weight initialisation.
 
 use super::Param;
 use crate::device::{DType, Rng};
 use crate::error::Result;
 use crate::tensor::Tensor;
 
-/// How a weight starts out.
+/// How a weight is initialised.
 ///
 /// ```
 /// # use oculograd::{Rng, nn::{Init, Linear}};
 /// let rng = &mut Rng::new(0);
-/// let (positions, layer) = (Init::Uniform(0.1).param(&[32, 8], rng)?, Linear::new(8, 8, rng)?);
+/// let positions = Init::Uniform(0.1).param(&[32, 8], rng)?;
+/// let layer = Linear::new(8, 8, rng)?;
 /// Init::Normal { mean: 0.0, deviation: 0.02 }.reset(&layer.weight, rng)?;
 /// # Ok::<(), oculograd::Error>(())
 /// ```

@@ -1,56 +1,33 @@
 //! Layers, parameters and weight files. Defaults and key names are PyTorch's, so weights load both ways.
 
-mod attention;
-mod batch_norm;
-mod captured_step;
-mod conv;
-mod declare;
-mod dropout;
-mod embedding;
-mod gru;
+// Each of these uses only those above it:
+//
+// mode              Training or evaluation.
+// recompute/        Activation checkpointing, and the snapshot through which `Param` reads during it.
+// param             `Param`, and the tracking of those that a captured step uses.
+// init, summary     Initial values, and the table of a model's layers.
+// weights/          State dicts, safetensors files, and loading them into parameters.
+// module            The `Module` trait. `module_macro` implements it for a struct.
+// named_gradients   Gradients as a state dict.
+// layers/           The layers.
+// capture/          Training steps as CUDA graphs.
+mod capture;
 mod init;
-#[cfg(feature = "cuda")]
-mod journal;
-mod linear;
-mod loading;
-mod lstm;
-mod mamba;
+mod layers;
 mod mode;
 mod module;
+mod module_macro;
 mod named_gradients;
-mod norm;
 mod param;
 mod recompute;
-mod recurrent;
-#[cfg(feature = "cuda")]
-mod replay;
-#[cfg(feature = "cuda")]
-mod replays;
-mod selective_ssm;
-mod sequential;
-mod snapshot;
 mod summary;
-mod weight_file;
 mod weights;
 
-pub use attention::{AttentionMasks, MultiheadAttention};
-pub use batch_norm::{BatchNorm, BatchNormConfig};
-pub use captured_step::CapturedStep;
-pub use conv::{Conv, Conv1d, Conv2d, ConvConfig, ConvTranspose2d};
-pub use dropout::Dropout;
-pub use embedding::Embedding;
-pub use gru::Gru;
+pub use capture::CapturedStep;
 pub use init::Init;
-pub use linear::Linear;
-pub use loading::KeyReport;
-pub use lstm::{Lstm, LstmState};
-pub use mamba::{Mamba, MambaConfig, MambaState};
+pub use layers::*;
 pub use mode::Mode;
 pub use module::{Module, Visitor};
-pub use norm::{GroupNorm, InstanceNorm, LayerNorm, RmsNorm};
 pub use param::Param;
 pub use recompute::recompute;
-pub use recurrent::RnnConfig;
-pub use selective_ssm::SelectiveSsm;
-pub use sequential::{Layer, Sequential};
-pub use weights::Weights;
+pub use weights::{KeyReport, Weights};

@@ -3,11 +3,13 @@
 use crate::device::Rng;
 
 /// What dropout and batch norm need to know about a forward pass. It is an argument and not a setting of the
-/// model, so one model can train and evaluate at once, and a step's random numbers are in plain sight.
+/// model, so one model can train and evaluate at once, and a step's random numbers are explicit.
 ///
 /// ```
 /// # use oculograd::{DType, Rng, Tensor, nn::{Dropout, Mode}};
-/// let (x, rng, step) = (Tensor::ones(&[100], DType::F32)?, Rng::new(0), 7);
+/// let x = Tensor::ones(&[100], DType::F32)?;
+/// let rng = Rng::new(0);
+/// let step = 7;
 /// assert_eq!(Dropout(0.5).forward(&x, &mut Mode::Train(rng.fork(step)))?.min()?.item()?, 0.0);
 /// assert_eq!(Dropout(0.5).forward(&x, &mut Mode::Eval)?.min()?.item()?, 1.0);
 /// # Ok::<(), oculograd::Error>(())

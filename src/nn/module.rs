@@ -1,17 +1,17 @@
-//! Naming the parameters of a model.
+//! The [`Module`] trait, which lists the parameters of a model under their keys.
 
 use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{KeyReport, Param, Weights, loading, summary};
+use super::{KeyReport, Param, Weights, summary, weights};
 use crate::device::{DType, Device};
 use crate::error::{Result, ensure};
 use crate::tensor::Tensor;
 
 /// Anything that holds parameters. [`module!`](crate::module) declares a struct that is one.
 ///
-/// `forward` is not part of it: each layer takes and gives what suits it.
+/// `forward` is not part of it: each layer has the signature that suits it.
 ///
 /// ```
 /// use oculograd::nn::{Linear, Module};
@@ -28,7 +28,7 @@ use crate::tensor::Tensor;
     note = "in `module!`, mark a field that holds no parameters as `name as _: Type`, and hold a tensor in a `Param`"
 )]
 pub trait Module {
-    /// Shows each part to the visitor.
+    /// Passes each parameter and submodule to the visitor.
     fn visit(&self, visitor: &mut Visitor);
 
     /// Every weight and buffer with its key, such as `conv1.0.weight`.
@@ -40,11 +40,12 @@ pub trait Module {
 
     /// Every weight, once, frozen or not; no buffers.
     fn parameters(&self) -> Vec<Param> {
-        let (params, mut seen) = (self.state().into_iter().map(|(_, param)| param), HashSet::new());
+        let params = self.state().into_iter().map(|(_, param)| param);
+        let mut seen = HashSet::new();
         params.filter(|param| !param.is_buffer() && seen.insert(param.identity())).collect()
     }
 
-    /// The [`parameters`](Self::parameters) whose key is chosen, for freezing them or for a
+    /// The [`parameters`](Self::parameters) whose key satisfies `is_chosen`, for freezing them or for a
     /// [`ParamGroup`](crate::optim::ParamGroup).
     ///
     /// ```
@@ -80,7 +81,7 @@ pub trait Module {
         summary::summary(&self.state())
     }
 
-    /// The elements of all [`parameters`](Self::parameters).
+    /// The number of elements in all [`parameters`](Self::parameters).
     fn parameter_count(&self) -> usize {
         self.parameters().iter().map(|param| param.tensor().numel()).sum()
     }
@@ -106,10 +107,10 @@ pub trait Module {
         self.state().into_iter().map(|(key, param)| (key, param.tensor().detach())).collect()
     }
 
-    /// Takes over `weights`, which must have exactly this model's keys and shapes. They are converted to its dtype
+    /// Loads `weights`, which must have exactly this model's keys and shapes. They are converted to its dtype
     /// and device. An error names what does not fit, and leaves the model unchanged.
     fn load(&self, weights: &Weights) -> Result<()> {
-        loading::load(&self.state(), weights, true).map(drop)
+        weights::load(&self.state(), weights, true).map(drop)
     }
 
     /// [`load`](Self::load) for the keys that both sides have: PyTorch's `strict=False`. Their shapes must still fit.
@@ -117,13 +118,14 @@ pub trait Module {
     /// ```
     /// # use oculograd::{Rng, nn::{Linear, Module}};
     /// let rng = &mut Rng::new(0);
-    /// let (model, trained) = (Linear::new(3, 2, rng)?, Linear::without_bias(3, 2, rng)?.weights());
+    /// let model = Linear::new(3, 2, rng)?;
+    /// let trained = Linear::without_bias(3, 2, rng)?.weights();
     /// assert!(model.load(&trained).is_err());
     /// assert_eq!(model.load_partial(&trained)?.missing, ["bias"]);
     /// # Ok::<(), oculograd::Error>(())
     /// ```
     fn load_partial(&self, weights: &Weights) -> Result<KeyReport> {
-        loading::load(&self.state(), weights, false)
+        weights::load(&self.state(), weights, false)
     }
 
     /// [`load`](Self::load) from a safetensors file, one tensor at a time, so it takes little memory beside the
@@ -142,10 +144,11 @@ pub trait Module {
     where
         Self: Sized,
     {
-        loading::load_file(&self.state(), path.as_ref())
+        weights::load_file(&self.state(), path.as_ref())
     }
 }
 
+/// Converts all values before it replaces any, so that an error leaves the module unchanged.
 fn convert(state: Vec<(String, Param)>, conversion: &dyn Fn(Tensor) -> Result<Tensor>) -> Result<()> {
     let values =
         state.iter().map(|(_, param)| conversion(param.tensor().detach())).collect::<Result<Vec<_>>>()?;
@@ -173,13 +176,14 @@ pub struct Visitor {
 impl Visitor {
     /// Visits a parameter or a module under `name`. An empty name adds nothing to its keys.
     pub fn part(&mut self, name: impl std::fmt::Display, part: &(impl Module + ?Sized)) {
-        let (outer, name) = (self.key.len(), name.to_string());
-        if outer > 0 && !name.is_empty() {
+        let prefix_len = self.key.len();
+        let name = name.to_string();
+        if prefix_len > 0 && !name.is_empty() {
             self.key.push('.');
         }
         self.key.push_str(&name);
         part.visit(self);
-        self.key.truncate(outer);
+        self.key.truncate(prefix_len);
     }
 }
 
@@ -214,7 +218,7 @@ impl<T: Module, const N: usize> Module for [T; N] {
     }
 }
 
-macro_rules! pointers {
+macro_rules! impl_for_pointers {
     ($($Pointer:ty),+) => {$(
         impl<T: Module + ?Sized> Module for $Pointer {
             fn visit(&self, visitor: &mut Visitor) {
@@ -223,7 +227,7 @@ macro_rules! pointers {
         }
     )+};
 }
-pointers!(&T, Box<T>, Arc<T>);
+impl_for_pointers!(&T, Box<T>, Arc<T>);
 
 macro_rules! without_parameters {
     ($($Type:ty),+) => {$(
@@ -232,4 +236,4 @@ macro_rules! without_parameters {
         }
     )+};
 }
-without_parameters!(bool, usize, isize, u32, u64, i32, i64, f32, f64, super::Dropout);
+without_parameters!(bool, usize, isize, u32, u64, i32, i64, f32, f64);

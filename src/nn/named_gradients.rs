@@ -29,15 +29,15 @@ impl Gradients {
             .collect()
     }
 
-    /// The reverse, on the module's device.
+    /// The inverse of [`to_weights`](Self::to_weights). The gradients are put on the module's device.
     pub fn from_weights(module: &dyn Module, weights: &Weights) -> Result<Self> {
-        let (params, mut gradients): (HashMap<_, _>, _) =
-            (module.state().into_iter().collect(), Self::default());
+        let params: HashMap<_, _> = module.state().into_iter().collect();
+        let mut gradients = Self::default();
         for (key, gradient) in &weights.tensors {
             let param = params.get(key).ok_or_else(|| weights.refuse(format!("unexpected key: {key}")))?;
             let inserted = param
-                .conform(gradient)
-                .and_then(|own| gradients.insert(&param.tensor(), Tensor::constant(own)));
+                .convert_to_match(gradient)
+                .and_then(|array| gradients.insert(&param.tensor(), Tensor::constant(array)));
             inserted.map_err(|error| weights.refuse(format!("{key}: {error}")))?;
         }
         Ok(gradients)

@@ -1,11 +1,12 @@
-//! A tensor that a layer owns and that training replaces.
+//! Parameters and buffers: the only mutable tensors.
+//!
+//! Two thread-local mechanisms see accesses to them. A recomputed block reads and writes through its [`snapshot`],
+//! and a graph capture learns through `tracking` which ones its step uses.
 
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-#[cfg(feature = "cuda")]
-use super::journal;
-use super::snapshot;
+use super::recompute::snapshot;
 use crate::device::{Array, lock};
 use crate::error::{Result, ensure};
 use crate::kernels::copy;
@@ -14,8 +15,8 @@ use crate::tensor::graph::Edge;
 
 /// A weight, or a buffer such as a running mean. Clones are handles to the same one.
 ///
-/// [`tensor`](Self::tensor) gives the value of the moment. An update never changes a tensor that was given out
-/// before, and is done in place if there is none.
+/// [`tensor`](Self::tensor) returns the current value. An update never changes a tensor that was returned
+/// earlier: it is done in place only if none of those is still alive.
 ///
 /// ```
 /// # use oculograd::{DType, Tensor, nn::Param};
@@ -29,7 +30,7 @@ use crate::tensor::graph::Edge;
 pub struct Param(Arc<Shared>);
 
 struct Shared {
-    /// What gradients are filed under. A buffer has none.
+    /// The leaf of the autograd graph, which is the key of its gradient. A buffer has none.
     variable: Option<Edge>,
     state: Mutex<State>,
 }
@@ -40,6 +41,7 @@ pub(crate) struct State {
 }
 
 impl State {
+    /// Whether the value can be updated in place.
     pub(super) fn is_writable(&mut self) -> bool {
         self.value.is_writable(self.value.layout().order())
     }
@@ -48,25 +50,25 @@ impl State {
 impl Param {
     /// A weight to be trained.
     pub fn new(value: Tensor) -> Result<Self> {
-        Ok(Self::holding(value.with_grad()?))
+        Ok(Self::from_tensor(value.with_grad()?))
     }
 
     /// A value that is saved and loaded with the weights, but has no gradient.
     pub fn buffer(value: Tensor) -> Self {
-        Self::holding(value.detach())
+        Self::from_tensor(value.detach())
     }
 
-    fn holding(Tensor { array, edge }: Tensor) -> Self {
+    fn from_tensor(Tensor { array, edge }: Tensor) -> Self {
         Self(Arc::new(Shared { variable: edge, state: Mutex::new(State { value: array, frozen: false }) }))
     }
 
     /// The current value: a variable, unless this is a buffer or frozen.
     pub fn tensor(&self) -> Tensor {
         let state = self.lock();
-        let current =
-            Tensor { array: state.value.clone(), edge: self.0.variable.clone().filter(|_| !state.frozen) };
+        let edge = self.0.variable.clone().filter(|_| !state.frozen);
+        let current = Tensor { array: state.value.clone(), edge };
         drop(state);
-        snapshot::read(self, current)
+        snapshot::read(&self.0, current)
     }
 
     /// Whether this is a [`buffer`](Self::buffer).
@@ -81,9 +83,9 @@ impl Param {
 
     /// Takes the values of a tensor of the same shape, converted to this one's dtype and device.
     pub fn set(&self, value: &Tensor) -> Result<()> {
-        let value = self.conform(value)?;
-        if snapshot::is_repeat() {
-            snapshot::pretend(self, Tensor { array: value, ..self.tensor() });
+        let value = self.convert_to_match(value)?;
+        if snapshot::is_recomputing() {
+            snapshot::write(&self.0, Tensor { array: value, ..self.tensor() });
             return Ok(());
         }
         let mut state = self.lock();
@@ -91,55 +93,58 @@ impl Param {
         if state.is_writable() {
             return copy::assign(&mut state.value, &value);
         }
-        self.displace(&mut state, value);
+        self.rebind(&mut state, value);
         Ok(())
     }
 
-    /// `value` with this one's dtype, device and order in memory.
-    pub(crate) fn conform(&self, value: &Tensor) -> Result<Array> {
-        let own = self.tensor();
+    /// Converts `value` to this one's dtype, device and memory order. The shapes must be equal.
+    pub(crate) fn convert_to_match(&self, value: &Tensor) -> Result<Array> {
+        let current = self.tensor();
         ensure!(
-            value.shape() == own.shape(),
+            value.shape() == current.shape(),
             "set",
             "shape {:?} does not fit a parameter of {:?}",
             value.shape(),
-            own.shape()
+            current.shape()
         );
-        let converted = value.detach().to_dtype(own.dtype())?.to_device(own.device())?;
-        copy::arrange(&converted.array, own.array.layout().order())
+        let converted = value.detach().to_dtype(current.dtype())?.to_device(current.device())?;
+        copy::arrange(&converted.array, current.array.layout().order())
     }
 
+    /// Rebinds the parameter to `value`, which may have another dtype or device.
     pub(crate) fn replace(&self, value: Array) {
-        self.displace(&mut self.lock(), value);
+        self.rebind(&mut self.lock(), value);
     }
 
-    fn displace(&self, state: &mut State, value: Array) {
+    fn rebind(&self, state: &mut State, value: Array) {
         let _old = std::mem::replace(&mut state.value, value);
         #[cfg(feature = "cuda")]
-        journal::note_displaced(self, _old);
+        tracking::on_rebind(self, _old);
     }
 
-    /// Locks parameters for an update in place. Those whose memory a tensor shares move to a copy first.
+    /// Locks parameters for an update in place. This is copy-on-write: one whose memory a tensor shares is first
+    /// rebound to a copy.
     pub(crate) fn lock_writable<const N: usize>(params: [&Self; N]) -> Result<[MutexGuard<'_, State>; N]> {
         let mut states = params.map(Self::lock);
         for (param, state) in params.iter().zip(&mut states) {
             if !state.is_writable() {
                 let copy = copy::duplicate(&state.value, state.value.layout().order())?;
-                param.displace(state, copy);
+                param.rebind(state, copy);
             }
         }
         Ok(states)
     }
 
-    /// The same for all handles to one parameter.
+    /// A number that is the same for all handles to one parameter, and unique while it lives.
     pub(crate) fn identity(&self) -> usize {
         Arc::as_ptr(&self.0).addr()
     }
 
+    /// Every access goes through here, so that a capture misses none.
     pub(super) fn lock(&self) -> MutexGuard<'_, State> {
         let state = lock(&self.0.state);
         #[cfg(feature = "cuda")]
-        journal::note_used(self, state.frozen);
+        tracking::on_access(self, state.frozen);
         state
     }
 }
@@ -147,5 +152,82 @@ impl Param {
 impl fmt::Debug for Param {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.tensor().fmt(f)
+    }
+}
+
+/// Finds the parameters that a step uses while it is captured, so that the user need not list them.
+#[cfg(feature = "cuda")]
+pub(super) mod tracking {
+    use std::cell::RefCell;
+    use std::collections::HashMap;
+
+    use super::{Array, Param};
+
+    thread_local! {
+        /// While a [`ParamTracker`] lives: the parameters that this thread has accessed, by identity.
+        static ACCESSED: RefCell<Option<HashMap<usize, Entry>>> = const { RefCell::new(None) };
+    }
+
+    struct Entry {
+        param: Param,
+        was_frozen: bool,
+        /// The value from before the capture, if the parameter has since been rebound to other memory.
+        original: Option<Array>,
+    }
+
+    /// A parameter that the step has used.
+    pub(in crate::nn) struct UsedParam {
+        pub param: Param,
+        /// Whether it was frozen at its first use.
+        pub was_frozen: bool,
+        /// The array that the step left it bound to, if that is not its original one.
+        pub new_value: Option<Array>,
+    }
+
+    /// Called with the parameter locked.
+    pub(super) fn on_access(param: &Param, is_frozen: bool) {
+        ACCESSED.with_borrow_mut(|accessed| {
+            if let Some(accessed) = accessed {
+                let new_entry = || Entry { param: param.clone(), was_frozen: is_frozen, original: None };
+                accessed.entry(param.identity()).or_insert_with(new_entry);
+            }
+        });
+    }
+
+    /// Called with the parameter locked, when it has been rebound from `old` to other memory.
+    pub(super) fn on_rebind(param: &Param, old: Array) {
+        ACCESSED.with_borrow_mut(|accessed| {
+            if let Some(entry) = accessed.as_mut().and_then(|accessed| accessed.get_mut(&param.identity())) {
+                entry.original.get_or_insert(old);
+            }
+        });
+    }
+
+    /// Tracks this thread's accesses until it is finished or dropped.
+    ///
+    /// No kernel runs during a capture, so memory that a parameter is rebound to holds no values yet. Therefore every
+    /// parameter gets its original array back at the end, even after an error or a panic.
+    pub(in crate::nn) struct ParamTracker(());
+
+    impl ParamTracker {
+        pub fn start() -> Self {
+            ACCESSED.set(Some(HashMap::new()));
+            Self(())
+        }
+
+        /// Stops tracking, and restores the parameters that were rebound.
+        pub fn finish(&self) -> Vec<UsedParam> {
+            let restore = |Entry { param, was_frozen, original }| {
+                let new_value = original.map(|original| std::mem::replace(&mut param.lock().value, original));
+                UsedParam { param, was_frozen, new_value }
+            };
+            ACCESSED.take().into_iter().flat_map(HashMap::into_values).map(restore).collect()
+        }
+    }
+
+    impl Drop for ParamTracker {
+        fn drop(&mut self) {
+            self.finish();
+        }
     }
 }

@@ -1,7 +1,8 @@
-//! Recording a thread's launches as a graph, to replay them with one call.
+//! Stream capture: recording a thread's launches as a CUDA graph, to replay them with one call.
 //!
-//! A graph holds addresses. So it holds every block that its kernels touch, and what they allocate comes from
-//! an arena that stays out of the pool for as long as the graph lives.
+//! A graph has addresses baked into it. So it keeps alive every block that its kernels touch, and what is
+//! allocated during the capture comes from a private arena, which stays out of the cache as long as the graph
+//! lives. The module comment of `nn::capture` explains how a training step is built on this.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -9,77 +10,67 @@ use std::sync::Arc;
 
 use cudarc::driver::DriverError;
 use cudarc::driver::result::{graph, stream};
-use cudarc::driver::sys::{self, CUresult, CUstreamCaptureMode};
+use cudarc::driver::sys::{self, CUdeviceptr, CUresult, CUstreamCaptureMode};
 
-use super::assertions::{Assertion, Assertions};
-use super::gpu::new_stream;
-use super::memory::Block;
-use super::{During, Gpu, Handle};
-use crate::device::{Array, Draw, lock, random};
+use super::allocator::{Allocator, Block};
+use super::assertions::{Assertion, GraphAssertions};
+use super::context::{new_stream, set_capture_stream};
+use super::gpu::Gpu;
+use super::{During, Handle};
+use crate::device::{Draw, lock, random};
 use crate::error::{Error, Result, ensure};
 
 thread_local! {
+    /// Set and cleared together with the thread's capturing stream, by [`CaptureGuard`].
     static CAPTURE: RefCell<Option<Capture>> = const { RefCell::new(None) };
 }
 
+/// A capture in progress.
 struct Capture {
     gpu: &'static Gpu,
     stream: Handle<sys::CUstream>,
-    /// A block is free when nothing else holds it.
+    /// The blocks that were allocated during the capture. One is free for reuse when only the arena refers to it.
     arena: Vec<Arc<Block>>,
-    /// Every block in use, by address. Those of the arena are listed without being held.
-    used: HashMap<u64, Option<Arc<Block>>>,
-    /// The first draw of the generator, and where replays put theirs.
+    retained: RetainedBlocks,
+    /// The state of the step's generator at the start of the capture.
     first_draw: Draw,
-    seed_address: u64,
-    assertions: Assertions,
+    /// Where each replay stores the state of its own generator.
+    seed_address: CUdeviceptr,
+    assertions: GraphAssertions,
 }
 
-pub(crate) fn is_running() -> bool {
-    CAPTURE
-        .try_with(|capture| capture.try_borrow().map_or(true, |capture| capture.is_some()))
-        .unwrap_or(false)
-}
+/// Every block that the graph uses, by address. Those of the arena map to `None`, since a second reference
+/// would make them look occupied.
+type RetainedBlocks = HashMap<CUdeviceptr, Option<Arc<Block>>>;
 
-pub(super) fn stream(gpu: &Gpu) -> Result<Option<sys::CUstream>> {
-    CAPTURE.with_borrow(|capture| {
-        let own_gpu = capture.as_ref().is_none_or(|capture| std::ptr::eq(capture.gpu, gpu));
-        ensure!(own_gpu, "capture", "a captured step must keep to one GPU");
-        Ok(capture.as_ref().map(|capture| capture.stream.0))
-    })
-}
-
-pub(super) fn allocate(size: usize, take: impl FnOnce() -> Result<Block>) -> Result<Arc<Block>> {
-    let reused = CAPTURE.with_borrow(|capture| {
-        capture
-            .as_ref()?
-            .arena
-            .iter()
-            .find(|block| block.size == size && Arc::strong_count(block) == 1)
-            .cloned()
-    });
+/// A block of `size` bytes. If this thread is capturing, it is a free block of the arena, or else joins the arena.
+pub(super) fn allocate(allocator: &'static Allocator, size: usize) -> Result<Arc<Block>> {
+    let fits = |block: &&Arc<Block>| block.size == size && Arc::strong_count(block) == 1;
+    let reused = CAPTURE.with_borrow(|capture| capture.as_ref()?.arena.iter().find(fits).cloned());
     if let Some(block) = reused {
         return Ok(block);
     }
-    let block = Arc::new(take()?);
+    let block = Arc::new(allocator.allocate(size)?);
     CAPTURE.with_borrow_mut(|capture| {
         if let Some(capture) = capture {
-            capture.used.insert(block.address(), None);
+            capture.retained.insert(block.address(), None);
             capture.arena.push(block.clone());
         }
     });
     Ok(block)
 }
 
+/// If this thread is capturing, keeps `block` alive as long as the graph.
 pub(super) fn retain(block: &Arc<Block>) {
     CAPTURE.with_borrow_mut(|capture| {
         if let Some(capture) = capture {
-            capture.used.entry(block.address()).or_insert_with(|| Some(block.clone()));
+            capture.retained.entry(block.address()).or_insert_with(|| Some(block.clone()));
         }
     });
 }
 
-/// While capturing: where the replay's first draw will be, a key to add to it, and how far on this draw is.
+/// If this thread is capturing, the kernel parameter that makes `draw` relative to each replay's generator: the
+/// address of that generator's state, and the offsets to add to its key and to its number.
 pub(super) fn relative_draw(draw: Draw) -> Result<Option<[u64; 3]>> {
     CAPTURE.with_borrow(|capture| {
         let Some(Capture { first_draw, seed_address, .. }) = capture else { return Ok(None) };
@@ -89,44 +80,47 @@ pub(super) fn relative_draw(draw: Draw) -> Result<Option<[u64; 3]>> {
     })
 }
 
-/// Makes `assertion` one of the graph that is being captured, and gives the parameter for its kernel.
+/// Adds `assertion` to the graph that this thread is capturing, and returns the parameter for its kernel.
 pub(super) fn add_assertion(assertion: Assertion) -> [u64; 2] {
     CAPTURE.with_borrow_mut(|capture| {
         capture.as_mut().expect("outside a capture the host does the checking").assertions.add(assertion)
     })
 }
 
-/// Launches that were recorded and can be replayed.
+/// An executable CUDA graph, with the memory that it uses.
 pub(crate) struct Graph {
     gpu: &'static Gpu,
     executable: Handle<sys::CUgraphExec>,
     arena: Vec<Arc<Block>>,
-    _used: HashMap<u64, Option<Arc<Block>>>,
-    assertions: Arc<Assertions>,
+    _retained: RetainedBlocks,
+    assertions: Arc<GraphAssertions>,
 }
 
 impl Graph {
-    /// Records what `work` launches on the GPU of `seed`, without running it. Draws from `first_draw` on are
-    /// recorded relative to the key and number that `seed` holds at a replay.
+    /// Records the kernels that `work` launches on `gpu`, without running them.
+    ///
+    /// Random kernels are recorded with their distance from `first_draw`. At a replay they add that to the key and
+    /// number at `seed_address`, which the caller keeps alive as long as the graph.
     pub(crate) fn capture<T>(
-        seed: &Array,
+        gpu: &'static Gpu,
+        seed_address: CUdeviceptr,
         first_draw: Draw,
         work: impl FnOnce() -> Result<T>,
     ) -> Result<(Self, T)> {
-        let gpu = seed.cuda_buffer().gpu();
         gpu.live_stream("another capture")?;
         let capture = Capture {
             gpu,
-            assertions: Assertions::new(gpu)?,
+            assertions: GraphAssertions::new(&gpu.allocator)?,
             stream: new_stream()?,
             arena: Vec::new(),
-            used: HashMap::new(),
+            retained: HashMap::new(),
             first_draw,
-            seed_address: seed.address()?,
+            seed_address,
         };
-        let recording = Recording::start(capture)?;
-        let (result, drew_on_host) = random::watch_host_draws(work);
-        let graph = recording.finish();
+        let guard = CaptureGuard::begin(capture)?;
+        let (result, drew_on_host) = random::detect_host_draws(work);
+        let graph = guard.end();
+        // If both failed, the error of `work` is the cause.
         let result = result?;
         ensure!(
             !drew_on_host,
@@ -137,18 +131,19 @@ impl Graph {
         Ok((graph?, result))
     }
 
-    /// How many arrays that were made during the capture are still alive.
+    /// How many of the arrays that were allocated during the capture are still alive.
     pub(crate) fn live_arrays(&self) -> usize {
         self.arena.iter().filter(|block| Arc::strong_count(block) > 1).count()
     }
 
+    /// Queues a replay, unless an assertion of an earlier one is known to have failed.
     pub(crate) fn launch(&self) -> Result<()> {
         let stream = self.gpu.live_stream("another captured step")?;
         self.assertions.take_failure()?;
         // SAFETY: the graph is alive, and holds all the memory that its kernels use.
-        let queue = || unsafe { graph::launch(self.executable.0, stream) };
-        self.gpu.with_room(queue).during("replaying a step")?;
-        lock(&self.gpu.unread_assertions).add(&self.assertions);
+        let enqueue = || unsafe { graph::launch(self.executable.0, stream) };
+        self.gpu.allocator.retry_on_oom(enqueue).during("replaying a step")?;
+        lock(&self.gpu.pending_assertions).add(&self.assertions);
         Ok(())
     }
 }
@@ -162,25 +157,28 @@ impl Drop for Graph {
     }
 }
 
-/// The time during which this thread captures. It ends with this value, even in a panic.
-struct Recording;
+/// Ends this thread's capture when dropped, so that an error or a panic does not leave the thread capturing.
+struct CaptureGuard;
 
-impl Recording {
-    fn start(capture: Capture) -> Result<Self> {
+impl CaptureGuard {
+    fn begin(capture: Capture) -> Result<Self> {
         let stream = capture.stream.0;
-        lock(&capture.gpu.memory).captures += 1;
+        capture.gpu.allocator.begin_capture();
+        set_capture_stream(Some((capture.gpu.device(), stream)));
         CAPTURE.set(Some(capture));
-        let recording = Self;
-        // Relaxed: other threads go on using the GPU, and the arena may grow if the warmed pool falls short.
+        let guard = Self;
+        // The relaxed mode lets other threads go on using the GPU, and lets the arena grow if the cache falls short.
         let mode = CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
         // SAFETY: the stream is new.
         unsafe { stream::begin_capture(stream, mode) }.during("starting a capture")?;
-        Ok(recording)
+        Ok(guard)
     }
 
-    fn finish(&self) -> Result<Graph> {
+    /// Ends the capture, and instantiates its graph.
+    fn end(&self) -> Result<Graph> {
         let ended = || Error::invalid("capture", "the capture has ended");
-        let Capture { gpu, stream, arena, used, assertions, .. } = CAPTURE.take().ok_or_else(ended)?;
+        let Capture { gpu, stream, arena, retained, assertions, .. } = CAPTURE.take().ok_or_else(ended)?;
+        set_capture_stream(None);
         let bound = gpu.bind();
         let mut executable = std::ptr::null_mut();
         // SAFETY: the stream is this capture's own, and the recorded graph is not used after it is destroyed.
@@ -192,7 +190,7 @@ impl Recording {
                 graph::destroy(recorded).and(outcome)
             })
         };
-        lock(&gpu.memory).captures -= 1;
+        gpu.allocator.end_capture();
         if instantiated == Err(DriverError(CUresult::CUDA_ERROR_OUT_OF_MEMORY)) {
             return Err(Error::out_of_memory(gpu.device(), arena.iter().map(|block| block.size).sum()));
         }
@@ -201,14 +199,14 @@ impl Recording {
             gpu,
             executable: Handle(executable),
             arena,
-            _used: used,
+            _retained: retained,
             assertions: Arc::new(assertions),
         })
     }
 }
 
-impl Drop for Recording {
+impl Drop for CaptureGuard {
     fn drop(&mut self) {
-        let _ = self.finish();
+        let _ = self.end();
     }
 }

@@ -1,6 +1,8 @@
-//! Trading time for memory.
+//! Activation checkpointing: recomputing a block in the backward pass instead of keeping its activations.
 
-use super::{Mode, snapshot};
+pub(super) mod snapshot;
+
+use super::Mode;
 use crate::autograd::forget_since;
 use crate::error::Result;
 use crate::tensor::Tensor;
@@ -22,7 +24,8 @@ use crate::tensor::modes::is_recording;
 ///
 /// let rng = &mut Rng::new(0);
 /// let block = Arc::new(Sequential::new().then(Linear::new(8, 8, rng)?).then(Dropout(0.1)));
-/// let (mut x, mut mode) = (Tensor::randn(&[4, 8], DType::F32, rng)?, Mode::Train(rng.fork(0)));
+/// let mut x = Tensor::randn(&[4, 8], DType::F32, rng)?;
+/// let mut mode = Mode::Train(rng.fork(0));
 /// for _ in 0..3 {
 ///     let block = block.clone();
 ///     x = recompute(&mut mode, move |mode| block.forward(&x, mode)?.add(&x))?;
@@ -37,7 +40,9 @@ pub fn recompute(
     if !is_recording() {
         return block(mode);
     }
-    let (first, mode_before) = (Node::next_id(), mode.clone());
-    let (result, seen) = snapshot::run(None, || block(mode));
-    Ok(forget_since(first, result?, move || snapshot::run(Some(&seen), || block(&mut mode_before.clone())).0))
+    let first_node = Node::next_id();
+    let mode_before = mode.clone();
+    let (result, params) = snapshot::record(|| block(mode));
+    let run_again = move || snapshot::replay(&params, || block(&mut mode_before.clone()));
+    Ok(forget_since(first_node, result?, run_again))
 }

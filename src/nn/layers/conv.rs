@@ -1,6 +1,6 @@
-use super::{Init, Module, Param, Visitor};
 use crate::device::Rng;
 use crate::error::{Result, ensure};
+use crate::nn::{Init, Module, Param, Visitor};
 use crate::tensor::{ConvOptions, PaddingMode, Tensor};
 
 /// The settings of a convolution layer over `N` axes. The methods set all axes at once.
@@ -50,7 +50,8 @@ impl<const N: usize> ConvConfig<N> {
 ///
 /// ```
 /// # use oculograd::{DType, Rng, Tensor, nn::{Conv1d, Conv2d, ConvConfig, ConvTranspose2d}};
-/// let (rng, images) = (&mut Rng::new(0), Tensor::ones(&[1, 3, 8, 8], DType::F32)?);
+/// let rng = &mut Rng::new(0);
+/// let images = Tensor::ones(&[1, 3, 8, 8], DType::F32)?;
 /// let features = Conv2d::new(3, 16, ConvConfig::kernel(2).stride(2), rng)?.forward(&images)?;
 /// let doubled = ConvTranspose2d::new(16, 3, ConvConfig::kernel(2).stride(2), rng)?.forward(&features)?;
 /// assert_eq!(Conv1d::new(3, 5, ConvConfig::kernel(3), rng)?.forward(&doubled.flatten(2, 3)?)?.shape(), [1, 5, 62]);
@@ -79,7 +80,8 @@ impl<const N: usize, const TRANSPOSED: bool> Conv<N, TRANSPOSED> {
         ensure!(fits, "conv", "{groups} groups do not divide {inputs} and {outputs} channels");
         let channels = if TRANSPOSED { [inputs, outputs / groups] } else { [outputs, inputs / groups] };
         let shape = [&channels, &config.kernel[..]].concat();
-        let init = Init::for_fan_in(shape[1..].iter().fold(1, |product, &len| len.saturating_mul(product)));
+        let fan_in = shape[1..].iter().fold(1, |product, &len| len.saturating_mul(product));
+        let init = Init::for_fan_in(fan_in);
         let weight = Param::new(init.tensor(&shape, rng)?.as_conv_weight()?)?;
         Ok(Self {
             weight,
@@ -96,7 +98,7 @@ impl<const N: usize, const TRANSPOSED: bool> Module for Conv<N, TRANSPOSED> {
     }
 }
 
-macro_rules! layers {
+macro_rules! impl_conv {
     ($($Layer:ident $axes:literal $op:ident),+) => {$(
         impl $Layer {
             /// A layer from `inputs` channels to `outputs`.
@@ -106,9 +108,11 @@ macro_rules! layers {
 
             #[doc = concat!("Applies [`Tensor::", stringify!($op), "`].")]
             pub fn forward(&self, x: &Tensor) -> Result<Tensor> {
-                x.$op(&self.weight.tensor(), self.bias.as_ref().map(Param::tensor).as_ref(), self.options)
+                let weight = self.weight.tensor();
+                let bias = self.bias.as_ref().map(Param::tensor);
+                x.$op(&weight, bias.as_ref(), self.options)
             }
         }
     )+};
 }
-layers!(Conv1d 1 conv1d, Conv2d 2 conv2d, ConvTranspose2d 2 conv_transpose2d);
+impl_conv!(Conv1d 1 conv1d, Conv2d 2 conv2d, ConvTranspose2d 2 conv_transpose2d);

@@ -1,14 +1,15 @@
-//! Layers in a row.
+//! Chaining layers.
 
 use std::fmt;
 use std::sync::Arc;
 
 use super::{BatchNorm, Conv1d, Conv2d, ConvTranspose2d, Dropout, GroupNorm, InstanceNorm, LayerNorm};
-use super::{Embedding, Linear, Mamba, Mode, Module, RmsNorm, Visitor};
+use super::{Embedding, Linear, Mamba, RmsNorm};
 use crate::error::Result;
+use crate::nn::{Mode, Module, Visitor};
 use crate::tensor::Tensor;
 
-/// A module that takes one tensor and gives one, and so can stand in a [`Sequential`].
+/// A module that takes one tensor and returns one, and so can be part of a [`Sequential`].
 ///
 /// ```
 /// use oculograd::nn::{Layer, Linear, Mode, Sequential};
@@ -34,7 +35,7 @@ pub trait Layer: Module + Send + Sync {
     fn forward(&self, x: &Tensor, mode: &mut Mode) -> Result<Tensor>;
 }
 
-macro_rules! layers {
+macro_rules! impl_layer {
     ($($Plain:ty),+; $($WithMode:ty),+) => {
         $(impl Layer for $Plain {
             fn forward(&self, x: &Tensor, _: &mut Mode) -> Result<Tensor> {
@@ -48,7 +49,7 @@ macro_rules! layers {
         })+
     };
 }
-layers! {
+impl_layer! {
     Conv1d, Conv2d, ConvTranspose2d, Embedding, GroupNorm, InstanceNorm, LayerNorm, Linear, Mamba, RmsNorm;
     BatchNorm, Dropout, Sequential
 }
@@ -76,7 +77,7 @@ impl<L: Layer + ?Sized> Layer for Arc<L> {
 pub struct Sequential(Vec<Box<dyn Layer>>);
 
 impl Sequential {
-    /// With no layers, it gives back its input.
+    /// With no layers, it is the identity.
     pub fn new() -> Self {
         Self::default()
     }

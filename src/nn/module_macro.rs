@@ -1,4 +1,4 @@
-//! Declaring a module.
+//! The `module!` macro.
 
 /// Declares a struct and makes it a [`Module`](crate::nn::Module). Every field is a part of it, so none can be
 /// forgotten.

@@ -1,9 +1,9 @@
 //! What the GRU and the LSTM share: their settings, weights and keys.
 
-use super::{Init, Module, Param, Visitor};
 use crate::device::Rng;
 use crate::error::{Result, ensure};
 use crate::kernels::recurrent::Cell;
+use crate::nn::{Init, Module, Param, Visitor};
 use crate::tensor::{RnnWeights, Tensor};
 
 const KEYS: [&str; 4] = ["weight_ih", "weight_hh", "bias_ih", "bias_hh"];
@@ -25,9 +25,9 @@ impl Default for RnnConfig {
 
 /// For each layer and direction, the weights in the order of [`KEYS`].
 #[derive(Debug)]
-pub(super) struct Stack(Vec<Vec<[Param; 4]>>);
+pub(super) struct RnnStack(Vec<Vec<[Param; 4]>>);
 
-impl Module for Stack {
+impl Module for RnnStack {
     fn visit(&self, visitor: &mut Visitor) {
         for (layer, directions) in self.0.iter().enumerate() {
             for (params, suffix) in directions.iter().zip(["", "_reverse"]) {
@@ -39,27 +39,30 @@ impl Module for Stack {
     }
 }
 
-impl Stack {
+impl RnnStack {
     pub fn new(cell: Cell, [inputs, hidden]: [usize; 2], config: RnnConfig, rng: &mut Rng) -> Result<Self> {
         ensure!(config.layers > 0, cell.name(), "needs at least one layer");
-        let (directions, init, rows) =
-            (1 + usize::from(config.bidirectional), Init::for_fan_in(hidden), cell.widths(hidden)[0]);
-        let mut direction = |inputs: usize| {
-            let (weight_ih, weight_hh) =
-                (init.param(&[rows, inputs], rng)?, init.param(&[rows, hidden], rng)?);
-            Ok([weight_ih, weight_hh, init.param(&[rows], rng)?, init.param(&[rows], rng)?])
+        let directions = 1 + usize::from(config.bidirectional);
+        let init = Init::for_fan_in(hidden);
+        let gate_rows = cell.widths(hidden)[0];
+        let mut new_direction = |inputs: usize| {
+            let weight_ih = init.param(&[gate_rows, inputs], rng)?;
+            let weight_hh = init.param(&[gate_rows, hidden], rng)?;
+            let bias_ih = init.param(&[gate_rows], rng)?;
+            let bias_hh = init.param(&[gate_rows], rng)?;
+            Ok([weight_ih, weight_hh, bias_ih, bias_hh])
         };
-        let layer = |layer| {
-            (0..directions)
-                .map(|_| direction(if layer == 0 { inputs } else { directions * hidden }))
-                .collect()
+        let new_layer = |layer| {
+            let layer_inputs = if layer == 0 { inputs } else { directions * hidden };
+            (0..directions).map(|_| new_direction(layer_inputs)).collect()
         };
-        (0..config.layers).map(layer).collect::<Result<_>>().map(Self)
+        (0..config.layers).map(new_layer).collect::<Result<_>>().map(Self)
     }
 
     /// `state` has a row for each layer and direction, and is zeros if left out.
     pub fn forward(&self, cell: Cell, x: &Tensor, state: Option<&Tensor>) -> Result<(Tensor, Tensor)> {
-        let (mut x, mut last_states) = (x.clone(), Vec::new());
+        let mut x = x.clone();
+        let mut last_states = Vec::new();
         for (layer, directions) in self.0.iter().enumerate() {
             let weights = directions.iter().map(|params| {
                 let [weight_ih, weight_hh, bias_ih, bias_hh] = params.each_ref().map(Param::tensor);
@@ -76,8 +79,10 @@ impl Stack {
 
     /// Refuses a state for `x` that is not `[layers * directions, batch, hidden]`.
     pub fn expect_state(&self, cell: Cell, x: &Tensor, state: &Tensor) -> Result<()> {
-        let ([batch, _, _], hidden) =
-            (x.dims_for(cell.name(), "the input")?, self.0[0][0][1].tensor().size(1)?);
-        state.expect_shape(cell.name(), "the state", &[self.0.len() * self.0[0].len(), batch, hidden])
+        let [batch, _, _] = x.dims_for(cell.name(), "the input")?;
+        let first_layer = &self.0[0];
+        let [_, weight_hh, ..] = &first_layer[0];
+        let hidden = weight_hh.tensor().size(1)?;
+        state.expect_shape(cell.name(), "the state", &[self.0.len() * first_layer.len(), batch, hidden])
     }
 }

@@ -1,14 +1,15 @@
-use super::{Init, Linear, Param};
+use super::Linear;
 use crate::device::{DType, Rng};
 use crate::error::Result;
+use crate::nn::{Init, Param};
 use crate::tensor::{ScanParameters, Tensor};
 
-/// The range that the first step sizes are drawn from, evenly in their logarithm.
-const FIRST_STEPS: [f64; 2] = [1e-3, 1e-1];
+/// The initial step sizes are log-uniform in this range: Mamba's `dt_min` and `dt_max`.
+const DT_RANGE: [f64; 2] = [1e-3, 1e-1];
 
 crate::module! {
-    /// The selective state-space model at the heart of [`Mamba`](super::Mamba): the input itself chooses each step's
-    /// size, and how it enters and leaves the states.
+    /// The selective state-space model at the heart of [`Mamba`](super::Mamba): the step size Δ and the
+    /// matrices B and C are functions of the input.
     ///
     /// ```
     /// # use oculograd::{DType, Rng, Tensor, nn::SelectiveSsm};
@@ -27,19 +28,20 @@ crate::module! {
 }
 
 impl SelectiveSsm {
-    /// A model with `states` for each of `channels`. The step sizes pass through `rank` features.
+    /// A model with `states` for each of `channels`. `rank` is that of the step sizes' projection: `dt_rank`.
     pub fn new(channels: usize, states: usize, rank: usize, rng: &mut Rng) -> Result<Self> {
-        let rates = Tensor::arange(states, DType::F32)?.add(1.0)?.log()?;
-        let [low, high] = FIRST_STEPS.map(f64::ln);
-        let steps = Tensor::rand(&[channels], DType::F64, rng)?.mul(high - low)?.add(low)?.exp()?;
-        let before_softplus = steps.exp()?.sub(1.0)?.log()?.to_dtype(DType::F32)?;
+        let a_log = Tensor::arange(states, DType::F32)?.add(1.0)?.log()?;
+        let [low, high] = DT_RANGE.map(f64::ln);
+        let dt = Tensor::rand(&[channels], DType::F64, rng)?.mul(high - low)?.add(low)?.exp()?;
+        // The inverse of softplus, which `forward` applies.
+        let dt_bias = dt.exp()?.sub(1.0)?.log()?.to_dtype(DType::F32)?;
         Ok(Self {
             x_proj: Linear::without_bias(channels, rank.saturating_add(2 * states), rng)?,
             dt_proj: Linear {
                 weight: Init::for_fan_in(rank).param(&[channels, rank], rng)?,
-                bias: Some(Param::new(before_softplus)?),
+                bias: Some(Param::new(dt_bias)?),
             },
-            a_log: Param::new(rates.expand(&[channels, states])?.contiguous()?)?,
+            a_log: Param::new(a_log.expand(&[channels, states])?.contiguous()?)?,
             d: Param::new(Tensor::ones(&[channels], DType::F32)?)?,
         })
     }
@@ -47,14 +49,15 @@ impl SelectiveSsm {
     /// `[batch, time, channels]` to the same, and the final state. A state is `[batch, channels, states]`, and
     /// zeros if left out.
     pub fn forward(&self, x: &Tensor, state: Option<&Tensor>) -> Result<(Tensor, Tensor)> {
-        let (a_log, [_, rank]) = (self.a_log.tensor(), self.dt_proj.weight.tensor().dims()?);
+        let a_log = self.a_log.tensor();
+        let [_, rank] = self.dt_proj.weight.tensor().dims()?;
         let states = a_log.size(1)?;
-        let selected = self.x_proj.forward(x)?.split(&[rank, states, states], -1)?;
+        let dt_b_c = self.x_proj.forward(x)?.split(&[rank, states, states], -1)?;
         let parameters = ScanParameters {
-            delta: &self.dt_proj.forward(&selected[0])?.softplus()?,
+            delta: &self.dt_proj.forward(&dt_b_c[0])?.softplus()?,
             a: &a_log.exp()?.neg()?,
-            b: &selected[1],
-            c: &selected[2],
+            b: &dt_b_c[1],
+            c: &dt_b_c[2],
             d: &self.d.tensor(),
         };
         x.selective_scan(parameters, state)

@@ -1,5 +1,5 @@
-use super::Mode;
 use crate::error::Result;
+use crate::nn::{Mode, Module, Visitor};
 use crate::tensor::Tensor;
 
 /// In training, zeroes each element with this probability and scales the others to keep the mean.
@@ -13,8 +13,12 @@ use crate::tensor::Tensor;
 #[derive(Clone, Copy, Debug)]
 pub struct Dropout(pub f64);
 
+impl Module for Dropout {
+    fn visit(&self, _: &mut Visitor) {}
+}
+
 impl Dropout {
-    /// Any shape.
+    /// Takes any shape. In evaluation it returns `x`.
     pub fn forward(&self, x: &Tensor, mode: &mut Mode) -> Result<Tensor> {
         match mode {
             Mode::Train(rng) if self.0 != 0.0 => x.dropout(self.0, rng),

@@ -1,7 +1,8 @@
-use super::{Mode, Param, snapshot};
 use crate::device::DType;
 use crate::error::{Result, ensure};
 use crate::kernels::batch_norm::{self, Blend};
+use crate::nn::recompute::snapshot;
+use crate::nn::{Mode, Param};
 use crate::tensor::{Activation, BatchNormOptions, Normalized, Statistics, Tensor};
 
 /// The settings of a [`BatchNorm`].
@@ -9,7 +10,7 @@ use crate::tensor::{Activation, BatchNormOptions, Normalized, Statistics, Tensor
 pub struct BatchNormConfig {
     /// Added to the variance; 1e-5 by default.
     pub eps: f64,
-    /// The share of each new batch in the running statistics; 0.1 by default.
+    /// The weight of each new batch in the running statistics; 0.1 by default.
     pub momentum: f64,
     /// Applied in the same pass; none by default.
     pub activation: Activation,
@@ -68,15 +69,17 @@ impl BatchNorm {
     /// Normalises `x`, and in training updates the running statistics.
     pub fn forward(&self, x: &Tensor, mode: &Mode) -> Result<Tensor> {
         let normalized = self.normalize(x, mode)?;
-        if mode.is_training() && !snapshot::is_repeat() {
-            self.track(x, &normalized)?;
+        // A recomputed block has already counted this batch in its first run.
+        if mode.is_training() && !snapshot::is_recomputing() {
+            self.update_running_stats(x, &normalized)?;
         }
         Ok(normalized.output)
     }
 
     fn normalize(&self, x: &Tensor, mode: &Mode) -> Result<Normalized> {
         let BatchNormConfig { eps, activation, avg_pool, per_sample, .. } = self.config;
-        let (mean, variance) = (&self.running_mean.tensor(), &self.running_var.tensor());
+        let mean = &self.running_mean.tensor();
+        let variance = &self.running_var.tensor();
         let statistics = match mode {
             _ if per_sample => Statistics::PerSample,
             Mode::Train(_) => Statistics::Batch,
@@ -89,12 +92,12 @@ impl BatchNorm {
         )
     }
 
-    fn track(&self, x: &Tensor, Normalized { mean, variance, .. }: &Normalized) -> Result<()> {
+    fn update_running_stats(&self, x: &Tensor, Normalized { mean, variance, .. }: &Normalized) -> Result<()> {
         if x.numel() == 0 {
             return self.num_batches_tracked.set(&self.num_batches_tracked.tensor().add(1.0)?);
         }
         let buffers = [&self.running_mean, &self.running_var, &self.num_batches_tracked];
-        // The fields are public, so they may have been swapped for anything.
+        // The fields are public, so they may have been replaced by buffers of any shape.
         let per_channel = (&mean.shape()[1..], x.options());
         let expected = [per_channel, per_channel, (&[], (DType::I64, x.device()).into())];
         for (buffer, expected) in buffers.map(Param::tensor).iter().zip(expected) {
@@ -107,9 +110,13 @@ impl BatchNorm {
         let distinct = self.running_mean.identity() != self.running_var.identity();
         ensure!(distinct, "batch_norm", "the running mean and variance are one buffer");
 
-        let (momentum, count) = (self.config.momentum, (x.numel() / mean.numel()) as f64);
-        let share = momentum / mean.shape()[0] as f64;
-        let blend = Blend { kept: 1.0 - momentum, shares: [share, share * count / (count - 1.0)] };
+        let momentum = self.config.momentum;
+        let count = (x.numel() / mean.numel()) as f64;
+        // With statistics per sample there is a row for each, and the kernel sums the rows.
+        let mean_weight = momentum / mean.shape()[0] as f64;
+        // Bessel's correction: the running variance is unbiased.
+        let variance_weight = mean_weight * count / (count - 1.0);
+        let blend = Blend { kept: 1.0 - momentum, shares: [mean_weight, variance_weight] };
         let mut states = Param::lock_writable(buffers)?;
         batch_norm::track(
             states.each_mut().map(|state| &mut state.value),

@@ -1,8 +1,8 @@
 //! The norms that treat each sample alone, and so need no mode. They start with scale 1 and shift 0.
 
-use super::Param;
 use crate::device::DType;
 use crate::error::{Error, Result, ensure};
+use crate::nn::Param;
 use crate::tensor::Tensor;
 
 const EPS: f64 = 1e-5;
@@ -88,7 +88,7 @@ crate::module! {
         pub weight: Param,
         /// `[channels]`
         pub bias: Param,
-        /// The runs of channels that each have their own statistics.
+        /// The number of groups of adjacent channels. Each has its own statistics.
         pub groups: usize,
         /// Added to the variance; 1e-5 by default.
         pub eps: f64,

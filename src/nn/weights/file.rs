@@ -12,7 +12,7 @@ use crate::device::{Array, DType, Order};
 use crate::tensor::Tensor;
 
 /// The format's own limit.
-const LARGEST_HEADER: u64 = 100_000_000;
+const MAX_HEADER_BYTES: u64 = 100_000_000;
 
 const DTYPES: [(DType, Dtype); 7] = [
     (DType::F64, Dtype::F64),
@@ -24,7 +24,7 @@ const DTYPES: [(DType, Dtype); 7] = [
     (DType::Bool, Dtype::BOOL),
 ];
 
-// Elements go between memory and files as they are, and the format is little-endian.
+// Elements are copied between memory and files without swapping bytes, and the format is little-endian.
 const _: () = assert!(cfg!(target_endian = "little"));
 
 /// An open file whose header has been checked against its length.
@@ -37,13 +37,15 @@ pub(super) struct WeightFile {
 pub(super) struct Entry {
     pub dtype: DType,
     pub shape: Vec<usize>,
+    /// The offset of its data in the file.
     start: u64,
 }
 
 impl WeightFile {
     pub fn open(path: &Path) -> Result<Self, Box<dyn Error>> {
         let mut file = File::open(path)?;
-        let (file_len, mut header_len) = (file.metadata()?.len(), [0; 8]);
+        let file_len = file.metadata()?.len();
+        let mut header_len = [0; 8];
         if file_len >= 8 {
             file.read_exact(&mut header_len)?;
         }
@@ -54,7 +56,7 @@ impl WeightFile {
             );
         }
         let header_len = u64::from_le_bytes(header_len);
-        if !(1..=LARGEST_HEADER).contains(&header_len) || header_len > file_len - 8 {
+        if !(1..=MAX_HEADER_BYTES).contains(&header_len) || header_len > file_len - 8 {
             return Err("not a safetensors file, or cut short inside its header".into());
         }
         let mut header = vec![0; header_len as usize];
@@ -62,7 +64,8 @@ impl WeightFile {
         // Parsing also checks that the tensors follow one another and fit their shapes.
         let header: Metadata =
             serde_json::from_slice(&header).map_err(|error| format!("damaged header: {error}"))?;
-        let (data_len, mut entries) = (file_len - 8 - header_len, BTreeMap::new());
+        let data_len = file_len - 8 - header_len;
+        let mut entries = BTreeMap::new();
         if data_len > header.data_len() as u64 {
             return Err(
                 format!("{} bytes follow the last tensor", data_len - header.data_len() as u64).into()
@@ -83,9 +86,10 @@ impl WeightFile {
         Ok(Self { file, metadata, entries })
     }
 
-    /// One of the entries, on the CPU.
+    /// Reads one of the entries into a tensor on the CPU.
     pub fn read(&self, key: &str) -> Result<Tensor, Box<dyn Error>> {
-        let (Entry { dtype, shape, start }, mut file) = (&self.entries[key], &self.file);
+        let Entry { dtype, shape, start } = &self.entries[key];
+        let mut file = &self.file;
         let mut array =
             Array::empty(shape, Order::RowMajor, *dtype).map_err(|error| format!("{key}: {error}"))?;
         file.seek(SeekFrom::Start(*start))?;
@@ -102,7 +106,8 @@ pub(super) fn write(
     // Widest first, which keeps every tensor aligned for readers that map the file.
     let mut tensors: Vec<_> = tensors.iter().collect();
     tensors.sort_by_key(|(_, tensor)| std::cmp::Reverse(tensor.dtype().size()));
-    let (mut entries, mut end) = (BTreeMap::new(), 0);
+    let mut entries = BTreeMap::new();
+    let mut end = 0;
     for (key, tensor) in &tensors {
         let (_, dtype) =
             *DTYPES.iter().find(|(own, _)| *own == tensor.dtype()).expect("every dtype is listed");
@@ -118,7 +123,9 @@ pub(super) fn write(
     header.resize(header.len().next_multiple_of(8), b' ');
     file.write_all(&(header.len() as u64).to_le_bytes())?;
     file.write_all(&header)?;
-    tensors
-        .iter()
-        .try_for_each(|(_, tensor)| file.write_all(tensor.to_host().map_err(io::Error::other)?.host()))
+    for (_, tensor) in &tensors {
+        let array = tensor.to_host().map_err(io::Error::other)?;
+        file.write_all(array.host())?;
+    }
+    Ok(())
 }

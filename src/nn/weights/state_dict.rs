@@ -1,9 +1,9 @@
-//! Named tensors.
+//! Tensors by key.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::weight_file::{self, WeightFile};
+use super::file::{self, WeightFile};
 use crate::atomic_file::write_atomically;
 use crate::device::DType;
 use crate::error::{Error, Result, ensure};
@@ -17,7 +17,8 @@ use crate::tensor::Tensor;
 ///
 /// # let folder = tempfile::tempdir().unwrap();
 /// # let path = folder.path().join("model.safetensors");
-/// let (trained, fresh) = (Linear::new(3, 2, &mut Rng::new(0))?, Linear::new(3, 2, &mut Rng::new(1))?);
+/// let trained = Linear::new(3, 2, &mut Rng::new(0))?;
+/// let fresh = Linear::new(3, 2, &mut Rng::new(1))?;
 /// let mut weights = trained.weights().to_dtype(DType::BF16)?;
 /// weights.metadata.insert("step".into(), "100".into());
 /// weights.write(&path)?;
@@ -33,7 +34,7 @@ pub struct Weights {
     pub tensors: BTreeMap<String, Tensor>,
     /// Anything else that a reader should know.
     pub metadata: BTreeMap<String, String>,
-    /// The file that errors name.
+    /// The file that these were read from, for error messages.
     source: Option<PathBuf>,
 }
 
@@ -61,10 +62,10 @@ impl Weights {
         Ok(Self { tensors: BTreeMap::new(), metadata: file.metadata, source: Some(path.into()) })
     }
 
-    /// Writes a safetensors file. The same content gives the same bytes, and a file that was there stays whole
-    /// until the new one is.
+    /// Writes a safetensors file. The same content gives the same bytes, and an existing file is replaced
+    /// atomically.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
-        write_atomically(path.as_ref(), &|file| weight_file::write(file, &self.tensors, &self.metadata))
+        write_atomically(path.as_ref(), &|writer| file::write(writer, &self.tensors, &self.metadata))
     }
 
     /// Converts the floating-point tensors, as for a file of half the size.

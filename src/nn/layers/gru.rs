@@ -1,5 +1,5 @@
 use super::RnnConfig;
-use super::recurrent::Stack;
+use super::recurrent::RnnStack;
 use crate::device::Rng;
 use crate::error::Result;
 use crate::kernels::recurrent::Cell;
@@ -17,14 +17,14 @@ crate::module! {
     /// ```
     #[derive(Debug)]
     pub struct Gru {
-        stack as "": Stack,
+        stack as "": RnnStack,
     }
 }
 
 impl Gru {
     /// A GRU from `inputs` features to `hidden` for each direction.
     pub fn new(inputs: usize, hidden: usize, config: RnnConfig, rng: &mut Rng) -> Result<Self> {
-        Ok(Self { stack: Stack::new(Cell::Gru, [inputs, hidden], config, rng)? })
+        Ok(Self { stack: RnnStack::new(Cell::Gru, [inputs, hidden], config, rng)? })
     }
 
     /// `[batch, time, inputs]` to the last layer's outputs, `[batch, time, directions * hidden]`, and the final

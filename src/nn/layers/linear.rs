@@ -1,6 +1,6 @@
-use super::{Init, Param};
 use crate::device::Rng;
 use crate::error::Result;
+use crate::nn::{Init, Param};
 use crate::tensor::Tensor;
 
 crate::module! {

@@ -8,7 +8,7 @@ use crate::tensor::{Pad, Tensor};
 pub struct MambaConfig {
     /// The states of each channel; 16 by default.
     pub states: usize,
-    /// The inner width over the outer one; 2 by default.
+    /// The expansion factor, from the model's width to the inner one; 2 by default.
     pub expand: usize,
     /// The steps that the causal convolution sees; 4 by default.
     pub conv_width: usize,
@@ -20,7 +20,7 @@ impl Default for MambaConfig {
     }
 }
 
-/// All that a [`Mamba`] mixer remembers of the steps so far.
+/// The recurrent state of a [`Mamba`] mixer.
 #[derive(Clone, Debug)]
 pub struct MambaState {
     /// The convolution's latest inputs: `[batch, inner, conv_width - 1]`.
@@ -37,8 +37,10 @@ crate::module! {
     /// use oculograd::{DType, Rng, Tensor};
     ///
     /// let rng = &mut Rng::new(0);
-    /// let (mamba, x) = (Mamba::new(8, MambaConfig::default(), rng)?, Tensor::randn(&[2, 5, 8], DType::F32, rng)?);
-    /// let (whole, mut state) = (mamba.forward(&x)?, None);
+    /// let mamba = Mamba::new(8, MambaConfig::default(), rng)?;
+    /// let x = Tensor::randn(&[2, 5, 8], DType::F32, rng)?;
+    /// let whole = mamba.forward(&x)?;
+    /// let mut state = None;
     /// for time in 0..5 {
     ///     let y = mamba.step(&x.select(1, time)?, &mut state)?;
     ///     assert!(y.l1_loss(&whole.select(1, time)?)?.item()? < 1e-6);
@@ -56,7 +58,7 @@ crate::module! {
 }
 
 impl Mamba {
-    /// A mixer for `width` features. The step sizes pass through `ceil(width / 16)` of them.
+    /// A mixer for `width` features. The projection of the step sizes has rank `ceil(width / 16)`.
     pub fn new(width: usize, config: MambaConfig, rng: &mut Rng) -> Result<Self> {
         ensure!(config.conv_width > 0, "mamba", "the convolution's width must be positive");
         let inner = width.saturating_mul(config.expand);
@@ -83,21 +85,27 @@ impl Mamba {
         y.squeeze(1)
     }
 
-    /// `[batch, time, width]` from `state`, with the state after it. A sequence gives one result however it is cut into calls.
+    /// Like [`forward`](Self::forward), but starts from `state`, and also returns the final state. A sequence gives
+    /// the same result however it is split into calls.
     pub fn forward_from(&self, x: &Tensor, state: Option<&MambaState>) -> Result<(Tensor, MambaState)> {
-        let ([_, time, _], kept) = (x.dims_for("mamba", "the input")?, self.config.conv_width - 1);
+        let [_, time, _] = x.dims_for("mamba", "the input")?;
+        let history_len = self.config.conv_width - 1;
         let projected = self.in_proj.forward(x)?;
         let halves = projected.split(&[projected.size(-1)? / 2; 2], -1)?;
-        let with_past = match state {
+        let x_inner = &halves[0];
+        let gate = &halves[1];
+        // The causal convolution needs the inputs of earlier steps in front, or zeros at the start.
+        let conv_input = match state {
             Some(MambaState { conv, .. }) => {
-                conv.expect_shape("mamba", "the state", &[x.size(0)?, halves[0].size(-1)?, kept])?;
-                Tensor::cat(&[conv, &halves[0].t()?], -1)?
+                conv.expect_shape("mamba", "the state", &[x.size(0)?, x_inner.size(-1)?, history_len])?;
+                Tensor::cat(&[conv, &x_inner.t()?], -1)?
             }
-            None => halves[0].t()?.pad(&[kept, 0], Pad::Constant(0.0))?,
+            None => x_inner.t()?.pad(&[history_len, 0], Pad::Constant(0.0))?,
         };
-        let u = self.conv1d.forward(&with_past)?.t()?.silu()?;
+        let u = self.conv1d.forward(&conv_input)?.t()?.silu()?;
         let (y, scan) = self.ssm.forward(&u, state.map(|state| &state.scan))?;
-        let state = MambaState { conv: with_past.narrow(-1, time, kept)?, scan };
-        Ok((self.out_proj.forward(&y.mul(halves[1].silu()?)?)?, state))
+        let state = MambaState { conv: conv_input.narrow(-1, time, history_len)?, scan };
+        let gated = y.mul(gate.silu()?)?;
+        Ok((self.out_proj.forward(&gated)?, state))
     }
 }
