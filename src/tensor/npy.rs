@@ -1,19 +1,19 @@
 //! Tensors to and from NumPy's files.
 
 use std::fs::File;
-use std::io::{self, BufReader, Seek, Write};
+use std::io::{BufReader, Read, Seek};
 use std::path::Path;
-
-use half::f16;
-use npyz::{Endianness, NpyFile, TypeChar, WriteOptions, WriterBuilder};
 
 use super::Tensor;
 use crate::atomic_file::write_atomically;
 use crate::device::{Array, DType, Layout, Order};
-use crate::error::{Error, Result, ensure};
-use crate::npy_header;
+use crate::error::{Error, Result};
+use crate::npy_header::{self, ElementType, ScalarKind};
 
 type Problem = Box<dyn std::error::Error>;
+
+/// How many integers are read at a time to be widened.
+const BLOCK_LEN: usize = 8192;
 
 /// # NPY files
 ///
@@ -37,78 +37,92 @@ impl Tensor {
     /// Writes the tensor, of any dtype but `bf16`, which NumPy lacks. A file that was there stays whole until the
     /// new one is.
     pub fn write_npy(&self, path: impl AsRef<Path>) -> Result<()> {
-        ensure!(self.dtype() != DType::BF16, "write_npy", "NumPy has no bf16; convert with to_dtype first");
-        let x = self.to_host()?;
-        write_atomically(path.as_ref(), &|file| match x.dtype() {
-            DType::F64 => write::<f64>(file, &x),
-            DType::F32 => write::<f32>(file, &x),
-            DType::F16 | DType::BF16 => write::<f16>(file, &x),
-            DType::I64 => write::<i64>(file, &x),
-            DType::U8 => write::<u8>(file, &x),
-            DType::Bool => write::<bool>(file, &x),
+        let type_string = match self.dtype() {
+            DType::F64 => "<f8",
+            DType::F32 => "<f4",
+            DType::F16 => "<f2",
+            DType::I64 => "<i8",
+            DType::U8 => "|u1",
+            DType::Bool => "|b1",
+            DType::BF16 => {
+                return Err(Error::invalid("write_npy", "NumPy has no bf16; convert with to_dtype first"));
+            }
+        };
+        let array = self.to_host()?;
+        write_atomically(path.as_ref(), &|file| {
+            npy_header::write(file, type_string, array.shape())?;
+            file.write_all(array.host())
         })
     }
-}
-
-fn write<T: npyz::AutoSerialize + crate::Element>(file: &mut dyn Write, x: &Array) -> io::Result<()> {
-    let shape = Vec::from_iter(x.shape().iter().map(|&len| len as u64));
-    let mut writer = WriteOptions::new().default_dtype().shape(&shape).writer(file).begin_nd()?;
-    writer.extend(bytemuck::checked::cast_slice::<u8, T>(x.host()).iter().copied())?;
-    writer.finish()
 }
 
 fn read(path: &Path) -> Result<Array, Problem> {
     let mut file = BufReader::new(File::open(path)?);
     let header = npy_header::read(&mut file)?;
-    let npyz::DType::Plain(element) = header.dtype() else {
+    let ElementType::Scalar(element) = header.element else {
         return Err("it holds records; expected numbers".into());
     };
-    let (kind, size) = (element.type_char(), element.size_field());
-    let dtype = match (kind, size) {
-        (TypeChar::Float, 8) => DType::F64,
-        (TypeChar::Float, 4) => DType::F32,
-        (TypeChar::Float, 2) => DType::F16,
-        (TypeChar::Bool, 1) => DType::Bool,
-        (TypeChar::Uint, 1) => DType::U8,
-        (TypeChar::Int | TypeChar::Uint, 1 | 2 | 4 | 8) => DType::I64,
-        _ => return Err(format!("it has dtype {element}; expected floats, integers or booleans").into()),
+    let dtype = match (element.kind, element.bytes) {
+        (ScalarKind::Float, 8) => DType::F64,
+        (ScalarKind::Float, 4) => DType::F32,
+        (ScalarKind::Float, 2) => DType::F16,
+        (ScalarKind::Bool, _) => DType::Bool,
+        (ScalarKind::Unsigned, 1) => DType::U8,
+        (ScalarKind::Signed | ScalarKind::Unsigned, _) => DType::I64,
+        _ => {
+            let found = element.type_string;
+            return Err(format!("it has dtype {found}; expected floats, integers or booleans").into());
+        }
     };
-    let shape = header.shape().iter().map(|&len| len.try_into()).collect::<Result<Vec<usize>, _>>()?;
+    let shape = header.shape.iter().map(|&len| len.try_into()).collect::<Result<Vec<usize>, _>>()?;
     Layout::check_shape("read_npy", &shape)?;
-    let (needed, left) =
-        (shape.iter().product::<usize>() as u64 * size, path.metadata()?.len() - file.stream_position()?);
+
+    // Nothing is allocated until the file is known to hold it.
+    let needed = header.shape.iter().product::<u64>().saturating_mul(element.bytes as u64);
+    let left = path.metadata()?.len().saturating_sub(file.stream_position()?);
     if left < needed {
         return Err(
             format!("it is cut short: shape {shape:?} needs {needed} bytes, and there are {left}").into()
         );
     }
-    let is_fortran = header.order() == npyz::Order::Fortran;
-    let order = if is_fortran { Order::Axes((0..shape.len()).rev().collect()) } else { Order::RowMajor };
+    let order =
+        if header.fortran_order { Order::Axes((0..shape.len()).rev().collect()) } else { Order::RowMajor };
     let mut array = Array::empty(&shape, order, dtype)?;
-    match (kind, size) {
-        (TypeChar::Int, 1) => widen::<i8>(&mut array, NpyFile::with_header(header, file)),
-        (TypeChar::Int, 2) => widen::<i16>(&mut array, NpyFile::with_header(header, file)),
-        (TypeChar::Int, 4) => widen::<i32>(&mut array, NpyFile::with_header(header, file)),
-        (TypeChar::Uint, 2) => widen::<u16>(&mut array, NpyFile::with_header(header, file)),
-        (TypeChar::Uint, 4) => widen::<u32>(&mut array, NpyFile::with_header(header, file)),
-        (TypeChar::Uint, 8) => widen::<u64>(&mut array, NpyFile::with_header(header, file)),
+    let big_endian = element.big_endian;
+    match (element.kind, element.bytes) {
+        (ScalarKind::Signed, 1) => read_widened(&mut array, &mut file, big_endian, i8::from_le_bytes)?,
+        (ScalarKind::Signed, 2) => read_widened(&mut array, &mut file, big_endian, i16::from_le_bytes)?,
+        (ScalarKind::Signed, 4) => read_widened(&mut array, &mut file, big_endian, i32::from_le_bytes)?,
+        (ScalarKind::Unsigned, 2) => read_widened(&mut array, &mut file, big_endian, u16::from_le_bytes)?,
+        (ScalarKind::Unsigned, 4) => read_widened(&mut array, &mut file, big_endian, u32::from_le_bytes)?,
+        (ScalarKind::Unsigned, 8) => read_widened(&mut array, &mut file, big_endian, u64::from_le_bytes)?,
         _ => {
             array.fill_from(&mut file)?;
-            if element.endianness() == Endianness::Big {
+            if big_endian {
                 array.host_mut::<u8>().chunks_mut(dtype.size()).for_each(<[u8]>::reverse);
             }
-            Ok(())
         }
-    }?;
+    }
     Ok(array)
 }
 
-fn widen<T: npyz::Deserialize + TryInto<i64>>(
+/// Fills an array of `i64` from integers of `N` bytes.
+fn read_widened<const N: usize, T: TryInto<i64>>(
     array: &mut Array,
-    file: NpyFile<BufReader<File>>,
+    file: &mut dyn Read,
+    big_endian: bool,
+    from_le_bytes: impl Fn([u8; N]) -> T,
 ) -> Result<(), Problem> {
-    for (slot, value) in array.host_mut::<i64>().iter_mut().zip(file.data::<T>()?) {
-        *slot = value?.try_into().map_err(|_| "it holds an integer beyond i64")?;
+    let mut buffer = [[0; N]; BLOCK_LEN];
+    for block in array.host_mut::<i64>().chunks_mut(BLOCK_LEN) {
+        let stored = &mut buffer[..block.len()];
+        file.read_exact(stored.as_flattened_mut())?;
+        if big_endian {
+            stored.iter_mut().for_each(|bytes| bytes.reverse());
+        }
+        for (value, &bytes) in block.iter_mut().zip(&*stored) {
+            *value = from_le_bytes(bytes).try_into().map_err(|_| "it holds an integer beyond i64")?;
+        }
     }
     Ok(())
 }

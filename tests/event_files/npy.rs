@@ -26,6 +26,24 @@ fn a_field_may_have_a_title() {
 }
 
 #[test]
+fn other_fields_of_any_type_are_skipped_by_their_size() {
+    let descr = "[('a', '<U2'), ('b', '<f2', (2, 3)), ('c', '<M8[us]'), ('d', '|S3'), ('', '|V2'), \
+                 ('t', '<u8'), ('x', '<u8'), ('y', '<u8'), ('p', '<u8')]";
+    let data: Vec<u8> = row_after_row().chunks(32).flat_map(|row| [&[0xff; 33], row].concat()).collect();
+    let bytes = file(descr, "False", "(3,)", data);
+    assert_eq!(read_bytes(bytes, "--sensor 9x9 --time-unit us").unwrap(), events(&ROWS));
+}
+
+#[test]
+fn a_name_may_be_in_latin_1() {
+    let mut bytes =
+        file("[('t_?s', '<u8'), ('x', '<u8'), ('y', '<u8'), ('p', '<u8')]", "False", "(3,)", row_after_row());
+    let placeholder = bytes.windows(2).position(|pair| pair == b"?s").unwrap();
+    bytes[placeholder] = 0xb5;
+    assert_eq!(read_bytes(bytes, "--sensor 9x9").unwrap(), events(&ROWS));
+}
+
+#[test]
 fn a_narrow_time_wraps_by_itself() {
     let descr = "[('t_ms', '|u1'), ('x', '|u1'), ('y', '|u1'), ('p', '|i1')]";
     let bytes = file(descr, "False", "(2,)", [250, 1, 2, 1, 4, 3, 4, 0xff]);

@@ -3,44 +3,36 @@
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 
-use npyz::{DType, Endianness, Field, Order, TypeChar};
-
 use super::table::{Array, Column, Kind, NumberType, Table, choose_columns};
 use super::{Opened, Origin, Source};
 use crate::data::events::ReadOptions;
 use crate::data::files::Problem;
-use crate::npy_header;
+use crate::npy_header::{self, ElementType, Field, Scalar, ScalarKind};
 
 pub(super) use crate::npy_header::SIGNATURE;
 
 pub(super) fn open(mut source: Source, origin: Origin, options: &ReadOptions) -> Result<Opened, Problem> {
     let header = npy_header::read(&mut source)?;
-    let dtype = header.dtype();
-    let bytes = dtype.num_bytes().filter(|_| !header.uses_pickled_array());
-    let bytes = bytes.ok_or("it holds pickled objects; expected an array of numbers")?;
-    let (table, stated_unit) = match (&dtype, header.shape()) {
-        (DType::Record(fields), &[rows]) => {
-            let (columns, unit) = choose_columns(&record_columns(fields), options)?;
-            (Table { arrays: vec![Array { source, row_bytes: bytes }], columns, rows }, unit)
+    let (table, stated_unit) = match (&header.element, &header.shape[..]) {
+        (ElementType::Record { fields, bytes }, &[rows]) => {
+            let columns: Vec<Column> = fields.iter().map(field_column).collect();
+            let (columns, unit) = choose_columns(&columns, options)?;
+            (Table { arrays: vec![Array { source, row_bytes: *bytes }], columns, rows }, unit)
         }
-        (DType::Plain(_), &[height, width]) => {
-            let count = options.settle_columns(None)?.count as u64;
-            let transposed = width != count && height == count;
+        (ElementType::Scalar(scalar), &[height, width]) => {
+            let expected_columns = options.settle_columns(None)?.count as u64;
+            let transposed = width != expected_columns && height == expected_columns;
             let (rows, count) = if transposed { (width, height) } else { (height, width) };
-            let (columns, _) =
-                choose_columns(&Column::of_matrix(count, bytes, number_type(&dtype))?, options)?;
-            if transposed == (header.order() == Order::Fortran) {
-                (
-                    Table {
-                        arrays: vec![Array { source, row_bytes: count as usize * bytes }],
-                        columns,
-                        rows,
-                    },
-                    None,
-                )
+            let columns = Column::of_matrix(count, scalar.bytes, number_type(scalar))?;
+            let (columns, _) = choose_columns(&columns, options)?;
+            let stored_by_event = transposed == header.fortran_order;
+            let table = if stored_by_event {
+                let row_bytes = count as usize * scalar.bytes;
+                Table { arrays: vec![Array { source, row_bytes }], columns, rows }
             } else {
-                (by_column(origin, source.position(), [rows, count, bytes as u64], columns)?, None)
-            }
+                by_column(origin, source.position(), [rows, count, scalar.bytes as u64], columns)?
+            };
+            (table, None)
         }
         (_, shape) => {
             return Err(format!(
@@ -52,27 +44,19 @@ pub(super) fn open(mut source: Source, origin: Origin, options: &ReadOptions) ->
     table.open(options.settle_sensor(None, None)?, options.settle_time_unit(stated_unit, None)?, options)
 }
 
-fn record_columns(fields: &[Field]) -> Vec<Column> {
-    let mut offset = 0;
-    let column = |field: &Field| {
-        let column =
-            Column { name: field.name.clone(), in_array: 0, offset, number_type: number_type(&field.dtype) };
-        offset += field.dtype.num_bytes().unwrap_or(0);
-        column
-    };
-    // Padding is a field without a name.
-    fields.iter().map(column).filter(|column| !column.name.is_empty()).collect()
+fn field_column(field: &Field) -> Column {
+    let number_type = field.scalar.as_ref().and_then(number_type);
+    Column { name: field.name.clone(), in_array: 0, offset: field.offset, number_type }
 }
 
-fn number_type(dtype: &DType) -> Option<NumberType> {
-    let DType::Plain(plain) = dtype else { return None };
-    let kind = match plain.type_char() {
-        TypeChar::Int => Kind::Signed,
-        TypeChar::Uint | TypeChar::Bool => Kind::Unsigned,
-        TypeChar::Float => Kind::Float,
-        _ => return None,
+fn number_type(scalar: &Scalar) -> Option<NumberType> {
+    let kind = match scalar.kind {
+        ScalarKind::Signed => Kind::Signed,
+        ScalarKind::Unsigned | ScalarKind::Bool => Kind::Unsigned,
+        ScalarKind::Float => Kind::Float,
+        ScalarKind::Other => return None,
     };
-    NumberType::new(kind, plain.num_bytes()?, plain.endianness() == Endianness::Big)
+    NumberType::new(kind, scalar.bytes, scalar.big_endian)
 }
 
 /// A matrix that is stored column by column from byte `start`, read in four places at once.
