@@ -1,8 +1,6 @@
 //! A recording together with where its pupil was.
 
-use std::path::Path;
-
-use super::{Event, ReadOptions, Recording, Sensor, label_file};
+use super::{Event, Recording, Sensor};
 use crate::error::ensure;
 use crate::{Error, Result};
 
@@ -23,11 +21,6 @@ pub struct Label {
 impl Label {
     /// The time between labels. Label `i` is `10 * i` ms after the recording's first event.
     pub const PERIOD_MS: u32 = 10;
-
-    /// Reads a label file on its own. `sensor` tells which positions are plausible.
-    pub fn read_all(path: impl AsRef<Path>, sensor: Sensor) -> Result<Vec<Self>> {
-        label_file::read(path.as_ref(), sensor)
-    }
 }
 
 /// A recording, and labels at 100 Hz for its whole duration.
@@ -46,18 +39,8 @@ impl LabelledRecording {
             OP,
             "a label is not finite"
         );
-        check_count(&recording, labels.len(), recording.name())
+        check_label_count(&recording, labels.len(), recording.name())
             .map_err(|problem| Error::invalid(OP, problem))?;
-        Ok(Self { recording, labels })
-    }
-
-    /// Reads a recording and its label file. If they do not fit, the error names both.
-    pub fn read(events: impl AsRef<Path>, labels: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
-        let (events_path, labels_path) = (events.as_ref(), labels.as_ref());
-        let recording = Recording::read(events_path, options)?;
-        let labels = Label::read_all(labels_path, recording.sensor())?;
-        check_count(&recording, labels.len(), &events_path.to_string_lossy())
-            .map_err(|problem| Error::file(labels_path, problem))?;
         Ok(Self { recording, labels })
     }
 
@@ -91,7 +74,11 @@ impl LabelledRecording {
     }
 }
 
-fn check_count(recording: &Recording, count: usize, recording_name: &str) -> Result<(), String> {
+pub(super) fn check_label_count(
+    recording: &Recording,
+    count: usize,
+    recording_name: &str,
+) -> Result<(), String> {
     let expected = (recording.duration_us() / u64::from(Label::PERIOD_MS * 1000)) as usize + 1;
     if count == 0 || count.abs_diff(expected) > COUNT_TOLERANCE {
         let seconds = recording.duration_us() as f64 / 1e6;

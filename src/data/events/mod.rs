@@ -20,39 +20,19 @@
 //! ```
 
 mod augment;
-mod canvas;
-mod check;
-mod columns;
-mod dataset;
-mod decoy;
-mod formats;
 mod frames;
-mod hdf5_writer;
-mod label_file;
+mod io;
 mod labelled;
-mod read_options;
-mod reader;
-mod rearrangement;
 mod recording;
-mod retake;
-mod sequence;
-mod sparse_frames;
-mod split;
-mod stream;
-mod view;
-mod window_source;
 
 pub use augment::Augment;
-pub(crate) use canvas::Cell;
-pub use columns::ColumnOrder;
-pub use dataset::{EventDataset, TestRecording};
-pub use frames::{FrameSettings, Representation};
+pub(crate) use augment::WindowSource;
+pub(crate) use frames::Cell;
+pub use frames::{
+    FinishedFrame, FrameSettings, FrameStream, Region, Representation, Sequence, Target, View, Window,
+};
+pub use io::{
+    ColumnOrder, EventDataset, EventFormat, EventReader, ReadOptions, Split, TestRecording, TimeUnit,
+};
 pub use labelled::{Label, LabelledRecording};
-pub use read_options::{EventFormat, ReadOptions, TimeUnit};
-pub use reader::EventReader;
 pub use recording::{Event, Recording, Sensor};
-pub use sequence::{Sequence, Target, Window};
-pub use split::Split;
-pub use stream::{FinishedFrame, FrameStream};
-pub use view::{Region, View};
-pub(crate) use window_source::WindowSource;

@@ -1,13 +1,9 @@
 //! Events, and the rules that a recording of them keeps.
 
 use std::fmt;
-use std::path::Path;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use super::check::EventCheck;
-use super::{EventReader, ReadOptions};
-use crate::data::files::{self, InFile};
 use crate::{Error, Result};
 
 /// A change of brightness at one pixel.
@@ -97,20 +93,12 @@ impl Recording {
             .and_then(|()| check.finish())
             .and_then(|()| check_duration(&events))
             .map_err(|problem| Error::invalid("Recording::new", problem))?;
-        Ok(Self { name: name.into(), sensor, events: events.into() })
+        Ok(Self::from_checked(name.into(), sensor, events))
     }
 
-    /// Reads a whole file in any [format](super::EventFormat). An [`EventReader`] has neither of the limits.
-    pub fn read(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
-        let path = path.as_ref();
-        let mut reader = EventReader::open(path, options)?;
-        check_count(reader.stated_count().unwrap_or(0)).in_file(path)?;
-        let mut events = Vec::new();
-        while let Some(packet) = reader.next_packet()? {
-            append(&mut events, packet).in_file(path)?;
-        }
-        events.shrink_to_fit();
-        Ok(Self { name: files::stem(path), sensor: reader.sensor(), events: events.into() })
+    /// A recording of events that have passed an [`EventCheck`] and [`check_duration`].
+    pub(super) fn from_checked(name: String, sensor: Sensor, events: Vec<Event>) -> Self {
+        Self { name, sensor, events: events.into() }
     }
 
     /// What the recording is called: the stem of its file, if it came from one.
@@ -139,28 +127,7 @@ impl Recording {
     }
 }
 
-fn append(events: &mut Vec<Event>, packet: &[Event]) -> Result<(), String> {
-    let count = events.len() + packet.len();
-    check_count(count as u64)?;
-    if count > events.capacity() {
-        // Doubling past the limit would ask for memory that can never be used.
-        let capacity = (2 * count).min(Recording::MAX_EVENTS as usize);
-        events
-            .try_reserve_exact(capacity - events.len())
-            .map_err(|_| format!("out of memory after {} events", events.len()))?;
-    }
-    events.extend_from_slice(packet);
-    check_duration(events)
-}
-
-fn check_count(count: u64) -> Result<(), String> {
-    if count > Recording::MAX_EVENTS {
-        return Err(format!("it has {count} events or more, and the limit is {}", Recording::MAX_EVENTS));
-    }
-    Ok(())
-}
-
-fn check_duration(events: &[Event]) -> Result<(), String> {
+pub(super) fn check_duration(events: &[Event]) -> Result<(), String> {
     let duration = events[events.len() - 1].t.abs_diff(events[0].t);
     if duration > Recording::MAX_DURATION_US {
         return Err(format!(
@@ -170,4 +137,47 @@ fn check_duration(events: &[Event]) -> Result<(), String> {
         ));
     }
     Ok(())
+}
+
+/// Checks events one at a time, so that a reader stops at the first bad one.
+pub(super) struct EventCheck {
+    sensor: Sensor,
+    admitted: u64,
+    latest: i64,
+    /// How this stream writes "darker", once it has.
+    darker: Option<i64>,
+}
+
+impl EventCheck {
+    pub(super) fn new(sensor: Sensor) -> Self {
+        Self { sensor, admitted: 0, latest: i64::MIN, darker: None }
+    }
+
+    /// The number of the event that comes next, counted from 1.
+    pub(super) fn next_number(&self) -> u64 {
+        self.admitted + 1
+    }
+
+    /// The event with these values, or what is wrong with it.
+    pub(super) fn admit(&mut self, t: i64, x: i64, y: i64, polarity: i64) -> Result<Event, String> {
+        let (number, sensor) = (self.next_number(), self.sensor);
+        if !(0..sensor.width.into()).contains(&x) || !(0..sensor.height.into()).contains(&y) {
+            return Err(format!("event {number} is at ({x}, {y}), outside the {sensor} sensor"));
+        }
+        if !(-1..=1).contains(&polarity) || polarity < 1 && *self.darker.get_or_insert(polarity) != polarity {
+            return Err(format!(
+                "event {number} has polarity {polarity}; expected only 0 and 1, or only -1 and 1"
+            ));
+        }
+        if t < self.latest {
+            return Err(format!("time runs backward at event {number}, from {} to {t}", self.latest));
+        }
+        (self.admitted, self.latest) = (number, t);
+        Ok(Event { t, x: x as u16, y: y as u16, polarity: polarity == 1 })
+    }
+
+    /// Whether the stream may end here.
+    pub(super) fn finish(&self) -> Result<(), String> {
+        if self.admitted == 0 { Err("there are no events".into()) } else { Ok(()) }
+    }
 }

@@ -1,6 +1,8 @@
 //! An image together with what each of its pixels shows.
 
-use super::{GreyImage, LabelKind, Mask, Plane};
+use serde::{Deserialize, Serialize};
+
+use super::{GreyImage, Mask, Plane};
 use crate::Result;
 use crate::error::ensure;
 
@@ -15,6 +17,16 @@ pub enum Class {
     Iris = 2,
     /// The pupil.
     Pupil = 3,
+}
+
+/// What the labels of a set mark.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LabelKind {
+    /// Background, sclera, iris and pupil, and with them the opening between the lids.
+    FourClasses,
+    /// The pupil alone.
+    PupilOnly,
 }
 
 /// Where the pupil and the eye are, by a label or by a network.

@@ -20,32 +20,17 @@
 //! ```
 
 mod augment;
-mod centres;
-mod corrupt;
-mod dataset;
 mod encoding;
-mod enhance;
-mod folder;
 mod geometry;
-mod image_file;
-mod label_file;
-mod label_kind;
+mod io;
 mod labelled;
-mod lighting;
-mod movement;
 mod overlay;
 mod plane;
-mod video;
-mod warps;
 
 pub use augment::{Augment, Augmentation};
-pub use centres::CentreLabels;
-pub use dataset::EyeDataset;
 pub use encoding::Encoding;
-pub use folder::ImageFile;
 pub use geometry::Ellipse;
-pub use label_kind::LabelKind;
-pub use labelled::{Class, EyeMasks, LabelledImage};
+pub use io::{CentreLabels, EyeDataset, ImageFile, Video};
+pub use labelled::{Class, EyeMasks, LabelKind, LabelledImage};
 pub use overlay::overlay;
 pub use plane::{GreyImage, Mask, Plane, Size};
-pub use video::Video;

@@ -1,0 +1,98 @@
+//! Bytes as they arrive.
+
+use std::io::{self, ErrorKind, Read};
+
+const READ_BYTES: usize = 1 << 16;
+
+/// A reader that can be looked into. It holds only what has come, whatever a header promises, and never waits for
+/// more than it was asked for.
+pub(in crate::data) struct Source {
+    reader: Box<dyn Read>,
+    incoming: Box<[u8]>,
+    buffer: Vec<u8>,
+    /// How much of the buffer has been taken.
+    taken: usize,
+    position: u64,
+    /// A terminal can be read again after its end, and would wait.
+    ended: bool,
+}
+
+impl Source {
+    pub(in crate::data) fn new(reader: impl Read + 'static) -> Self {
+        let (reader, incoming) = (Box::new(reader), vec![0; READ_BYTES].into());
+        Self { reader, incoming, buffer: Vec::new(), taken: 0, position: 0, ended: false }
+    }
+
+    /// The bytes that have arrived and have not been taken.
+    pub(super) fn pending(&self) -> &[u8] {
+        &self.buffer[self.taken..]
+    }
+
+    /// How many bytes have been taken in all.
+    pub(super) fn position(&self) -> u64 {
+        self.position
+    }
+
+    /// Takes `count` of the pending bytes.
+    pub(super) fn consume(&mut self, count: usize) -> &[u8] {
+        self.taken += count;
+        self.position += count as u64;
+        &self.buffer[self.taken - count..self.taken]
+    }
+
+    /// Reads until `count` bytes are pending. `false` if the input ends first.
+    pub(super) fn wait_for(&mut self, count: usize) -> io::Result<bool> {
+        while self.pending().len() < count && !self.ended {
+            self.buffer.drain(..self.taken);
+            self.taken = 0;
+            match self.reader.read(&mut self.incoming) {
+                Ok(0) => self.ended = true,
+                Ok(length) => self.buffer.extend_from_slice(&self.incoming[..length]),
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(self.pending().len() >= count)
+    }
+
+    /// The next `count` bytes, without taking them. They are part of `what`, for the error if they never come.
+    pub(super) fn peek(&mut self, count: usize, what: &str) -> io::Result<&[u8]> {
+        if !self.wait_for(count)? {
+            let end = self.position + self.pending().len() as u64;
+            return Err(io::Error::other(format!(
+                "it is cut short: it ends after {end} bytes, inside {what}"
+            )));
+        }
+        Ok(&self.pending()[..count])
+    }
+
+    /// Waits for `count` bytes of `what`, and takes them.
+    pub(super) fn demand(&mut self, count: usize, what: &str) -> io::Result<&[u8]> {
+        self.peek(count, what)?;
+        Ok(self.consume(count))
+    }
+
+    /// The pending byte at `index`, or `None` if the input ends before it.
+    pub(super) fn byte_at(&mut self, index: usize) -> io::Result<Option<u8>> {
+        Ok(self.wait_for(index + 1)?.then(|| self.pending()[index]))
+    }
+
+    /// Waits only as long as the bytes match.
+    pub(super) fn starts_with(&mut self, signature: &[u8]) -> io::Result<bool> {
+        for (index, &byte) in signature.iter().enumerate() {
+            if self.byte_at(index)? != Some(byte) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
+
+impl Read for Source {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.wait_for(buffer.len().min(1))?;
+        let count = buffer.len().min(self.pending().len());
+        buffer[..count].copy_from_slice(self.consume(count));
+        Ok(count)
+    }
+}

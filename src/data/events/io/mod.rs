@@ -1,0 +1,19 @@
+//! Event files, label files and data set folders.
+
+mod columns;
+mod dataset;
+mod formats;
+mod hdf5_writer;
+mod label_file;
+mod read_options;
+mod reader;
+mod split;
+mod time_unit;
+mod whole_file;
+
+pub use columns::ColumnOrder;
+pub use dataset::{EventDataset, TestRecording};
+pub use read_options::{EventFormat, ReadOptions};
+pub use reader::EventReader;
+pub use split::Split;
+pub use time_unit::TimeUnit;
