@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use crate::train::replace_file;
 use crate::{Error, Result};
 
-/// A cause that does not name its file yet.
+/// An error that does not name its file yet. [`InFile`] adds the name.
 pub(super) type Problem = Box<dyn std::error::Error>;
 
 /// Turns the error of another library into one that names a file.
@@ -47,20 +47,20 @@ fn natural_key(name: &str) -> String {
 
 /// The last part of a path.
 pub(super) fn name(path: &Path) -> String {
-    text(path.file_name())
+    lossy_string(path.file_name())
 }
 
 /// The last part of a path, without its extension.
 pub(super) fn stem(path: &Path) -> String {
-    text(path.file_stem())
+    lossy_string(path.file_stem())
 }
 
 /// The extension in lower case.
 pub(super) fn extension(path: &Path) -> String {
-    text(path.extension()).to_lowercase()
+    lossy_string(path.extension()).to_lowercase()
 }
 
-fn text(part: Option<&OsStr>) -> String {
+fn lossy_string(part: Option<&OsStr>) -> String {
     part.unwrap_or_default().to_string_lossy().into_owned()
 }
 

@@ -7,7 +7,7 @@ use std::path::Path;
 use crate::data::files::InFile;
 use crate::{Error, Result};
 
-/// Ample for the labels of the longest recording.
+/// Enough for the labels of the longest recording.
 const MAX_BYTES: u64 = 64 << 20;
 const MAX_LINE_BYTES: usize = 1 << 16;
 /// The comma is last, because beside any of the others it is a decimal mark.
@@ -32,7 +32,7 @@ pub(super) fn read(path: &Path) -> Result<String> {
     Ok(text)
 }
 
-/// The cells of a line take many times its size in memory.
+/// Lines are limited because splitting one into cells takes many times its size in memory.
 pub(super) fn check_line_length(bytes: usize) -> Result<(), String> {
     if bytes > MAX_LINE_BYTES {
         return Err(format!("the line is longer than the limit of {MAX_LINE_BYTES} bytes"));
@@ -63,11 +63,11 @@ pub(super) fn number(cell: &str) -> Option<f64> {
     cell.parse().or_else(|_| cell.replace(',', ".").parse()).ok()
 }
 
-/// The cells of a line without their quotes and brackets, up to the last that holds something.
+/// The cells of a line without their quotes and brackets, and without trailing empty cells.
 pub(super) fn cells(line: &str) -> Vec<&str> {
     let mut cells: Vec<&str> = match SEPARATORS.into_iter().find(|&separator| line.contains(separator)) {
-        Some(separator) => line.split(separator).map(bare).collect(),
-        None => line.split_whitespace().map(bare).filter(|cell| !cell.is_empty()).collect(),
+        Some(separator) => line.split(separator).map(strip_delimiters).collect(),
+        None => line.split_whitespace().map(strip_delimiters).filter(|cell| !cell.is_empty()).collect(),
     };
     while cells.last() == Some(&"") {
         cells.pop();
@@ -80,7 +80,7 @@ pub(super) fn words(name: &str) -> impl Iterator<Item = &str> {
     name.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty())
 }
 
-fn bare(cell: &str) -> &str {
+fn strip_delimiters(cell: &str) -> &str {
     // A spreadsheet may write -1 as `(1)`, which must not pass for 1.
     let unquoted = cell.trim().trim_matches('"');
     if unquoted.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).and_then(number).is_some() {

@@ -56,9 +56,8 @@ fn reversed_time_swaps_polarities() {
 #[test]
 fn noise_adds_events_and_leaves_targets_alone() {
     let sequence = gliding_dot(false);
-    let (noisy, plain) =
-        (sequence.augmented_window(0..9, &[Augment::Noise], &mut Rng::new(0)), sequence.window(0..9));
-    let (noisy, plain) = (noisy.unwrap(), plain.unwrap());
+    let noisy = sequence.augmented_window(0..9, &[Augment::Noise], &mut Rng::new(0)).unwrap();
+    let plain = sequence.window(0..9).unwrap();
     assert!(noisy.targets == plain.targets && lit_cells(&noisy).len() > lit_cells(&plain).len() + 20);
 }
 
@@ -105,7 +104,8 @@ fn cutout_clears_the_same_box_in_every_plane() {
 
         let cleared: Vec<usize> = (0..4800).filter(|&index| plane[index] == 0.0).collect();
         if let [first, .., last] = cleared[..] {
-            let (rows, columns) = (last / 80 - first / 80 + 1, last % 80 - first % 80 + 1);
+            let rows = last / 80 - first / 80 + 1;
+            let columns = last % 80 - first % 80 + 1;
             assert!(
                 (6..=11).contains(&rows) && (8..=15).contains(&columns) && first / 80 >= 4 && first % 80 >= 5
             );

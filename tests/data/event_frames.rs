@@ -110,8 +110,8 @@ fn a_voxel_grid_shares_events_between_bins_and_a_frame_counts_them() {
 #[test]
 fn a_causal_step_takes_the_label_at_its_end() {
     let causal = FrameSettings { causal: true, ..FrameSettings::default() };
-    let (sequence, plain) =
-        (Sequence::labelled(&moving_dot("dot", 11), &causal, None).unwrap(), dot_sequence(11));
+    let sequence = Sequence::labelled(&moving_dot("dot", 11), &causal, None).unwrap();
+    let plain = dot_sequence(11);
     assert_eq!((sequence.steps(), sequence.time_us(0)), (2, 50_000));
     assert_eq!(sequence.targets(), plain.targets()[1..]);
     assert_eq!(sequence.window(0..2).unwrap().frames, plain.window(0..2).unwrap().frames);
@@ -119,7 +119,8 @@ fn a_causal_step_takes_the_label_at_its_end() {
 
 #[test]
 fn any_sensor_or_region_keeps_a_square_square() {
-    let (sensor, settings) = (Sensor { width: 1280, height: 720 }, FrameSettings::default());
+    let sensor = Sensor { width: 1280, height: 720 };
+    let settings = FrameSettings::default();
     for (region, cells) in [(None, 10.0), (Some("400,100,200,600"), 16.0), (Some("500,200,160,160"), 60.0)] {
         let view = View::new(sensor, region.map(|text| text.parse().unwrap()), &settings).unwrap();
         let [[left, top], [right, bottom]] =
@@ -137,8 +138,8 @@ fn any_sensor_or_region_keeps_a_square_square() {
 
 #[test]
 fn a_region_hides_the_events_outside_it() {
-    let (eye, settings) =
-        (recording("eye", &[(0, 99, 50, true), (1, 100, 50, true)]), FrameSettings::default());
+    let eye = recording("eye", &[(0, 99, 50, true), (1, 100, 50, true)]);
+    let settings = FrameSettings::default();
     let sequence = Sequence::new(&eye, &settings, "100,50,40,60".parse().ok()).unwrap();
     assert_eq!(lit_cells(&sequence.window(0..1).unwrap()), [([0, 1, 0, 20], 8.0 / 15.0)]);
     assert_refused(

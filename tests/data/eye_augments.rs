@@ -26,7 +26,8 @@ fn a_zoomed_and_turned_pupil_stays_under_its_label() {
         let inside = image.pixels().iter().zip(pupil.pixels()).filter(|(_, inside)| **inside);
         inside.map(|(&grey, _)| f64::from(grey)).sum::<f64>() / pupil.area() as f64
     };
-    let (pupil, mut areas) = (eye.masks().pupil, Vec::new());
+    let pupil = eye.masks().pupil;
+    let mut areas = Vec::new();
     for seed in 0..40 {
         let moved = always(Augment::Scale).apply(eye, &mut Rng::new(seed));
         assert!(
@@ -71,7 +72,8 @@ fn reflections_add_light_from_the_given_scenes() {
 #[test]
 fn a_dilation_resizes_the_pupil_in_its_place_and_with_its_label() {
     let eye = &synthetic::eye_dataset(1, 0, &mut Rng::new(0)).train[0];
-    let (before, mut widths) = (eye.masks().pupil.ellipse().unwrap(), Vec::new());
+    let before = eye.masks().pupil.ellipse().unwrap();
+    let mut widths = Vec::new();
     // An image that is its own label shows where each of its pixels went.
     let painted = LabelledImage::new(
         "",
@@ -98,7 +100,8 @@ fn a_blink_now_and_then_hides_the_whole_eye_if_its_lids_are_marked() {
         let results = (0..200).map(|seed| always(Augment::Blink).apply(eye, &mut Rng::new(seed)));
         Vec::from_iter(results.filter(|result| result != eye))
     };
-    let (closed, open) = (blinks(eye), eye.masks().eye.unwrap().area());
+    let closed = blinks(eye);
+    let open = eye.masks().eye.unwrap().area();
     assert!((4..20).contains(&closed.len()), "{}", closed.len());
     assert!(
         closed
@@ -115,7 +118,8 @@ fn other_lighting_keeps_a_faint_difference_in_a_dark_image() {
     let [darker, lighter] = [8, 16].map(|grey| Plane::from_fn(size(60, 40), |_, _| grey));
     for seed in 0..50 {
         let relit = |image| always(Augment::Lighting).corrupt(image, &mut Rng::new(seed));
-        let (darker, lighter) = (relit(&darker), relit(&lighter));
+        let darker = relit(&darker);
+        let lighter = relit(&lighter);
         let apart = darker.pixels().iter().zip(lighter.pixels()).filter(|(a, b)| a < b).count();
         assert!(apart > 60 * 40 / 2 && darker.pixels().iter().any(|&grey| grey != 8), "{seed}: {apart}");
     }

@@ -16,7 +16,8 @@ fn the_target_is_grey_then_pupil_then_eye() {
         pupil: Plane::from_fn(size(2, 2), |x, y| (x, y) == (1, 0)),
         eye: Some(Plane::from_fn(size(2, 2), |_, y| y == 0)),
     };
-    let (grey, pupil) = ([-1.0, 1.0, 1.0, -1.0], [-1.0, 1.0, -1.0, -1.0]);
+    let grey = [-1.0, 1.0, 1.0, -1.0];
+    let pupil = [-1.0, 1.0, -1.0, -1.0];
 
     let encoding = Encoding::new(2, LabelKind::FourClasses).unwrap();
     assert_eq!(encoding.input(&image), grey.repeat(3));
@@ -39,7 +40,8 @@ fn fine_stripes_shrink_to_their_mean() {
 #[test]
 fn scores_are_scaled_up_before_they_are_cut() {
     // Along a row of 20, the score climbs from 0.05 at column 5 to 0.95 at column 14.
-    let (encoding, output) = (Encoding::new(2, LabelKind::PupilOnly).unwrap(), [-1.0, 1.0].repeat(6));
+    let encoding = Encoding::new(2, LabelKind::PupilOnly).unwrap();
+    let output = [-1.0, 1.0].repeat(6);
     for (threshold, columns) in [(0.1, 14), (0.5, 10), (0.9, 6)] {
         assert_eq!(encoding.decode(&output, size(20, 3), threshold).unwrap().pupil.area(), 3 * columns);
     }
@@ -58,7 +60,9 @@ fn image_and_label_move_together() {
     let sample = LabelledImage::new("dot", image, classes, LabelKind::FourClasses).unwrap();
     assert_eq!(Augmentation::of([]).apply(&sample, &mut Rng::new(0)), sample);
 
-    let (mut columns, mut rows, mut margin_greys) = (HashSet::new(), HashSet::new(), HashSet::new());
+    let mut columns = HashSet::new();
+    let mut rows = HashSet::new();
+    let mut margin_greys = HashSet::new();
     for seed in 0..300 {
         let moved = Augmentation::of([Augment::Flip, Augment::Shift]).apply(&sample, &mut Rng::new(seed));
         for (&grey, &class) in moved.image().pixels().iter().zip(moved.classes().pixels()) {
@@ -87,7 +91,8 @@ fn contrast_views_show_a_faint_disc_alike_at_any_exposure() {
         encoding.input(&Plane::from_fn(size(64, 64), disc)).split_off(64 * 64)
     };
     // The same ratio, once the black level of 5 is added.
-    let (dark, bright) = (views(20, 15), views(195, 155));
+    let dark = views(20, 15);
+    let bright = views(195, 155);
     assert!(dark.iter().zip(&bright).all(|(a, b)| (a - b).abs() < 0.02));
     assert!(dark.chunks(64 * 64).all(|view| view[32 * 64 + 32] < -0.3 && view[0].abs() < 0.2));
     assert!(views(0, 0).iter().all(|value| value.abs() < 1e-3));

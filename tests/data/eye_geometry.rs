@@ -36,11 +36,15 @@ fn the_opening_of_a_slanted_slit_is_that_of_one_column() {
 fn a_drawn_ellipse_is_found_again() {
     let mut rng = Rng::new(0);
     for _ in 0..20 {
-        let (centre_x, centre_y) = (rng.uniform(45.0, 55.0), rng.uniform(38.0, 42.0));
-        let (major, minor, angle) =
-            (rng.uniform(25.0, 35.0), rng.uniform(10.0, 20.0), rng.uniform(-1.5, 1.5));
+        let centre_x = rng.uniform(45.0, 55.0);
+        let centre_y = rng.uniform(38.0, 42.0);
+        let major = rng.uniform(25.0, 35.0);
+        let minor = rng.uniform(10.0, 20.0);
+        let angle = rng.uniform(-1.5, 1.5);
         let mask = Mask::from_fn(size(100, 80), |x, y| {
-            let (x, y, (sine, cosine)) = (x as f64 - centre_x, y as f64 - centre_y, angle.sin_cos());
+            let x = x as f64 - centre_x;
+            let y = y as f64 - centre_y;
+            let (sine, cosine) = angle.sin_cos();
             ((x * cosine + y * sine) / major).hypot((y * cosine - x * sine) / minor) < 1.0
         });
         let found = mask.ellipse().unwrap();

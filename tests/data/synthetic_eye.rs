@@ -50,7 +50,8 @@ fn events_gather_around_the_label_of_their_own_instant() {
     let set = synthetic::event_dataset(8, 0, 3000, &mut Rng::new(0)).unwrap();
     let share_on_iris = |lag: usize| {
         mean(set.train.iter().flat_map(|labelled| {
-            let (events, labels) = (labelled.recording().events(), labelled.labels());
+            let events = labelled.recording().events();
+            let labels = labelled.labels();
             assert_eq!((labelled.recording().start_us(), labels.len()), (0, 300));
             events.iter().map(move |event| {
                 let label = labels[(event.t as usize / 10_000 + lag) % labels.len()];
@@ -66,7 +67,8 @@ fn events_gather_around_the_label_of_their_own_instant() {
 fn recordings_roam_and_blink_and_are_as_sparse_as_real_ones() {
     let set = synthetic::event_dataset(6, 0, 3000, &mut Rng::new(0)).unwrap();
     let spread = mean(set.train.iter().map(LabelledRecording::labels).map(|labels| {
-        let (x, y) = (mean(labels.iter().map(|label| label.x)), mean(labels.iter().map(|label| label.y)));
+        let x = mean(labels.iter().map(|label| label.x));
+        let y = mean(labels.iter().map(|label| label.y));
         mean(labels.iter().map(|label| (label.x - x).hypot(label.y - y)))
     }));
     assert!(spread > 8.0, "{spread}");
@@ -80,7 +82,8 @@ fn recordings_roam_and_blink_and_are_as_sparse_as_real_ones() {
 
 #[test]
 fn written_sets_give_the_same_samples() {
-    let (folder, mut rng) = (tempfile::tempdir().unwrap(), Rng::new(0));
+    let folder = tempfile::tempdir().unwrap();
+    let mut rng = Rng::new(0);
     let images = synthetic::eye_dataset(11, 2, &mut rng);
     images.write(&folder).unwrap();
     assert!(EyeDataset::open(&folder).unwrap() == images);

@@ -11,7 +11,8 @@ fn times_since_1970_stay_exact() {
 
 #[test]
 fn one_of_two_cameras_must_be_chosen() {
-    let (left, right) = (scene(900, 5), scene(0, 7));
+    let left = scene(900, 5);
+    let right = scene(0, 7);
     let packets =
         [event_packet(0, &left, PLAIN), event_packet(1, &[], PLAIN), event_packet(1, &right, PLAIN)];
     let stereo = [header(PLAIN, NO_INDEX, &["EVTS", "EVTS", "FRME"]), packets.concat()].concat();

@@ -126,7 +126,8 @@ fn a_recording_may_be_in_any_one_format() {
 #[test]
 fn a_test_recording_has_as_many_rows_as_its_blank_labels() {
     let root = tempfile::tempdir().unwrap();
-    let (folder, recording) = (root.path().join("event_data/test/1_1"), labelled("1_1").recording().clone());
+    let folder = root.path().join("event_data/test/1_1");
+    let recording = labelled("1_1").recording().clone();
     recording.write_hdf5(folder.join("1_1.h5")).unwrap();
     fs::write(folder.join("label_zeros.txt"), "(0, 0, 0)\n".repeat(19)).unwrap();
     let test = EventDataset::read_test(&root, "1_1").unwrap();

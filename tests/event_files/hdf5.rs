@@ -99,7 +99,8 @@ fn other_contents_are_named() {
 #[test]
 fn a_changed_byte_of_a_written_file_never_gives_other_events() {
     let original = Recording::new("eye", Sensor::THREE_ET, scene(0, 300)).unwrap();
-    let (bytes, mut rng) = (written(&original), Rng::new(0));
+    let bytes = written(&original);
+    let mut rng = Rng::new(0);
     for _ in 0..200 {
         let mut damaged = bytes.clone();
         damaged[rng.integer(0..=bytes.len() - 1)] ^= rng.integer(1..=255) as u8;

@@ -29,7 +29,8 @@ fn files_of_real_cameras_read_exactly() {
     assert_reads("event_formats/evt3_sample.raw", "", "1280x720", 219_596, 11_718_656, sums);
 
     // The same events, from a decoder that adds 4,096 us whenever the low bits of the time step back.
-    let (flags, sums) = ("--sensor 1280x720 --time-unit us", [5_114_413_683, sums[1], sums[2], sums[3]]);
+    let flags = "--sensor 1280x720 --time-unit us";
+    let sums = [5_114_413_683, sums[1], sums[2], sums[3]];
     assert_reads("event_formats/evt3_sample.npy", flags, "1280x720", 219_596, 11_718_656, sums);
 }
 

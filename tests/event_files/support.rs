@@ -71,9 +71,13 @@ pub fn events(rows: &[[i64; 4]]) -> Vec<Event> {
 
 /// Random events on [`SENSOR`], in runs that share a time and a row, so that EVT 3.0 packs some into vectors.
 pub fn scene(start_us: i64, count: usize) -> Vec<Event> {
-    let (mut rng, mut t, mut events) = (Rng::new(1), start_us, Vec::new());
+    let mut rng = Rng::new(1);
+    let mut t = start_us;
+    let mut events = Vec::new();
     while events.len() < count {
-        let (mut x, y, polarity) = (rng.integer(0..=320), rng.integer(0..=259) as u16, rng.chance(0.5));
+        let mut x = rng.integer(0..=320);
+        let y = rng.integer(0..=259) as u16;
+        let polarity = rng.chance(0.5);
         for _ in 0..rng.integer(1..=5) {
             x += rng.integer(1..=5);
             events.push(Event { t, x: x as u16, y, polarity });

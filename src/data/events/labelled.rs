@@ -1,10 +1,10 @@
-//! A recording together with where its pupil was.
+//! A recording with labels of the pupil's position.
 
 use super::{Event, Recording, Sensor};
 use crate::error::ensure;
 use crate::{Error, Result};
 
-/// How many labels more or fewer than its duration asks for a recording may have. 3ET+ has up to 2 fewer.
+/// How far the number of labels may differ from what the duration implies. 3ET+ has up to 2 fewer.
 const COUNT_TOLERANCE: usize = 3;
 
 /// The pupil at one instant.

@@ -1,4 +1,4 @@
-//! Events, and the rules that a recording of them keeps.
+//! Events, recordings, and their validation.
 
 use std::fmt;
 use std::str::FromStr;
@@ -84,19 +84,19 @@ impl Recording {
     /// A recording of `events`. Fails if there are none, if one is off the sensor, if time runs backward, or if
     /// they span more than [`Self::MAX_DURATION_US`].
     pub fn new(name: impl Into<String>, sensor: Sensor, events: Vec<Event>) -> Result<Self> {
-        let mut check = EventCheck::new(sensor);
+        let mut validator = EventValidator::new(sensor);
         events
             .iter()
             .try_for_each(|event| {
-                check.admit(event.t, event.x.into(), event.y.into(), event.polarity.into()).map(drop)
+                validator.validate(event.t, event.x.into(), event.y.into(), event.polarity.into()).map(drop)
             })
-            .and_then(|()| check.finish())
+            .and_then(|()| validator.finish())
             .and_then(|()| check_duration(&events))
             .map_err(|problem| Error::invalid("Recording::new", problem))?;
         Ok(Self::from_checked(name.into(), sensor, events))
     }
 
-    /// A recording of events that have passed an [`EventCheck`] and [`check_duration`].
+    /// A recording of events that have passed an [`EventValidator`] and [`check_duration`].
     pub(super) fn from_checked(name: String, sensor: Sensor, events: Vec<Event>) -> Self {
         Self { name, sensor, events: events.into() }
     }
@@ -140,44 +140,51 @@ pub(super) fn check_duration(events: &[Event]) -> Result<(), String> {
 }
 
 /// Checks events one at a time, so that a reader stops at the first bad one.
-pub(super) struct EventCheck {
+pub(super) struct EventValidator {
     sensor: Sensor,
-    admitted: u64,
-    latest: i64,
-    /// How this stream writes "darker", once it has.
-    darker: Option<i64>,
+    count: u64,
+    latest_us: i64,
+    /// Whether this stream writes an OFF event as 0 or as -1. The first one decides.
+    off_polarity: Option<i64>,
 }
 
-impl EventCheck {
+impl EventValidator {
     pub(super) fn new(sensor: Sensor) -> Self {
-        Self { sensor, admitted: 0, latest: i64::MIN, darker: None }
+        Self { sensor, count: 0, latest_us: i64::MIN, off_polarity: None }
     }
 
     /// The number of the event that comes next, counted from 1.
     pub(super) fn next_number(&self) -> u64 {
-        self.admitted + 1
+        self.count + 1
     }
 
     /// The event with these values, or what is wrong with it.
-    pub(super) fn admit(&mut self, t: i64, x: i64, y: i64, polarity: i64) -> Result<Event, String> {
-        let (number, sensor) = (self.next_number(), self.sensor);
+    pub(super) fn validate(&mut self, t: i64, x: i64, y: i64, polarity: i64) -> Result<Event, String> {
+        let number = self.next_number();
+        let sensor = self.sensor;
         if !(0..sensor.width.into()).contains(&x) || !(0..sensor.height.into()).contains(&y) {
             return Err(format!("event {number} is at ({x}, {y}), outside the {sensor} sensor"));
         }
-        if !(-1..=1).contains(&polarity) || polarity < 1 && *self.darker.get_or_insert(polarity) != polarity {
+        let is_valid_polarity = match polarity {
+            1 => true,
+            0 | -1 => *self.off_polarity.get_or_insert(polarity) == polarity,
+            _ => false,
+        };
+        if !is_valid_polarity {
             return Err(format!(
                 "event {number} has polarity {polarity}; expected only 0 and 1, or only -1 and 1"
             ));
         }
-        if t < self.latest {
-            return Err(format!("time runs backward at event {number}, from {} to {t}", self.latest));
+        if t < self.latest_us {
+            return Err(format!("time runs backward at event {number}, from {} to {t}", self.latest_us));
         }
-        (self.admitted, self.latest) = (number, t);
+        self.count = number;
+        self.latest_us = t;
         Ok(Event { t, x: x as u16, y: y as u16, polarity: polarity == 1 })
     }
 
-    /// Whether the stream may end here.
+    /// Fails if the stream had no events.
     pub(super) fn finish(&self) -> Result<(), String> {
-        if self.admitted == 0 { Err("there are no events".into()) } else { Ok(()) }
+        if self.count == 0 { Err("there are no events".into()) } else { Ok(()) }
     }
 }

@@ -48,7 +48,8 @@ impl Mask {
         let yy = self.mean_inside(|_, y| (y - centre_y).powi(2))? + PIXEL_VARIANCE;
         let xy = self.mean_inside(|x, y| (x - centre_x) * (y - centre_y))?;
         // The covariance's eigenvalues are `middle ± spread`, and each is a quarter of a squared semi-axis.
-        let (middle, spread) = ((xx + yy) / 2.0, ((xx - yy) / 2.0).hypot(xy));
+        let middle = (xx + yy) / 2.0;
+        let spread = ((xx - yy) / 2.0).hypot(xy);
         Some(Ellipse {
             centre: [centre_x, centre_y],
             semi_major: 2.0 * (middle + spread).sqrt(),
@@ -70,33 +71,39 @@ impl Mask {
         span((0..width).filter(|&x| (0..height).any(|y| self[(x, y)])))
     }
 
-    /// The largest of the parts that hang together by the sides of their pixels.
+    /// The largest 4-connected component.
     pub fn largest_part(&self) -> Self {
-        let (Size { width, .. }, mut unseen, mut largest) = (self.size(), self.pixels().to_vec(), Vec::new());
-        for seed in 0..unseen.len() {
-            let (mut part, mut done) = (Vec::from_iter(take(&mut unseen[seed]).then_some(seed)), 0);
-            while let Some(&pixel) = part.get(done) {
-                let (left, right) = (
-                    (pixel % width > 0).then(|| pixel - 1),
-                    (pixel % width + 1 < width).then_some(pixel + 1),
-                );
+        let width = self.size().width;
+        let mut unvisited = self.pixels().to_vec();
+        let mut largest = Vec::new();
+        for seed in 0..unvisited.len() {
+            // A breadth-first flood fill, whose queue is the end of `component` from `next` on.
+            let mut component = Vec::from_iter(take(&mut unvisited[seed]).then_some(seed));
+            let mut next = 0;
+            while let Some(&pixel) = component.get(next) {
+                let left = (pixel % width > 0).then(|| pixel - 1);
+                let right = (pixel % width + 1 < width).then_some(pixel + 1);
                 let neighbours =
                     [left, right, pixel.checked_sub(width), Some(pixel + width)].into_iter().flatten();
-                part.extend(neighbours.filter(|&neighbour| unseen.get_mut(neighbour).is_some_and(take)));
-                done += 1;
+                component
+                    .extend(neighbours.filter(|&neighbour| unvisited.get_mut(neighbour).is_some_and(take)));
+                next += 1;
             }
-            if part.len() > largest.len() {
-                largest = part;
+            if component.len() > largest.len() {
+                largest = component;
             }
         }
-        largest.into_iter().for_each(|pixel| unseen[pixel] = true);
-        Self::from_fn(self.size(), |x, y| unseen[y * width + x])
+        // Every pixel has been visited, so this buffer is all `false`.
+        let mut inside = unvisited;
+        largest.into_iter().for_each(|pixel| inside[pixel] = true);
+        Self::from_fn(self.size(), |x, y| inside[y * width + x])
     }
 
     /// The mean of `value(x, y)` over the pixels inside.
     fn mean_inside(&self, value: impl Fn(f64, f64) -> f64) -> Option<f64> {
         let width = self.size().width;
-        let (mut sum, mut count) = (0.0, 0usize);
+        let mut sum = 0.0;
+        let mut count = 0usize;
         for (index, _) in self.pixels().iter().enumerate().filter(|&(_, &inside)| inside) {
             sum += value((index % width) as f64, (index / width) as f64);
             count += 1;
@@ -105,7 +112,7 @@ impl Mask {
     }
 }
 
-/// The length from the first of some rising positions to the last.
+/// The length of the range that covers all of the ascending `positions`.
 fn span(mut positions: impl DoubleEndedIterator<Item = usize>) -> usize {
     positions.next().map_or(0, |first| positions.next_back().unwrap_or(first) - first + 1)
 }

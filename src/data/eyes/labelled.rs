@@ -39,7 +39,7 @@ pub struct EyeMasks {
 }
 
 impl EyeMasks {
-    pub(super) fn of(classes: &Plane<Class>, kind: LabelKind) -> Self {
+    pub(super) fn from_classes(classes: &Plane<Class>, kind: LabelKind) -> Self {
         Self {
             pupil: classes.map(|class| class == Class::Pupil),
             eye: (kind == LabelKind::FourClasses).then(|| classes.map(|class| class != Class::Background)),
@@ -63,7 +63,7 @@ impl EyeMasks {
         }))
     }
 
-    /// What they mark.
+    /// The kind of label that the masks amount to.
     pub fn kind(&self) -> LabelKind {
         if self.eye.is_some() { LabelKind::FourClasses } else { LabelKind::PupilOnly }
     }
@@ -86,7 +86,8 @@ impl LabelledImage {
         classes: Plane<Class>,
         kind: LabelKind,
     ) -> Result<Self> {
-        let (size, label_size) = (image.size(), classes.size());
+        let size = image.size();
+        let label_size = classes.size();
         ensure!(size == label_size, "LabelledImage::new", "the image is {size} and the label {label_size}");
         Ok(Self { name: name.into(), image, classes, kind })
     }
@@ -113,6 +114,6 @@ impl LabelledImage {
 
     /// The label as masks.
     pub fn masks(&self) -> EyeMasks {
-        EyeMasks::of(&self.classes, self.kind)
+        EyeMasks::from_classes(&self.classes, self.kind)
     }
 }

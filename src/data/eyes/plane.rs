@@ -30,7 +30,7 @@ impl Size {
         self.width.min(self.height)
     }
 
-    /// The size itself, or why an image cannot have it.
+    /// Fails if the size is empty or over the limit.
     pub(super) fn checked(self) -> Result<Self, String> {
         if !(1..=Self::MAX_PIXELS).contains(&self.pixels()) {
             return Err(format!("the size is {self}, and images have 1 to {} pixels", Self::MAX_PIXELS));
@@ -69,7 +69,7 @@ pub struct Plane<T> {
 /// An image from 0, black, to 255, white.
 pub type GreyImage = Plane<u8>;
 
-/// The pixels that belong to something.
+/// A binary mask: `true` for the pixels inside.
 pub type Mask = Plane<bool>;
 
 impl<T: Copy> Plane<T> {
@@ -113,8 +113,8 @@ impl<T> Index<(usize, usize)> for Plane<T> {
 }
 
 impl GreyImage {
-    /// From 0, black, to 1, white.
-    pub(super) fn tones(&self) -> Plane<f32> {
+    /// The pixels as intensities from 0, black, to 1, white.
+    pub(super) fn to_intensities(&self) -> Plane<f32> {
         self.map(|grey| f32::from(grey) / 255.0)
     }
 
@@ -122,22 +122,23 @@ impl GreyImage {
     pub fn psnr(&self, other: &Self) -> Result<f64> {
         ensure!(self.size == other.size, "psnr", "the images are {} and {}", self.size, other.size);
         let squares = self.pixels.iter().zip(&other.pixels).map(|(&a, &b)| f64::from(a.abs_diff(b)).powi(2));
-        Ok((10.0 * (255.0 * 255.0 * self.pixels.len() as f64 / squares.sum::<f64>()).log10()).min(100.0))
+        let power_ratio = 255.0 * 255.0 * self.pixels.len() as f64 / squares.sum::<f64>();
+        Ok((10.0 * power_ratio.log10()).min(100.0))
     }
 }
 
 impl Plane<f32> {
-    /// The reverse of [`GreyImage::tones`].
-    pub(super) fn greys(&self) -> GreyImage {
-        self.map(|tone| nearest(255.0 * tone).min(255) as u8)
+    /// The reverse of [`GreyImage::to_intensities`].
+    pub(super) fn to_grey_image(&self) -> GreyImage {
+        self.map(|intensity| round_to_index(255.0 * intensity).min(255) as u8)
     }
 
     pub(super) fn mean(&self) -> f32 {
         (self.pixels.iter().copied().map(f64::from).sum::<f64>() / self.pixels.len() as f64) as f32
     }
 
-    /// Each value changed by where it is. A row is one loop over a slice, which the compiler vectorises.
-    pub(super) fn map_at(mut self, change: impl Fn([f32; 2], f32) -> f32) -> Self {
+    /// Replaces each value by `change([x, y], value)`. A row is one loop over a slice, which the compiler vectorises.
+    pub(super) fn map_with_position(mut self, change: impl Fn([f32; 2], f32) -> f32) -> Self {
         for (row, y) in self.pixels.chunks_exact_mut(self.size.width).zip(0i32..) {
             for (x, value) in row.iter_mut().enumerate() {
                 *value = change([x as i32 as f32, y as f32], *value);
@@ -160,9 +161,9 @@ impl Plane<f32> {
         Self { size, pixels: resized.into_raw() }
     }
 
-    /// Blurs them with a Gaussian.
-    pub(super) fn blurred(&self, deviation: f32) -> Self {
-        Self { size: self.size, pixels: imageops::blur(&self.as_image(), deviation).into_raw() }
+    /// Blurs values in `[0, 1]` with a Gaussian.
+    pub(super) fn blurred(&self, sigma: f32) -> Self {
+        Self { size: self.size, pixels: imageops::blur(&self.as_image(), sigma).into_raw() }
     }
 
     fn as_image(&self) -> ImageBuffer<Luma<f32>, &[f32]> {
@@ -173,16 +174,16 @@ impl Plane<f32> {
 
 // `floor` and `round` are calls into the C library on the x86-64 baseline, and cost more than the rest of a pixel.
 
-/// Both parts of a number from 0 up to 2^31. A negative one has a whole part of 0.
+/// The floor and the fractional part of a number below 2^31. The floor is clamped to at least 0.
 #[inline]
-pub(super) fn whole_and_fraction(value: f32) -> (usize, f32) {
+pub(super) fn floor_and_fraction(value: f32) -> (usize, f32) {
     let whole = (value as i32).max(0);
     (whole as usize, value - whole as f32)
 }
 
-/// The whole number nearest to one below 2^31, and at least 0. Halves go up.
+/// Rounds a number below 2^31, halves upward, and clamps it to at least 0.
 #[inline]
-pub(super) fn nearest(value: f32) -> usize {
-    let (whole, fraction) = whole_and_fraction(value);
+pub(super) fn round_to_index(value: f32) -> usize {
+    let (whole, fraction) = floor_and_fraction(value);
     whole + usize::from(fraction >= 0.5)
 }

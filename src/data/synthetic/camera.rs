@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{SIZE, between};
+use super::{SIZE, uniform};
 use crate::Rng;
 use crate::data::events::Event;
 
@@ -22,36 +22,37 @@ struct Pixel {
 }
 
 impl EventCamera {
-    /// A camera that has settled on `scene`. As in a real one, no two pixels have quite the same threshold.
+    /// A camera whose reference levels are those of `scene`. As in a real one, no two pixels have quite the same
+    /// threshold.
     pub(super) fn new(scene: &[f32], rng: &mut Rng) -> Self {
-        let threshold = between(0.1, 0.3, rng);
+        let threshold = uniform(0.1, 0.3, rng);
         let noise_per_second = rng.uniform(500.0, 2000.0);
         let pixel = |brightness: &f32| Pixel {
             reference: brightness + DARK_LEVEL,
-            ratio: (threshold * between(0.6, 1.4, rng)).exp(),
+            ratio: (threshold * uniform(0.6, 1.4, rng)).exp(),
         };
         Self { pixels: scene.iter().map(pixel).collect(), noise_per_second }
     }
 
-    /// Appends the events of a change to `scene`, which takes place evenly `during` some microseconds.
-    pub(super) fn observe(&mut self, scene: &[f32], during: Range<i64>, events: &mut Vec<Event>) {
+    /// Appends the events of a change to `scene`, spread evenly over `interval_us`.
+    pub(super) fn observe(&mut self, scene: &[f32], interval_us: Range<i64>, events: &mut Vec<Event>) {
         for (index, (pixel, brightness)) in self.pixels.iter_mut().zip(scene).enumerate() {
             let brightness = brightness + DARK_LEVEL;
             let polarity = brightness > pixel.reference * pixel.ratio;
             if !polarity && brightness * pixel.ratio >= pixel.reference {
                 continue;
             }
-            let thresholds = (brightness / pixel.reference).ln().abs() / pixel.ratio.ln();
-            for crossing in 1..=thresholds as u32 {
-                let elapsed = crossing as f32 / thresholds * (during.end - during.start - 1) as f32;
-                events.push(event(during.start + elapsed as i64, index, polarity));
+            let crossings = (brightness / pixel.reference).ln().abs() / pixel.ratio.ln();
+            for crossing in 1..=crossings as u32 {
+                let elapsed = crossing as f32 / crossings * (interval_us.end - interval_us.start - 1) as f32;
+                events.push(event(interval_us.start + elapsed as i64, index, polarity));
                 pixel.reference *= if polarity { pixel.ratio } else { pixel.ratio.recip() };
             }
         }
     }
 
-    /// Appends the events that have no cause in the scene. There is one at each end of `duration_us`, so that
-    /// the recording's clock is that of its labels.
+    /// Appends background noise. There is one event at each end of `duration_us`, because labels are timed from a
+    /// recording's first event and must span it.
     pub(super) fn add_noise(&self, duration_us: usize, events: &mut Vec<Event>, rng: &mut Rng) {
         let count = (self.noise_per_second * duration_us as f64 / 1e6) as usize;
         let mut times = vec![0, duration_us - 1];

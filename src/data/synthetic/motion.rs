@@ -2,8 +2,8 @@
 
 use std::f32::consts::TAU;
 
-use super::shape::Pose;
-use super::{between, ease, mix};
+use super::posed_eye::Pose;
+use super::{lerp, smoothstep, uniform};
 use crate::Rng;
 
 /// The time between poses.
@@ -11,9 +11,11 @@ pub(super) const TICK_MS: u32 = 5;
 
 /// The poses of `count` consecutive ticks.
 pub(super) fn poses(count: usize, rng: &mut Rng) -> Vec<Pose> {
-    let (gazes, closures) = (gazes(count, rng), closures(count, rng));
-    let (dilation, phase) = (between(0.32, 0.48, rng), between(0.0, TAU, rng));
-    let period = ticks(2000.0, 5000.0, rng) as f32;
+    let gazes = gazes(count, rng);
+    let closures = closures(count, rng);
+    let dilation = uniform(0.32, 0.48, rng);
+    let phase = uniform(0.0, TAU, rng);
+    let period = random_ticks(2000.0, 5000.0, rng) as f32;
     let pose = |tick: usize| Pose {
         gaze: gazes[tick],
         closure: closures[tick],
@@ -24,38 +26,42 @@ pub(super) fn poses(count: usize, rng: &mut Rng) -> Vec<Pose> {
 
 /// How far the head has slid along x and y at each of `count` ticks, in pixels. Some subjects sway, and some
 /// hardly move.
-pub(super) fn sways(count: usize, rng: &mut Rng) -> Vec<[f32; 2]> {
-    let (restlessness, mut sway, mut velocity) = (between(0.0, 1.0, rng).powi(2), [0.0; 2], [0.0; 2]);
-    let mut slide = || {
+pub(super) fn head_offsets(count: usize, rng: &mut Rng) -> Vec<[f32; 2]> {
+    // A damped spring, driven by random impulses.
+    let restlessness = uniform(0.0, 1.0, rng).powi(2);
+    let mut head_offset = [0.0; 2];
+    let mut velocity = [0.0; 2];
+    let mut advance = || {
         for axis in 0..2 {
-            let push = 0.05 * restlessness * between(-1.0, 1.0, rng);
-            velocity[axis] = 0.97 * velocity[axis] - 0.0005 * sway[axis] + push;
-            sway[axis] += velocity[axis];
+            let impulse = 0.05 * restlessness * uniform(-1.0, 1.0, rng);
+            velocity[axis] = 0.97 * velocity[axis] - 0.0005 * head_offset[axis] + impulse;
+            head_offset[axis] += velocity[axis];
         }
-        sway
+        head_offset
     };
-    (0..count).map(|_| slide()).collect()
+    (0..count).map(|_| advance()).collect()
 }
 
 /// A pose for a still image. Most are of an open eye, and some are caught in a blink.
 pub(super) fn still_pose(rng: &mut Rng) -> Pose {
-    let most_closure = if rng.chance(0.15) { 1.0 } else { 0.2 };
+    let max_closure = if rng.chance(0.15) { 1.0 } else { 0.2 };
     Pose {
         gaze: random_gaze(rng),
-        closure: between(0.0, most_closure, rng),
-        dilation: between(0.28, 0.58, rng),
+        closure: uniform(0.0, max_closure, rng),
+        dilation: uniform(0.28, 0.58, rng),
     }
 }
 
-/// Anywhere in the unit disc, evenly.
+/// A uniform point in the unit disc.
 fn random_gaze(rng: &mut Rng) -> [f32; 2] {
-    let (radius, angle) = (between(0.0, 1.0, rng).sqrt(), between(0.0, TAU, rng));
+    let radius = uniform(0.0, 1.0, rng).sqrt();
+    let angle = uniform(0.0, TAU, rng);
     [radius * angle.cos(), radius * angle.sin()]
 }
 
 /// The number of ticks in a random duration.
-fn ticks(shortest_ms: f32, longest_ms: f32, rng: &mut Rng) -> usize {
-    (between(shortest_ms, longest_ms, rng) / TICK_MS as f32) as usize
+fn random_ticks(shortest_ms: f32, longest_ms: f32, rng: &mut Rng) -> usize {
+    (uniform(shortest_ms, longest_ms, rng) / TICK_MS as f32) as usize
 }
 
 /// At least `count` ticks of fixations, joined by saccades and pursuit.
@@ -64,17 +70,18 @@ fn gazes(count: usize, rng: &mut Rng) -> Vec<[f32; 2]> {
     while path.len() < count {
         let from = path[path.len() - 1];
         let distance = |to: [f32; 2]| (to[0] - from[0]).hypot(to[1] - from[1]);
-        // Taking the farther of two targets makes even a short recording roam.
-        let (first, second) = (random_gaze(rng), random_gaze(rng));
+        // Taking the farther of two targets makes even a short recording cover a wide range of gazes.
+        let first = random_gaze(rng);
+        let second = random_gaze(rng);
         let target = if distance(first) > distance(second) { first } else { second };
         let duration = if rng.chance(0.45) {
-            ticks(350.0, 1500.0, rng)
+            random_ticks(350.0, 1500.0, rng)
         } else {
             // A saccade lasts longer the farther it goes.
-            ticks(25.0 + 35.0 * distance(target), 35.0 + 45.0 * distance(target), rng)
+            random_ticks(25.0 + 35.0 * distance(target), 35.0 + 45.0 * distance(target), rng)
         };
-        let progress = (1..=duration).map(|tick| ease(tick as f32 / duration as f32));
-        path.extend(progress.map(|share| [0, 1].map(|axis| mix(from[axis], target[axis], share))));
+        let progress = (1..=duration).map(|tick| smoothstep(tick as f32 / duration as f32));
+        path.extend(progress.map(|fraction| [0, 1].map(|axis| lerp(from[axis], target[axis], fraction))));
         path.extend(fixation(target, rng));
     }
     path
@@ -82,12 +89,14 @@ fn gazes(count: usize, rng: &mut Rng) -> Vec<[f32; 2]> {
 
 /// The eye is never quite still: it drifts about its target.
 fn fixation(target: [f32; 2], rng: &mut Rng) -> Vec<[f32; 2]> {
-    let (mut gaze, mut velocity) = (target, [0.0; 2]);
-    let duration = if rng.chance(0.2) { ticks(400.0, 1200.0, rng) } else { ticks(80.0, 320.0, rng) };
+    let mut gaze = target;
+    let mut velocity = [0.0; 2];
+    let duration =
+        if rng.chance(0.2) { random_ticks(400.0, 1200.0, rng) } else { random_ticks(80.0, 320.0, rng) };
     let mut drift = || {
         for axis in 0..2 {
-            let pull = 0.01 * (target[axis] - gaze[axis]);
-            velocity[axis] = 0.9 * velocity[axis] + pull + between(-0.002, 0.002, rng);
+            let restoring = 0.01 * (target[axis] - gaze[axis]);
+            velocity[axis] = 0.9 * velocity[axis] + restoring + uniform(-0.002, 0.002, rng);
             gaze[axis] += velocity[axis];
         }
         gaze
@@ -99,13 +108,15 @@ fn fixation(target: [f32; 2], rng: &mut Rng) -> Vec<[f32; 2]> {
 fn closures(count: usize, rng: &mut Rng) -> Vec<f32> {
     let mut closures = Vec::new();
     while closures.len() < count {
-        let (open, shutting) = (ticks(300.0, 4500.0, rng), ticks(60.0, 90.0, rng));
+        let open = random_ticks(300.0, 4500.0, rng);
+        let shutting = random_ticks(60.0, 90.0, rng);
         let longest_shut_ms = if rng.chance(0.2) { 350.0 } else { 70.0 };
-        let (shut, opening) = (ticks(10.0, longest_shut_ms, rng), ticks(110.0, 190.0, rng));
+        let shut = random_ticks(10.0, longest_shut_ms, rng);
+        let opening = random_ticks(110.0, 190.0, rng);
         closures.extend(std::iter::repeat_n(0.0, open));
-        closures.extend((0..shutting).map(|tick| ease(tick as f32 / shutting as f32)));
+        closures.extend((0..shutting).map(|tick| smoothstep(tick as f32 / shutting as f32)));
         closures.extend(std::iter::repeat_n(1.0, shut));
-        closures.extend((0..opening).map(|tick| 1.0 - ease(tick as f32 / opening as f32)));
+        closures.extend((0..opening).map(|tick| 1.0 - smoothstep(tick as f32 / opening as f32)));
     }
     closures
 }

@@ -25,7 +25,8 @@ pub fn evt2_words(events: &[Event]) -> Vec<u32> {
 
 /// Events of one time, row and polarity within 32 columns become vectors of 12, 12 and 8.
 pub fn evt3_words(events: &[Event]) -> Vec<u16> {
-    let (mut words, place) = (Vec::new(), |event: &Event| (event.t, event.y, event.polarity, event.x / 25));
+    let mut words = Vec::new();
+    let place = |event: &Event| (event.t, event.y, event.polarity, event.x / 25);
     for run in events.chunk_by(|a, b| place(a) == place(b) && a.x < b.x) {
         let Event { t, x, y, polarity } = run[0];
         words.extend([0x8000 | (t / 4096 % 4096) as u16, 0x6000 | (t % 4096) as u16, y]);

@@ -1,8 +1,8 @@
 //! A random affine transform of the events' positions.
 
 use crate::Rng;
-use crate::data::draws::log_uniform;
 use crate::data::events::Target;
+use crate::data::random::log_uniform;
 
 const MAX_ROTATION_DEGREES: f64 = 15.0;
 const ZOOM_RANGE: [f64; 2] = [0.75, 1.33];

@@ -27,10 +27,10 @@ pub enum Augment {
     Speed,
     /// With probability 0.5 time runs backward, and so polarities swap.
     Reverse,
-    /// A turn of up to 15 degrees, a zoom of 0.75 to 1.33, a slight stretch, a shift to anywhere that keeps the
+    /// A rotation of up to 15 degrees, a zoom of 0.75 to 1.33, a slight stretch, a shift to anywhere that keeps the
     /// pupil in the frame, and with probability 0.5 a left eye for a right one.
     Affine,
-    /// Stray events are added, and with probability 0.5 up to 80% of the real ones are lost.
+    /// Noise events are added, and with probability 0.5 up to 80% of the real ones are lost.
     Noise,
     /// With probability 0.5, for a part of the window, the events around the pupil fade and a patch beside it fires.
     Decoy,

@@ -1,9 +1,9 @@
 //! Background activity: events at random places and times.
 
 use crate::Rng;
-use crate::data::draws::log_uniform;
 use crate::data::events::frames::canvas::Canvas;
 use crate::data::events::{Cell, FrameSettings};
+use crate::data::random::log_uniform;
 
 /// Noise events in a step, for each cell of the frame.
 const DENSITY_RANGE: [f64; 2] = [0.001, 0.03];

@@ -1,6 +1,6 @@
 //! The frames of a whole sequence, kept as their non-zero cells.
 //!
-//! Training windows overlap, and come again in each epoch. While no augmentation changes the events, placing these
+//! Training windows overlap, and come again in each epoch. While no augmentation changes the events, scattering these
 //! cells costs a fraction of drawing the events anew, and they take less memory than the events do.
 
 use std::ops::Range;
@@ -11,9 +11,9 @@ use crate::data::events::frames::cell_map::CellMap;
 use crate::data::events::{Cell, Sequence};
 
 pub(super) struct SparseFrames {
-    /// Step after step, and in each channel after channel.
+    /// Ordered by step, then by channel.
     entries: Vec<Entry>,
-    /// Where the entries of each channel of each step start, and where the last end.
+    /// As the row offsets of a CSR matrix: where each channel of each step starts in `entries`, and then the end.
     starts: Vec<usize>,
     shape: [usize; 3],
 }
@@ -28,16 +28,20 @@ struct Entry {
 impl SparseFrames {
     pub(super) fn new(sequence: &Sequence) -> Result<Self> {
         let shape @ [_, height, width] = sequence.settings().shape();
-        let mut canvas = Canvas::blank(sequence.settings(), 1)?;
+        let mut canvas = Canvas::zeroed(sequence.settings(), 1)?;
         let mut entries = Vec::new();
         let mut starts = vec![0];
         for step in 0..sequence.steps() {
             sequence.draw_events(&(step..step + 1), &mut canvas);
             for channel in canvas.cells_mut().chunks_exact_mut(height * width) {
-                for (at, cell) in channel.iter_mut().enumerate().filter(|(_, cell)| **cell != 0.0) {
+                for (index, cell) in channel.iter_mut().enumerate().filter(|(_, cell)| **cell != 0.0) {
                     // Taking the value leaves the canvas blank for the next step.
                     let value = std::mem::take(cell);
-                    entries.push(Entry { row: (at / width) as u16, column: (at % width) as u16, value });
+                    entries.push(Entry {
+                        row: (index / width) as u16,
+                        column: (index % width) as u16,
+                        value,
+                    });
                 }
                 starts.push(entries.len());
             }
@@ -47,14 +51,14 @@ impl SparseFrames {
     }
 
     /// Writes the frames of `steps` into `cells`, which are all zero, where `cell_map` puts them.
-    pub(super) fn place<C: Cell>(&self, steps: Range<usize>, cell_map: &CellMap, cells: &mut [C]) {
+    pub(super) fn scatter<C: Cell>(&self, steps: Range<usize>, cell_map: &CellMap, cells: &mut [C]) {
         let [channels, height, width] = self.shape;
-        for (in_window, step) in steps.enumerate() {
+        for (window_step, step) in steps.enumerate() {
             for channel in 0..channels {
-                let from = step * channels + channel;
-                let to = cell_map.step(in_window) * channels + channel;
-                let plane = &mut cells[to * height * width..][..height * width];
-                for entry in &self.entries[self.starts[from]..self.starts[from + 1]] {
+                let source_plane = step * channels + channel;
+                let target_plane = cell_map.step(window_step) * channels + channel;
+                let plane = &mut cells[target_plane * height * width..][..height * width];
+                for entry in &self.entries[self.starts[source_plane]..self.starts[source_plane + 1]] {
                     if let Some(pixel) = cell_map.pixel(entry.row.into(), entry.column.into()) {
                         plane[pixel] = C::from_f32(entry.value);
                     }

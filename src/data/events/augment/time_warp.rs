@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::Augment;
 use crate::Rng;
-use crate::data::draws::log_uniform;
 use crate::data::events::Sequence;
+use crate::data::random::log_uniform;
 
 /// How far a window's start may move either way, in steps.
 const MAX_PHASE_STEPS: f64 = 2.5;

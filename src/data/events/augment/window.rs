@@ -7,9 +7,9 @@ use super::decoy::Decoy;
 use super::noise::add_noise_events;
 use super::time_warp::TimeWarp;
 use super::{Augment, paper};
-use crate::data::draws::log_uniform;
-use crate::data::events::frames::canvas::{Canvas, blank_frames};
+use crate::data::events::frames::canvas::{Canvas, zeroed_frames};
 use crate::data::events::{Cell, Sequence, Target, Window};
+use crate::data::random::log_uniform;
 use crate::{Result, Rng};
 
 /// The probability that an event survives, in a window where [`Augment::Noise`] drops events.
@@ -25,7 +25,7 @@ impl Sequence {
     ) -> Result<Window> {
         self.check_window(&steps)?;
         let shape = self.settings().window_shape(steps.len());
-        let mut frames = blank_frames(self.settings(), steps.len())?;
+        let mut frames = zeroed_frames(self.settings(), steps.len())?;
         let targets = self.draw_augmented(steps, augments, &mut frames, rng);
         Ok(Window { shape, frames, targets })
     }
@@ -44,9 +44,11 @@ impl Sequence {
         let mut canvas = Canvas::new(settings, cell_map.clone(), cells);
 
         let time_warp = TimeWarp::random(self, &steps, augments, rng);
-        let target_times = (0..steps.len() as u64).map(|step| step * settings.step_us() + settings.lead_us());
-        let mut targets: Vec<Target> =
-            target_times.map_while(|window_us| self.target_after(time_warp.source_us(window_us))).collect();
+        let target_times =
+            (0..steps.len() as u64).map(|step| step * settings.step_us() + settings.target_offset_us());
+        let mut targets: Vec<Target> = target_times
+            .map_while(|window_us| self.target_at_elapsed(time_warp.source_us(window_us)))
+            .collect();
 
         let affine = enabled(Augment::Affine).then(|| Affine::random(&targets, settings.size(), rng));
         if let Some(affine) = &affine {

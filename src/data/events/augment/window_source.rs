@@ -11,7 +11,7 @@ use crate::{Result, Rng};
 pub(crate) struct WindowSource {
     sequence: Sequence,
     augments: Vec<Augment>,
-    /// Unless an augmentation changes the events.
+    /// The frames, drawn once. `None` if an augmentation changes the events, so that each window must be drawn anew.
     frames: Option<SparseFrames>,
 }
 
@@ -29,7 +29,7 @@ impl WindowSource {
         };
         let settings = self.sequence.settings();
         let cell_map = paper::random_cell_map(settings.window_shape(steps.len()), &self.augments, rng);
-        frames.place(steps.clone(), &cell_map, cells);
+        frames.scatter(steps.clone(), &cell_map, cells);
         C::finish(cells, settings.full_scale());
         let mut targets = self.sequence.window_targets(steps);
         paper::move_targets(&cell_map, &mut targets);

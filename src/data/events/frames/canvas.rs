@@ -6,7 +6,7 @@ use super::cell_map::CellMap;
 use super::{FrameSettings, Representation};
 use crate::{Device, Element, Error, Result};
 
-/// What a frame is made of: `f32`, or `u8` where the settings [fit bytes](FrameSettings::fits_bytes).
+/// The element type of a frame: `f32`, or `u8` where the settings [fit bytes](FrameSettings::fits_bytes).
 /// While events are drawn, Bina-rep's bits are a whole number in either.
 pub(crate) trait Cell: Element + Into<f32> {
     fn from_f32(value: f32) -> Self;
@@ -36,7 +36,7 @@ impl Cell for u8 {
 }
 
 /// The cells of `steps` frames, all zero.
-pub(in crate::data) fn blank_frames(settings: &FrameSettings, steps: usize) -> Result<Vec<f32>> {
+pub(in crate::data) fn zeroed_frames(settings: &FrameSettings, steps: usize) -> Result<Vec<f32>> {
     let count = settings.shape().into_iter().fold(steps, usize::saturating_mul);
     let out_of_memory = |_| Error::out_of_memory(Device::Cpu, count.saturating_mul(size_of::<f32>()));
     let mut cells = Vec::new();
@@ -55,8 +55,8 @@ pub(in crate::data) struct Canvas<Cells> {
 }
 
 impl Canvas<Vec<f32>> {
-    pub(in crate::data) fn blank(settings: &FrameSettings, steps: usize) -> Result<Self> {
-        let cells = blank_frames(settings, steps)?;
+    pub(in crate::data) fn zeroed(settings: &FrameSettings, steps: usize) -> Result<Self> {
+        let cells = zeroed_frames(settings, steps)?;
         Ok(Self::new(settings, CellMap::identity(settings.window_shape(steps)), cells))
     }
 
@@ -67,7 +67,7 @@ impl Canvas<Vec<f32>> {
 }
 
 impl<C: Cell, Cells: DerefMut<Target = [C]>> Canvas<Cells> {
-    /// On `cells`, which are all zero. What is drawn lands where `cell_map` puts it.
+    /// A canvas on `cells`, which must be all zero. What is drawn lands where `cell_map` puts it.
     pub(in crate::data) fn new(settings: &FrameSettings, cell_map: CellMap, cells: Cells) -> Self {
         Self { settings: *settings, cell_map, cells }
     }
@@ -76,8 +76,9 @@ impl<C: Cell, Cells: DerefMut<Target = [C]>> Canvas<Cells> {
     #[inline]
     pub(in crate::data) fn draw(&mut self, elapsed_us: u64, [x, y]: [f32; 2], polarity: bool) {
         let [channels, height, width] = self.settings.shape();
-        // Through `u32`, which a float converts to in one instruction.
-        let (column, row) = (x as u32 as usize, y as u32 as usize);
+        // Casting through `u32` is faster than casting a float to `usize`.
+        let column = x as u32 as usize;
+        let row = y as u32 as usize;
         if x < 0.0 || y < 0.0 || column >= width || row >= height {
             return;
         }
@@ -97,11 +98,11 @@ impl<C: Cell, Cells: DerefMut<Target = [C]>> Canvas<Cells> {
             Representation::Voxel { bins } => {
                 let scaled = within_us * u64::from(bins);
                 let bin = (scaled / step_us) as usize;
-                let late = (scaled % step_us) as f32 / step_us as f32;
+                let fraction = (scaled % step_us) as f32 / step_us as f32;
                 let sign = if polarity { 1.0 } else { -1.0 };
-                update(bin, &|cell| cell + sign * (1.0 - late));
+                update(bin, &|cell| cell + sign * (1.0 - fraction));
                 if bin + 1 < channels {
-                    update(bin + 1, &|cell| cell + sign * late);
+                    update(bin + 1, &|cell| cell + sign * fraction);
                 }
             }
             Representation::Frame => update(polarity.into(), &|cell| cell + 1.0),

@@ -13,9 +13,9 @@ const LABEL_PERIOD_US: u64 = Label::PERIOD_MS as u64 * 1000;
 /// The pupil at the instant of a step.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Target {
-    /// The centre, as a share of the frame's width.
+    /// The centre, as a fraction of the frame's width.
     pub x: f32,
-    /// The centre, as a share of the frame's height.
+    /// The centre, as a fraction of the frame's height.
     pub y: f32,
     /// Whether the eye is closed.
     pub closed: bool,
@@ -47,7 +47,7 @@ pub struct Sequence {
 impl Sequence {
     /// The steps whose instant is not after the last event, seen in `region` or else on the whole sensor.
     pub fn new(recording: &Recording, settings: &FrameSettings, region: Option<Region>) -> Result<Self> {
-        Self::of(recording, &[], settings, region)
+        Self::with_labels(recording, &[], settings, region)
     }
 
     /// The steps whose instant is not after the last label.
@@ -56,18 +56,19 @@ impl Sequence {
         settings: &FrameSettings,
         region: Option<Region>,
     ) -> Result<Self> {
-        Self::of(labelled.recording(), labelled.labels(), settings, region)
+        Self::with_labels(labelled.recording(), labelled.labels(), settings, region)
     }
 
-    fn of(
+    fn with_labels(
         recording: &Recording,
         labels: &[Label],
         settings: &FrameSettings,
         region: Option<Region>,
     ) -> Result<Self> {
-        let (name, view) = (recording.name(), View::new(recording.sensor(), region, settings)?);
-        let seen = recording.events().iter().any(|event| view.place(event).is_some());
-        ensure!(seen, "region", "{name} has no event in {} (X,Y,WIDTH,HEIGHT)", view.region());
+        let name = recording.name();
+        let view = View::new(recording.sensor(), region, settings)?;
+        let has_event_in_view = recording.events().iter().any(|event| view.position(event).is_some());
+        ensure!(has_event_in_view, "region", "{name} has no event in {} (X,Y,WIDTH,HEIGHT)", view.region());
         let in_view = labels.iter().filter(|label| view.contains([label.x, label.y])).count();
         ensure!(
             2 * in_view >= labels.len(),
@@ -109,20 +110,21 @@ impl Sequence {
 
     /// The number of steps, at least 1.
     pub fn steps(&self) -> usize {
-        let room_us = self.span_us().checked_sub(self.delay_us.saturating_add(self.settings.lead_us()));
-        room_us.map_or(0, |room_us| (room_us / self.settings.step_us()) as usize + 1)
+        let remaining_us =
+            self.span_us().checked_sub(self.delay_us.saturating_add(self.settings.target_offset_us()));
+        remaining_us.map_or(0, |remaining_us| (remaining_us / self.settings.step_us()) as usize + 1)
     }
 
     /// The instant that a step's position is for, on the recording's clock.
     pub fn time_us(&self, step: usize) -> i64 {
-        let elapsed_us = self.step_start_us(step).saturating_add(self.settings.lead_us());
+        let elapsed_us = self.step_start_us(step).saturating_add(self.settings.target_offset_us());
         self.recording.start_us().saturating_add_unsigned(elapsed_us)
     }
 
     /// The pupil at an instant on the recording's clock, if the labels cover it. Between two it is interpolated.
     pub fn target_at(&self, t_us: i64) -> Option<Target> {
         let elapsed_us = u64::try_from(t_us.checked_sub(self.recording.start_us())?).ok()?;
-        self.target_after(elapsed_us).filter(|_| elapsed_us <= self.span_us())
+        self.target_at_elapsed(elapsed_us).filter(|_| elapsed_us <= self.span_us())
     }
 
     /// One target a step, or none if the recording has no labels.
@@ -147,7 +149,7 @@ impl Sequence {
     /// The frames and targets of `steps`.
     pub fn window(&self, steps: Range<usize>) -> Result<Window> {
         self.check_window(&steps)?;
-        let mut canvas = Canvas::blank(&self.settings, steps.len())?;
+        let mut canvas = Canvas::zeroed(&self.settings, steps.len())?;
         self.draw_events(&steps, &mut canvas);
         let shape = self.settings.window_shape(steps.len());
         Ok(Window { shape, frames: canvas.finish(), targets: self.window_targets(steps) })
@@ -165,35 +167,39 @@ impl Sequence {
     }
 
     pub(in crate::data) fn draw_events(&self, steps: &Range<usize>, canvas: &mut Canvas<Vec<f32>>) {
-        let during = self.step_start_us(steps.start)..self.step_start_us(steps.end);
-        self.events(during)
-            .for_each(|(elapsed_us, place, polarity)| canvas.draw(elapsed_us, place, polarity));
+        let interval_us = self.step_start_us(steps.start)..self.step_start_us(steps.end);
+        self.events(interval_us)
+            .for_each(|(elapsed_us, position, polarity)| canvas.draw(elapsed_us, position, polarity));
     }
 
     pub(in crate::data) fn window_targets(&self, steps: Range<usize>) -> Vec<Target> {
         steps.map_while(|step| self.target_at(self.time_us(step))).collect()
     }
 
-    /// The events in view `during` some microseconds after the first: their time from its start, their place in
-    /// cells, and their polarity.
-    pub(in crate::data) fn events(&self, during: Range<u64>) -> impl Iterator<Item = (u64, [f32; 2], bool)> {
+    /// The events in view during an interval, which is counted from the first event. Each is its time from the
+    /// interval's start, its position in cells, and its polarity.
+    pub(in crate::data) fn events(
+        &self,
+        interval_us: Range<u64>,
+    ) -> impl Iterator<Item = (u64, [f32; 2], bool)> {
         let events = self.recording.events();
         let elapsed_us = |event: &Event| event.t.abs_diff(self.recording.start_us());
-        let [first, end] =
-            [during.start, during.end].map(|us| events.partition_point(|event| elapsed_us(event) < us));
+        let [first, end] = [interval_us.start, interval_us.end]
+            .map(|us| events.partition_point(|event| elapsed_us(event) < us));
         events[first..end].iter().filter_map(move |event| {
-            Some((elapsed_us(event) - during.start, self.view.place(event)?, event.polarity))
+            Some((elapsed_us(event) - interval_us.start, self.view.position(event)?, event.polarity))
         })
     }
 
-    /// The target some microseconds after the first event. Past the last label, the pupil stays there.
-    pub(in crate::data) fn target_after(&self, elapsed_us: u64) -> Option<Target> {
-        let (last, row) = (self.labels.len().checked_sub(1)?, (elapsed_us / LABEL_PERIOD_US) as usize);
+    /// The target `elapsed_us` after the first event, interpolated linearly. The last label holds from then on.
+    pub(in crate::data) fn target_at_elapsed(&self, elapsed_us: u64) -> Option<Target> {
+        let last = self.labels.len().checked_sub(1)?;
+        let row = (elapsed_us / LABEL_PERIOD_US) as usize;
         let [before, after] = [row, row + 1].map(|row| self.labels[row.min(last)]);
-        let share = (elapsed_us % LABEL_PERIOD_US) as f32 / LABEL_PERIOD_US as f32;
-        let between = |from: f32, to: f32| from + (to - from) * share;
-        let [x, y] = self.view.to_shares([between(before.x, after.x), between(before.y, after.y)]);
-        Some(Target { x, y, closed: if share < 0.5 { before.closed } else { after.closed } })
+        let fraction = (elapsed_us % LABEL_PERIOD_US) as f32 / LABEL_PERIOD_US as f32;
+        let lerp = |from: f32, to: f32| from + (to - from) * fraction;
+        let [x, y] = self.view.to_shares([lerp(before.x, after.x), lerp(before.y, after.y)]);
+        Some(Target { x, y, closed: if fraction < 0.5 { before.closed } else { after.closed } })
     }
 
     /// From the first event to the start of a step.

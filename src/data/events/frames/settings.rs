@@ -92,7 +92,7 @@ impl FrameSettings {
         Ok(())
     }
 
-    /// Whether a byte can hold each cell, as a share of the [full scale](Self::full_scale).
+    /// Whether each cell fits a byte before it is divided by the [full scale](Self::full_scale).
     pub(crate) fn fits_bytes(&self) -> bool {
         matches!(self.representation, Representation::BinaRep { bits: ..=8 })
     }
@@ -105,8 +105,8 @@ impl FrameSettings {
         }
     }
 
-    /// The time from a step's start to the instant of its position.
-    pub(in crate::data) fn lead_us(&self) -> u64 {
+    /// The time from a step's start to the instant of its target.
+    pub(in crate::data) fn target_offset_us(&self) -> u64 {
         if self.causal { self.step_us() } else { 0 }
     }
 

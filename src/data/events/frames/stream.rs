@@ -18,8 +18,8 @@ pub struct FrameStream {
     view: View,
     period_us: u64,
     frames_per_period: u64,
-    /// The time of the first event, and the latest time that is known to have come.
-    clock: Option<(i64, i64)>,
+    /// The time of the first event, and the latest time that the stream has reached.
+    time_span: Option<(i64, i64)>,
     /// The frames that have started and not ended, oldest first.
     open: VecDeque<Canvas<Vec<f32>>>,
     finished: u64,
@@ -46,7 +46,8 @@ impl FrameStream {
     /// least one a step, so that no event is missed.
     pub fn new(settings: &FrameSettings, view: View, period_us: u32, frames_per_period: u32) -> Result<Self> {
         settings.check()?;
-        let (period_us, frames_per_period) = (u64::from(period_us), u64::from(frames_per_period));
+        let period_us = u64::from(period_us);
+        let frames_per_period = u64::from(frames_per_period);
         let allowed = 1000 * frames_per_period.max(1)..=settings.step_us() * frames_per_period;
         ensure!(
             allowed.contains(&period_us),
@@ -55,57 +56,72 @@ impl FrameStream {
             settings.step_ms
         );
         let open = VecDeque::new();
-        Ok(Self { settings: *settings, view, period_us, frames_per_period, clock: None, open, finished: 0 })
+        Ok(Self {
+            settings: *settings,
+            view,
+            period_us,
+            frames_per_period,
+            time_span: None,
+            open,
+            finished: 0,
+        })
     }
 
     /// Takes the next events, and calls `on_frame` with each frame that they end. If an event is off the sensor
-    /// or out of time, none is taken.
+    /// or out of order, or follows too long a silence, none is taken.
     pub fn push(
         &mut self,
         events: &[Event],
         on_frame: &mut dyn FnMut(FinishedFrame) -> Result<()>,
     ) -> Result<()> {
-        let (sensor, mut now_us) = (self.view.sensor(), self.clock.map(|(_, now_us)| now_us));
+        let sensor = self.view.sensor();
+        let mut now_us = self.time_span.map(|(_, now_us)| now_us);
         for &Event { t, x, y, .. } in events {
             let on_sensor = x < sensor.width && y < sensor.height;
             ensure!(on_sensor, OP, "an event is at ({x}, {y}), outside the {sensor} sensor");
-            check_step(now_us.replace(t).unwrap_or(t), t)?;
+            check_time_gap(now_us.replace(t).unwrap_or(t), t)?;
         }
         for event in events {
-            let elapsed_us = self.pass_time(event.t, on_frame)?;
-            let Some(place) = self.view.place(event) else { continue };
-            for age in 0..self.open.len() {
-                let start_us = self.start_us(self.finished + age as u64);
-                self.open[age].draw(elapsed_us - start_us, place, event.polarity);
+            let elapsed_us = self.advance_frames(event.t, on_frame)?;
+            let Some(position) = self.view.position(event) else { continue };
+            for index in 0..self.open.len() {
+                let start_us = self.start_us(self.finished + index as u64);
+                self.open[index].draw(elapsed_us - start_us, position, event.polarity);
             }
         }
         Ok(())
     }
 
-    /// Takes word that no event before `t_us` is still to come. Before the first event this does nothing.
+    /// Declares that no event before `t_us` is still to come, and calls `on_frame` with each frame that has ended
+    /// by then. Before the first event this does nothing.
     pub fn advance_to(
         &mut self,
         t_us: i64,
         on_frame: &mut dyn FnMut(FinishedFrame) -> Result<()>,
     ) -> Result<()> {
-        let Some((_, now_us)) = self.clock.filter(|&(_, now_us)| t_us > now_us) else { return Ok(()) };
-        check_step(now_us, t_us)?;
-        self.pass_time(t_us, on_frame).map(drop)
+        let Some((_, now_us)) = self.time_span.filter(|&(_, now_us)| t_us > now_us) else { return Ok(()) };
+        check_time_gap(now_us, t_us)?;
+        self.advance_frames(t_us, on_frame).map(drop)
     }
 
     /// Ends and starts frames up to `t_us`, and gives the time since the first event.
-    fn pass_time(&mut self, t_us: i64, on_frame: &mut dyn FnMut(FinishedFrame) -> Result<()>) -> Result<u64> {
-        let first_us = self.clock.map_or(t_us, |(first_us, _)| first_us);
-        self.clock = Some((first_us, t_us));
+    fn advance_frames(
+        &mut self,
+        t_us: i64,
+        on_frame: &mut dyn FnMut(FinishedFrame) -> Result<()>,
+    ) -> Result<u64> {
+        let first_us = self.time_span.map_or(t_us, |(first_us, _)| first_us);
+        self.time_span = Some((first_us, t_us));
         let elapsed_us = t_us.abs_diff(first_us);
         loop {
             let end_us = self.start_us(self.finished) + self.settings.step_us();
             if let Some(canvas) = (end_us <= elapsed_us).then(|| self.open.pop_front()).flatten() {
-                let (number, end_us) = (self.finished, first_us.saturating_add_unsigned(end_us));
+                let number = self.finished;
+                let end_us = first_us.saturating_add_unsigned(end_us);
                 self.finished += 1;
                 on_frame(FinishedFrame { number, end_us, cells: canvas.finish() })?;
             } else if self.start_us(self.finished + self.open.len() as u64) <= elapsed_us {
-                self.open.push_back(Canvas::blank(&self.settings, 1)?);
+                self.open.push_back(Canvas::zeroed(&self.settings, 1)?);
             } else {
                 return Ok(elapsed_us);
             }
@@ -117,7 +133,7 @@ impl FrameStream {
     }
 }
 
-fn check_step(from_us: i64, to_us: i64) -> Result<()> {
+fn check_time_gap(from_us: i64, to_us: i64) -> Result<()> {
     ensure!(to_us >= from_us, OP, "time runs backward, from {from_us} to {to_us}");
     ensure!(
         to_us.abs_diff(from_us) <= FrameStream::MAX_SILENCE_US,

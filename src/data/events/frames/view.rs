@@ -1,4 +1,4 @@
-//! Where on the sensor a frame looks.
+//! The map between sensor pixels and the cells of a frame.
 
 use std::fmt;
 use std::str::FromStr;
@@ -63,7 +63,8 @@ impl View {
             "region",
             "{region} (X,Y,WIDTH,HEIGHT) is not a box on the {sensor} sensor"
         );
-        let (frame, size) = (settings.size(), [region.width, region.height].map(f32::from));
+        let frame = settings.size();
+        let size = [region.width, region.height].map(f32::from);
         let cells_per_pixel = (frame[0] / size[0]).min(frame[1] / size[1]);
         let margin = [0, 1].map(|axis| (frame[axis] - size[axis] * cells_per_pixel) / 2.0);
         Ok(Self { sensor, region, cells_per_pixel, margin, frame })
@@ -79,7 +80,7 @@ impl View {
         self.region
     }
 
-    /// A point in sensor pixels, as shares of the frame's width and height.
+    /// A point in sensor pixels, as fractions of the frame's width and height.
     pub fn to_shares(&self, point: [f32; 2]) -> [f32; 2] {
         let cells = self.to_cells(point);
         [0, 1].map(|axis| cells[axis] / self.frame[axis])
@@ -93,12 +94,13 @@ impl View {
 
     /// Whether a point in sensor pixels is in the region.
     pub fn contains(&self, [x, y]: [f32; 2]) -> bool {
-        let ([left, top], Region { width, height, .. }) = (self.corner(), self.region);
+        let [left, top] = self.corner();
+        let Region { width, height, .. } = self.region;
         (left..left + f32::from(width)).contains(&x) && (top..top + f32::from(height)).contains(&y)
     }
 
     /// Where the centre of an event's pixel is in the frame, in cells, unless it is outside the region.
-    pub(super) fn place(&self, event: &Event) -> Option<[f32; 2]> {
+    pub(super) fn position(&self, event: &Event) -> Option<[f32; 2]> {
         let centre = [event.x, event.y].map(|index| f32::from(index) + 0.5);
         self.contains(centre).then(|| self.to_cells(centre))
     }

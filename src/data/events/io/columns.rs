@@ -15,27 +15,27 @@ const NAMES: [&[&str]; 4] = [
     &["p", "ps", "pol", "polarity", "polarities", "on"],
 ];
 
-/// The order of a table's columns. It parses from `x,y,p,t` or `xypt`; `_` is a column to pass over.
+/// The order of a table's columns. It parses from `x,y,p,t` or `xypt`; `_` is a column to skip.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ColumnOrder {
-    /// Where t, x, y and p are.
-    pub(super) places: [usize; 4],
+    /// The indices of the columns t, x, y and p.
+    pub(super) indices: [usize; 4],
     pub(super) count: usize,
 }
 
 impl ColumnOrder {
     /// The order of columns with these names, if each of the four is there once.
     pub(super) fn named(names: &[impl AsRef<str>]) -> Option<Self> {
-        let place = |role: usize| {
-            let mut places = (0..names.len()).filter(|&place| role_of(names[place].as_ref()) == Some(role));
-            places.next().filter(|_| places.next().is_none())
+        let index = |role: usize| {
+            let mut indices = (0..names.len()).filter(|&index| role_of(names[index].as_ref()) == Some(role));
+            indices.next().filter(|_| indices.next().is_none())
         };
-        Some(Self { places: [place(0)?, place(1)?, place(2)?, place(3)?], count: names.len() })
+        Some(Self { indices: [index(0)?, index(1)?, index(2)?, index(3)?], count: names.len() })
     }
 
     /// The unit in the name of the time's column, as in `t_us` or `Time (s)`.
     pub(super) fn time_unit_in(self, names: &[impl AsRef<str>]) -> Option<TimeUnit> {
-        words(names.get(self.places[0])?.as_ref()).last()?.parse().ok()
+        words(names.get(self.indices[0])?.as_ref()).last()?.parse().ok()
     }
 }
 
@@ -61,8 +61,8 @@ impl FromStr for ColumnOrder {
             text if text.contains(' ') => text.split_whitespace().collect(),
             letters => letters.split_inclusive(|_| true).collect(),
         };
-        let known = names.iter().all(|&name| name == "_" || role_of(name).is_some());
-        Self::named(&names).filter(|_| known).ok_or_else(|| {
+        let all_known = names.iter().all(|&name| name == "_" || role_of(name).is_some());
+        Self::named(&names).filter(|_| all_known).ok_or_else(|| {
             let problem =
                 format!("`{text}` must have t, x, y and p once each, and _ for any other: such as _,x,y,p,t");
             Error::invalid("columns", problem)
@@ -73,8 +73,8 @@ impl FromStr for ColumnOrder {
 impl fmt::Display for ColumnOrder {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut names = vec!["_"; self.count];
-        for (place, aliases) in self.places.into_iter().zip(NAMES) {
-            names[place] = aliases[0];
+        for (index, aliases) in self.indices.into_iter().zip(NAMES) {
+            names[index] = aliases[0];
         }
         formatter.write_str(&names.join(","))
     }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::split::{self, Sides, Split};
+use super::split::{self, Split, SplitNames};
 use super::{EventFormat, ReadOptions, label_file};
 use crate::data::events::{LabelledRecording, Recording, Sensor};
 use crate::data::files::{self, InFile};
@@ -13,7 +13,7 @@ const EVENT_DATA: &str = "event_data";
 const TRAIN: &str = "train";
 const TEST: &str = "test";
 const LABELS: &str = "label.txt";
-const BLANK_LABELS: &str = "label_zeros.txt";
+const PLACEHOLDER_LABELS: &str = "label_zeros.txt";
 
 /// A recording of the 3ET+ challenge's test set, whose labels are withheld.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -52,23 +52,23 @@ impl EventDataset {
         let root = root.as_ref();
         let folder = recordings_folder(root, TRAIN, LABELS)?;
         let read = |name: &String| read_recording(&folder, name, LABELS, options);
-        let Sides { train, val, split } = Sides::choose(root, &folder)?;
+        let SplitNames { train, val, split } = SplitNames::choose(root, &folder)?;
         Ok(Self { train: files::read_all(&train, read)?, val: files::read_all(&val, read)?, split })
     }
 
     /// Reads `event_data/test/<name>/<name>.h5` under `root`, and counts the rows of its `label_zeros.txt`.
     pub fn read_test(root: impl AsRef<Path>, name: &str) -> Result<TestRecording> {
-        let folder = recordings_folder(root.as_ref(), TEST, BLANK_LABELS)?;
-        let blank = read_recording(&folder, name, BLANK_LABELS, &ReadOptions::default())?;
-        Ok(TestRecording { rows: blank.labels().len(), recording: blank.into_recording() })
+        let folder = recordings_folder(root.as_ref(), TEST, PLACEHOLDER_LABELS)?;
+        let placeholder = read_recording(&folder, name, PLACEHOLDER_LABELS, &ReadOptions::default())?;
+        Ok(TestRecording { rows: placeholder.labels().len(), recording: placeholder.into_recording() })
     }
 
     /// The same recordings, with the one called `name` for validation and all others for training.
     pub fn leave_out(self, name: &str) -> Result<Self> {
         let (val, train): (Vec<_>, Vec<_>) =
-            self.train.into_iter().chain(self.val).partition(|one| one.recording().name() == name);
+            self.train.into_iter().chain(self.val).partition(|labelled| labelled.recording().name() == name);
         if val.is_empty() {
-            let names: Vec<&str> = train.iter().map(|one| one.recording().name()).collect();
+            let names: Vec<&str> = train.iter().map(|labelled| labelled.recording().name()).collect();
             return Err(Error::invalid("leave out", format!("`{name}` is not one of {}", names.join(", "))));
         }
         Ok(Self { train, val, split: Split::OneLeftOut })
@@ -98,12 +98,11 @@ fn recordings_folder(root: &Path, part: &str, labels: &str) -> Result<PathBuf> {
     root.metadata().in_file(root)?;
     let outer = root.join(EVENT_DATA);
     // The 2024 archive of 3ET+ unpacks one level deeper.
-    [outer.join(part), outer.join(EVENT_DATA).join(part)].into_iter().find(|path| path.is_dir()).ok_or_else(
-        || {
-            let layout = format!("{EVENT_DATA}/{part}/<name>/<name>.h5");
-            Error::file(root, format!("expected recordings in it as {layout}, each with a {labels}"))
-        },
-    )
+    let candidates = [outer.join(part), outer.join(EVENT_DATA).join(part)];
+    candidates.into_iter().find(|path| path.is_dir()).ok_or_else(|| {
+        let layout = format!("{EVENT_DATA}/{part}/<name>/<name>.h5");
+        Error::file(root, format!("expected recordings in it as {layout}, each with a {labels}"))
+    })
 }
 
 fn read_recording(

@@ -20,7 +20,8 @@ impl Recording {
 }
 
 fn encode(recording: &Recording) -> Result<Vec<u8>, Problem> {
-    let (events, sensor) = (recording.events(), recording.sensor());
+    let events = recording.events();
+    let sensor = recording.sensor();
     let record =
         CompoundTypeBuilder::new().i64_field("t").u64_field("x").u64_field("y").u64_field("p").build()?;
     let values =

@@ -6,13 +6,13 @@ use crate::data::events::{Label, Sensor};
 use crate::data::{files, text};
 use crate::{Error, Result};
 
-/// How far a pupil may be outside the sensor, as a share of the sensor's size.
+/// How far a pupil may be outside the sensor, as a fraction of the sensor's size.
 const MARGIN: f32 = 0.25;
 /// What may be joined to the name of an axis, as in `cx` or `xPos`.
 const AXIS_AFFIXES: [&str; 6] = ["", "c", "pos", "center", "centre", "pupil"];
 const CLOSED_NAMES: [&str; 3] = ["closed", "close", "blink"];
-/// These name the flag only right after x and y.
-const VAGUE_CLOSED_NAMES: [&str; 2] = ["state", "flag"];
+/// These are taken for the closed flag only in the column right after x and y.
+const GENERIC_FLAG_NAMES: [&str; 2] = ["state", "flag"];
 
 impl Label {
     /// Reads a label file on its own. `sensor` tells which positions are plausible.
@@ -27,9 +27,9 @@ fn read(path: &Path, sensor: Sensor) -> Result<Vec<Label>> {
     let Some((first_line, first_row)) = rows.peek() else {
         return Err(Error::file(path, "there are no labels; expected lines such as (475, 218, 0)"));
     };
-    let columns = match header(text::lines(&text).take(first_line - 1), first_row.len()) {
+    let columns = match find_header(text::lines(&text).take(first_line - 1), first_row.len()) {
         Some((line, names)) => Columns::named(&names).map_err(|problem| Error::line(path, line, problem))?,
-        None => Columns::PLAIN,
+        None => Columns::DEFAULT,
     };
     rows.map(|(line, cells)| {
         columns.label(&cells, sensor).map_err(|problem| Error::line(path, line, problem))
@@ -46,20 +46,20 @@ pub(super) fn write(path: &Path, labels: &[Label]) -> Result<()> {
 fn is_heading(cells: &[&str]) -> bool {
     let is_word = |cell: &str| cell.contains(char::is_alphabetic) && number(cell).is_none();
     let numbers = cells.iter().filter(|cell| number(cell).is_some()).count();
-    let ends_like_a_label = matches!(cells, [_, _, closed] if flag(closed).is_ok());
+    let ends_like_a_label = matches!(cells, [_, _, closed] if parse_flag(closed).is_ok());
     !ends_like_a_label && cells.iter().filter(|cell| is_word(cell)).count() >= numbers.max(1)
 }
 
-/// How sure it is that a line above the labels names their columns, the least sure first.
+/// Reasons to take a line above the labels for their header, the weakest first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Evidence {
-    ShapeOfARow,
-    AxesInAComment,
+enum HeaderEvidence {
+    SameLengthAsRows,
+    AxesInComment,
     Axes,
 }
 
-/// The number and the cells of the header, if one of these lines is more than a title.
-fn header<'a>(
+/// The line number and the cells of the line that is most likely the header. `None` if all are titles.
+fn find_header<'a>(
     lines: impl Iterator<Item = (usize, &'a str)>,
     row_length: usize,
 ) -> Option<(usize, Vec<&'a str>)> {
@@ -72,9 +72,9 @@ fn header<'a>(
             line.contains(text::SEPARATORS) || cells.iter().any(|cell| is_named(cell, &CLOSED_NAMES));
         // NumPy writes its header as a comment. Prose may mention x and y too, but has another length.
         let evidence = match comment {
-            Some(_) if has_axes && cells.len() == row_length => Evidence::AxesInAComment,
-            None if has_axes && (has_bare_axis || cells.len() >= row_length) => Evidence::Axes,
-            None if has_columns && cells.len() == row_length => Evidence::ShapeOfARow,
+            Some(_) if has_axes && cells.len() == row_length => HeaderEvidence::AxesInComment,
+            None if has_axes && (has_bare_axis || cells.len() >= row_length) => HeaderEvidence::Axes,
+            None if has_columns && cells.len() == row_length => HeaderEvidence::SameLengthAsRows,
             _ => return None,
         };
         Some((evidence, number, cells))
@@ -113,7 +113,7 @@ struct Columns {
 }
 
 impl Columns {
-    const PLAIN: Self = Self { x: 0, y: 1, closed: Some(2), count: 3 };
+    const DEFAULT: Self = Self { x: 0, y: 1, closed: Some(2), count: 3 };
 
     fn named(names: &[&str]) -> Result<Self, String> {
         let (x, y) = axis_column("x", names).zip(axis_column("y", names)).ok_or(
@@ -122,7 +122,7 @@ impl Columns {
         let following = x.max(y) + 1;
         let closed = match (names.iter().position(|name| is_named(name, &CLOSED_NAMES)), names.get(following))
         {
-            (None, Some(name)) if is_named(name, &VAGUE_CLOSED_NAMES) => Some(following),
+            (None, Some(name)) if is_named(name, &GENERIC_FLAG_NAMES) => Some(following),
             // `open` or `confidence` would be read as the opposite of what it says.
             (None, Some(name)) => {
                 return Err(format!(
@@ -144,14 +144,14 @@ impl Columns {
             ));
         }
         Ok(Label {
-            x: position("x", cells[self.x], sensor.width, sensor)?,
-            y: position("y", cells[self.y], sensor.height, sensor)?,
-            closed: self.closed.map_or(Ok(false), |column| flag(cells[column]))?,
+            x: parse_position("x", cells[self.x], sensor.width, sensor)?,
+            y: parse_position("y", cells[self.y], sensor.height, sensor)?,
+            closed: self.closed.map_or(Ok(false), |column| parse_flag(cells[column]))?,
         })
     }
 }
 
-fn position(axis: &str, cell: &str, length: u16, sensor: Sensor) -> Result<f32, String> {
+fn parse_position(axis: &str, cell: &str, length: u16, sensor: Sensor) -> Result<f32, String> {
     let Some(value) = number(cell).filter(|value| value.is_finite()) else {
         return Err(format!("{axis} is `{cell}`, which is not a finite number"));
     };
@@ -161,7 +161,7 @@ fn position(axis: &str, cell: &str, length: u16, sensor: Sensor) -> Result<f32, 
     Ok(value)
 }
 
-fn flag(cell: &str) -> Result<bool, String> {
+fn parse_flag(cell: &str) -> Result<bool, String> {
     match number(cell) {
         Some(0.0) => Ok(false),
         Some(1.0) => Ok(true),

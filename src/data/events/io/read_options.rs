@@ -1,4 +1,4 @@
-//! What a user can say of an event file that the file does not.
+//! Options that supply what an event file does not state.
 
 use std::fmt::{self, Display};
 use std::str::FromStr;
@@ -33,32 +33,32 @@ pub struct ReadOptions {
 }
 
 impl ReadOptions {
-    /// The sensor that the file states, else the one given, else the one that is usual for such a file.
-    pub(super) fn settle_sensor(
+    /// The sensor that the file states, else the one given, else the default for such a file.
+    pub(super) fn resolve_sensor(
         &self,
         stated: Option<Sensor>,
-        usual: Option<Sensor>,
+        default: Option<Sensor>,
     ) -> Result<Sensor, String> {
-        Ok(agreed("--sensor", stated, self.sensor)?.or(usual).ok_or(NO_SENSOR)?)
+        Ok(reconcile("--sensor", stated, self.sensor)?.or(default).ok_or(NO_SENSOR)?)
     }
 
     /// The same for the unit of time.
-    pub(super) fn settle_time_unit(
+    pub(super) fn resolve_time_unit(
         &self,
         stated: Option<TimeUnit>,
-        usual: Option<TimeUnit>,
+        default: Option<TimeUnit>,
     ) -> Result<TimeUnit, String> {
-        Ok(agreed("--time-unit", stated, self.time_unit)?.or(usual).ok_or(NO_TIME_UNIT)?)
+        Ok(reconcile("--time-unit", stated, self.time_unit)?.or(default).ok_or(NO_TIME_UNIT)?)
     }
 
     /// The same for the order of the columns.
-    pub(super) fn settle_columns(&self, stated: Option<ColumnOrder>) -> Result<ColumnOrder, String> {
-        Ok(agreed("--columns", stated, self.columns)?.ok_or(NO_COLUMNS)?)
+    pub(super) fn resolve_columns(&self, stated: Option<ColumnOrder>) -> Result<ColumnOrder, String> {
+        Ok(reconcile("--columns", stated, self.columns)?.ok_or(NO_COLUMNS)?)
     }
 }
 
-/// Whichever of the two is there. Fails if they differ.
-pub(super) fn agreed<T: Display + PartialEq>(
+/// The value that the file states or that the option `flag` gives. Fails if both have one and they differ.
+pub(super) fn reconcile<T: Display + PartialEq>(
     flag: &str,
     stated: Option<T>,
     given: Option<T>,

@@ -6,7 +6,7 @@ use std::mem;
 use std::path::{Path, PathBuf};
 
 use super::ReadOptions;
-use super::formats::{self, Decoder, Opened, Origin, Packet, Source};
+use super::formats::{self, Decoder, OpenedInput, Origin, Packet, Source};
 use crate::data::events::{Event, Sensor};
 use crate::data::files::{InFile, Problem};
 use crate::{Error, Result};
@@ -56,9 +56,10 @@ impl EventReader {
     }
 
     fn start(source: Source, origin: Origin, options: &ReadOptions) -> Result<Self> {
-        let Opened { decoder, sensor, count } =
-            formats::open(source, origin, options).map_err(|problem| located(origin.path, problem))?;
-        let (packet, state) = (Packet::new(sensor), State::Reading(decoder));
+        let OpenedInput { decoder, sensor, count } =
+            formats::open(source, origin, options).map_err(|problem| with_file_name(origin.path, problem))?;
+        let packet = Packet::new(sensor);
+        let state = State::Reading(decoder);
         Ok(Self { name: origin.path.into(), sensor, stated_count: count, packet, state })
     }
 
@@ -83,10 +84,10 @@ impl EventReader {
                 State::Reading(decoder) => match decoder.decode(&mut self.packet) {
                     Ok(true) => {}
                     Ok(false) => {
-                        let finished = self.packet.check.finish().in_file(&self.name);
+                        let finished = self.packet.validator.finish().in_file(&self.name);
                         self.state = finished.map_or_else(State::Failed, |()| State::Ended);
                     }
-                    Err(problem) => self.state = State::Failed(located(&self.name, problem)),
+                    Err(problem) => self.state = State::Failed(with_file_name(&self.name, problem)),
                 },
                 State::Ended => return Ok(None),
                 State::Failed(error) => {
@@ -101,8 +102,8 @@ impl EventReader {
     }
 }
 
-/// The problem as an error that names the file. One with a line does so already.
-fn located(name: &Path, problem: Problem) -> Error {
+/// The problem as an error that names the file. An [`Error::File`] already does, and may have a line number.
+fn with_file_name(name: &Path, problem: Problem) -> Error {
     match problem.downcast::<Error>() {
         Ok(error) if matches!(*error, Error::File { .. }) => *error,
         Ok(error) => Error::file(name, error),

@@ -42,14 +42,14 @@ impl fmt::Display for Split {
     }
 }
 
-/// The names on each side of a split.
-pub(super) struct Sides {
+/// The names of the training and of the validation recordings.
+pub(super) struct SplitNames {
     pub(super) train: Vec<String>,
     pub(super) val: Vec<String>,
     pub(super) split: Split,
 }
 
-impl Sides {
+impl SplitNames {
     /// Divides the recordings in `folder`, of the data set at `root`.
     pub(super) fn choose(root: &Path, folder: &Path) -> Result<Self> {
         let entries = files::entries(folder)?;
@@ -70,10 +70,11 @@ impl Sides {
     }
 
     fn published(names: &[String]) -> Option<Self> {
-        let among = |published: &[&str]| -> Vec<String> {
+        let present_among = |published: &[&str]| -> Vec<String> {
             names.iter().filter(|name| published.contains(&name.as_str())).cloned().collect()
         };
-        let (train, val) = (among(&PUBLISHED_TRAIN), among(&PUBLISHED_VAL));
+        let train = present_among(&PUBLISHED_TRAIN);
+        let val = present_among(&PUBLISHED_VAL);
         let fits = train.len() + val.len() == names.len() && !train.is_empty() && !val.is_empty();
         fits.then_some(Self { train, val, split: Split::Published })
     }

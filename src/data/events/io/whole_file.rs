@@ -27,7 +27,8 @@ impl Recording {
 impl LabelledRecording {
     /// Reads a recording and its label file. If they do not fit, the error names both.
     pub fn read(events: impl AsRef<Path>, labels: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
-        let (events_path, labels_path) = (events.as_ref(), labels.as_ref());
+        let events_path = events.as_ref();
+        let labels_path = labels.as_ref();
         let recording = Recording::read(events_path, options)?;
         let labels = Label::read_all(labels_path, recording.sensor())?;
         check_label_count(&recording, labels.len(), &events_path.to_string_lossy())

@@ -9,14 +9,14 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use geometric::Movement;
+use geometric::GeometricTransform;
 use warps::{Blink, Dilation};
 
 use super::{GreyImage, LabelKind, LabelledImage};
 use crate::Rng;
 
-const DILATION_CHANCE: f64 = 0.75;
-const BLINK_CHANCE: f64 = 0.05;
+const DILATION_PROBABILITY: f64 = 0.75;
+const BLINK_PROBABILITY: f64 = 0.05;
 
 /// A random change of a training image. The first five move its label too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -27,7 +27,7 @@ pub enum Augment {
     Flip,
     /// A shift of up to 10% along each axis. The margin that it opens is noise, labelled as background.
     Shift,
-    /// A zoom of up to 1.5 either way, a turn of up to 30 degrees, a shift of up to 15%, and with probability 0.5 a
+    /// A zoom of up to 1.5 either way, a rotation of up to 30 degrees, a shift of up to 15%, and with probability 0.5 a
     /// horizontal flip. Unless [`Shift`](Self::Shift) is on too, the margin repeats the image's edge.
     Scale,
     /// With probability 0.75, the pupil becomes 0.45 to 1.5 times as wide, and the iris gives way. It needs a label.
@@ -42,7 +42,7 @@ pub enum Augment {
     Reflections,
     /// One to four squares and ellipses, each filled with a grey or with noise.
     Shapes,
-    /// A Gaussian blur with a deviation of 1 to 1.2 pixels.
+    /// A Gaussian blur with a standard deviation of 1 to 1.2 pixels.
     Blur,
     /// Noise of up to 20% of the range.
     Noise,
@@ -57,9 +57,9 @@ impl Augment {
 /// Some augmentations, with what they need. They work at the image's own size.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Augmentation {
-    /// Those that are on.
+    /// The augmentations that are enabled.
     pub augments: BTreeSet<Augment>,
-    /// The probability of each that leaves the label where it is.
+    /// The probability of each of the [corruptions](Self::corruptions).
     pub chance: f64,
     /// What is reflected in the eye. Without any, rooms of lamps and windows are made up.
     pub scenes: Vec<GreyImage>,
@@ -73,40 +73,40 @@ impl Augmentation {
 
     /// A copy of `sample` that is moved together with its label, and then [corrupted](Self::corrupt).
     pub fn apply(&self, sample: &LabelledImage, rng: &mut Rng) -> LabelledImage {
-        let mut movement = Movement::draw(sample.image.size(), &self.augments, rng);
-        let on = |augment| self.augments.contains(&augment);
-        if on(Augment::Blink) && sample.kind == LabelKind::FourClasses && rng.chance(BLINK_CHANCE) {
-            movement.blink = Blink::draw(&sample.classes, rng);
-        } else if on(Augment::Dilation) && rng.chance(DILATION_CHANCE) {
-            movement.dilation = sample.masks().pupil.ellipse().map(|pupil| Dilation::draw(pupil, rng));
+        let mut transform = GeometricTransform::random(sample.image.size(), &self.augments, rng);
+        let enabled = |augment| self.augments.contains(&augment);
+        if enabled(Augment::Blink) && sample.kind == LabelKind::FourClasses && rng.chance(BLINK_PROBABILITY) {
+            transform.blink = Blink::random(&sample.classes, rng);
+        } else if enabled(Augment::Dilation) && rng.chance(DILATION_PROBABILITY) {
+            transform.dilation = sample.masks().pupil.ellipse().map(|pupil| Dilation::random(pupil, rng));
         }
-        let sources = movement.sources();
+        let grid = transform.sampling_grid();
         LabelledImage {
             name: sample.name.clone(),
-            image: self.corrupt(&sources.image(&sample.image, rng), rng),
-            classes: sources.classes(&sample.classes),
+            image: self.corrupt(&grid.sample_image(&sample.image, rng), rng),
+            classes: grid.sample_classes(&sample.classes),
             kind: sample.kind,
         }
     }
 
-    /// A copy of `image` that is only moved.
+    /// A copy of `image` with only the geometric augmentations.
     pub fn move_image(&self, image: &GreyImage, rng: &mut Rng) -> GreyImage {
-        Movement::draw(image.size(), &self.augments, rng).sources().image(image, rng)
+        GeometricTransform::random(image.size(), &self.augments, rng).sampling_grid().sample_image(image, rng)
     }
 
-    /// Those of the augmentations that leave the label where it is.
+    /// The enabled photometric augmentations: those that leave the label where it is.
     pub fn corruptions(&self) -> impl Iterator<Item = Augment> {
         self.augments.range(Augment::Contrast..).copied()
     }
 
-    /// A copy of `image` in which nothing has moved.
+    /// A copy of `image` with only the photometric augmentations, the [corruptions](Self::corruptions).
     pub fn corrupt(&self, image: &GreyImage, rng: &mut Rng) -> GreyImage {
-        let mut tones = image.tones();
+        let mut image = image.to_intensities();
         for augment in self.corruptions() {
             if rng.chance(self.chance) {
-                tones = photometric::apply(augment, &tones, &self.scenes, rng);
+                image = photometric::apply(augment, &image, &self.scenes, rng);
             }
         }
-        tones.greys()
+        image.to_grey_image()
     }
 }

@@ -16,8 +16,8 @@ const MAX_SIDE: usize = 4096;
 pub struct Encoding {
     square: Size,
     kind: LabelKind,
-    soft: bool,
-    enhanced: bool,
+    soft_edges: bool,
+    contrast_views: bool,
 }
 
 impl Encoding {
@@ -28,19 +28,24 @@ impl Encoding {
             "Encoding::new",
             "the side must be 1 to {MAX_SIDE}, not {side}"
         );
-        Ok(Self { square: Size { width: side, height: side }, kind, soft: false, enhanced: false })
+        Ok(Self {
+            square: Size { width: side, height: side },
+            kind,
+            soft_edges: false,
+            contrast_views: false,
+        })
     }
 
-    /// The same, with masks that hold the share of each pixel that they cover. That keeps a small pupil's edge to
+    /// The same, with masks that hold the fraction of each pixel that they cover. That keeps a small pupil's edge to
     /// a fraction of a pixel, but a threshold above 0.5 eats into it.
     pub fn with_soft_edges(self) -> Self {
-        Self { soft: true, ..self }
+        Self { soft_edges: true, ..self }
     }
 
     /// The same, with inputs whose second and third channels show each pixel's contrast: against the whole image, and
     /// against its neighbourhood.
     pub fn with_contrast_views(self) -> Self {
-        Self { enhanced: true, ..self }
+        Self { contrast_views: true, ..self }
     }
 
     /// The channels, rows and columns of an encoded image.
@@ -51,12 +56,12 @@ impl Encoding {
     /// What the network is given: the grey image in all three channels, unless there are
     /// [contrast views](Self::with_contrast_views).
     pub fn input(&self, image: &GreyImage) -> Vec<f32> {
-        let tones = image.tones().resized(self.square);
-        if !self.enhanced {
-            return signed(&tones).repeat(3);
+        let resized = image.to_intensities().resized(self.square);
+        if !self.contrast_views {
+            return to_signed_range(&resized).repeat(3);
         }
-        let [whole, local] = contrast_views(&tones);
-        [&signed(&tones), whole.pixels(), local.pixels()].concat()
+        let [whole, local] = contrast_views(&resized);
+        [&to_signed_range(&resized), whole.pixels(), local.pixels()].concat()
     }
 
     /// What the network should answer: the grey image in red, the pupil in green, and the visible eye in blue,
@@ -66,7 +71,9 @@ impl Encoding {
             (Some(eye), LabelKind::FourClasses) => self.mask_channel(eye),
             _ => vec![-1.0; self.square.pixels()],
         };
-        [signed(&image.tones().resized(self.square)), self.mask_channel(&masks.pupil), blue].concat()
+        let red = to_signed_range(&image.to_intensities().resized(self.square));
+        let green = self.mask_channel(&masks.pupil);
+        [red, green, blue].concat()
     }
 
     /// The masks in a network's `output`: scaled to the `source` image's size, then cut at `threshold`, which is
@@ -82,10 +89,10 @@ impl Encoding {
 
     /// The grey image in the red channel of a network's `output`, scaled to the `source` image's size.
     pub fn decode_image(&self, output: &[f32], source: Size) -> Result<GreyImage> {
-        Ok(self.channel(output, 0, source)?.greys())
+        Ok(self.channel(output, 0, source)?.to_grey_image())
     }
 
-    /// From 0 to 1.
+    /// One channel of `output`, mapped to `[0, 1]` and resized to `source`.
     fn channel(&self, output: &[f32], channel: usize, source: Size) -> Result<Plane<f32>> {
         let pixels = self.square.pixels();
         ensure!(
@@ -97,17 +104,17 @@ impl Encoding {
         );
         source.checked().map_err(|problem| Error::invalid(OP, problem))?;
         let values = &output[channel * pixels..][..pixels];
-        Ok(Plane::from_fn(self.square, |x, y| (values[y * self.square.width + x] + 1.0) / 2.0)
-            .resized(source))
+        let plane = Plane::from_fn(self.square, |x, y| (values[y * self.square.width + x] + 1.0) / 2.0);
+        Ok(plane.resized(source))
     }
 
     fn mask_channel(&self, mask: &Mask) -> Vec<f32> {
         let coverage = mask.map(f32::from).resized(self.square);
-        signed(&if self.soft { coverage } else { coverage.map(f32::round) })
+        to_signed_range(&if self.soft_edges { coverage } else { coverage.map(f32::round) })
     }
 }
 
-/// From 0 to 1 onto -1 to 1.
-fn signed(shares: &Plane<f32>) -> Vec<f32> {
-    shares.pixels().iter().map(|share| 2.0 * share - 1.0).collect()
+/// Maps `[0, 1]` to `[-1, 1]`.
+fn to_signed_range(plane: &Plane<f32>) -> Vec<f32> {
+    plane.pixels().iter().map(|value| 2.0 * value - 1.0).collect()
 }

@@ -36,15 +36,17 @@ impl CentreLabels {
     /// | Swirski | `frame \| x y major minor angle` |
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let (content, mut rows, mut axes_named) = (text::read(path)?, Vec::new(), false);
+        let content = text::read(path)?;
+        let mut rows = Vec::new();
+        let mut axes_named = false;
         for (line, row) in text::lines(&content).filter(|(_, row)| text::comment(row).is_none()) {
             let cells = text::cells(row).into_iter().flat_map(str::split_whitespace);
             let numbers: Vec<_> = cells.map(|cell| text::number(cell).filter(|x| x.is_finite())).collect();
-            // A slip in the first number must not make a title of the row.
-            let has_slip = (axes_named || row.starts_with(|first: char| first.is_ascii_digit()))
+            // A row with a typo in its first number must be an error, and not be skipped as a title.
+            let has_typo = (axes_named || row.starts_with(|first: char| first.is_ascii_digit()))
                 && numbers.len() > 1
                 && !numbers[1..].contains(&None);
-            let is_header = rows.is_empty() && numbers.first().is_none_or(Option::is_none) && !has_slip;
+            let is_header = rows.is_empty() && numbers.first().is_none_or(Option::is_none) && !has_typo;
             match numbers.into_iter().collect::<Option<Vec<f64>>>() {
                 _ if is_header => {
                     axes_named |= names_axes(row).map_err(|problem| Error::line(path, line, problem))?
@@ -55,9 +57,11 @@ impl CentreLabels {
             }
         }
         let Some((_, last)) = rows.last() else { return Err(Error::file(path, "it has no row of numbers")) };
-        let (count, mut centres) = (last.len(), HashMap::new());
-        for (position, (line, numbers)) in rows.iter().filter(|(line, _)| count != 4 || *line > 1).enumerate()
-        {
+        let count = last.len();
+        let mut centres = HashMap::new();
+        // In ElSe's format, the one with four numbers, the first line is not a row.
+        let data_rows = rows.iter().filter(|(line, _)| count != 4 || *line > 1);
+        for (position, (line, numbers)) in data_rows.enumerate() {
             let refuse = |problem: String| Err(Error::line(path, *line, problem));
             let (frame, centre) = match numbers[..] {
                 _ if numbers.len() != count => {
@@ -98,7 +102,7 @@ impl CentreLabels {
     }
 }
 
-/// Whether a header names x and y. Columns are taken by their place, so it must not say otherwise.
+/// Whether a header names x and y. Columns are read by position, so a header with y first is an error.
 fn names_axes(row: &str) -> Result<bool, &'static str> {
     let place = |axis: &str| text::words(row).position(|word| word.eq_ignore_ascii_case(axis));
     match (place("x"), place("y")) {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::folder::{Pair, list_images};
+use super::folder::{ImageLabelPair, list_images};
 use super::{image_file, label_kind};
 use crate::data::eyes::{GreyImage, LabelKind, LabelledImage};
 use crate::data::files::{self, InFile};
@@ -37,15 +37,15 @@ impl EyeDataset {
     pub fn open(root: impl AsRef<Path>) -> Result<Self> {
         let root = root.as_ref();
         root.metadata().in_file(root)?;
-        let [train, val] = Self::folders(root).map(list_side);
+        let [train, val] = Self::folders(root).map(list_split);
         let mut pairs = train?;
         let train_count = pairs.len();
         pairs.extend(val?);
         check_total_size(root, &pairs.iter().map(|pair| pair.image.as_path()).collect::<Vec<_>>())?;
 
-        let contents = files::read_all(&pairs, Pair::read)?;
-        let marks = contents.iter().map(|(_, label)| label_kind::marks(label));
-        let kind = LabelKind::of_set(pairs.iter().map(|pair| pair.label.as_path()).zip(marks))?;
+        let contents = files::read_all(&pairs, ImageLabelPair::read)?;
+        let values = contents.iter().map(|(_, label)| label_kind::nonzero_values(label));
+        let kind = LabelKind::infer(pairs.iter().map(|pair| pair.label.as_path()).zip(values))?;
         let mut images = pairs.iter().zip(contents).map(|(pair, (image, label))| LabelledImage {
             name: files::stem(&pair.image),
             image,
@@ -88,12 +88,12 @@ impl EyeDataset {
     }
 }
 
-fn list_side([images, labels]: [PathBuf; 2]) -> Result<Vec<Pair>> {
+fn list_split([images, labels]: [PathBuf; 2]) -> Result<Vec<ImageLabelPair>> {
     if let Some(missing) = [&images, &labels].into_iter().find(|folder| !folder.is_dir()) {
         let problem = "no such folder; a data set has train/ and val/, each with images/ and labels/";
         return Err(Error::file(missing, problem));
     }
-    Pair::list(&images, &labels)
+    ImageLabelPair::list(&images, &labels)
 }
 
 fn check_total_size(root: &Path, images: &[&Path]) -> Result<()> {

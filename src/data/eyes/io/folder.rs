@@ -32,7 +32,7 @@ impl ImageFile {
         image_file::EXTENSIONS.contains(&files::extension(path).as_str())
     }
 
-    /// The images in a folder, in natural order, or one image. Other files in the folder are passed over.
+    /// The images in a folder, in natural order, or one image. Other files in the folder are skipped.
     ///
     /// Without `labels`, the header of each image is checked now. With them, every image and label is.
     pub fn list(images: &Path, labels: Option<&Path>) -> Result<Vec<Self>> {
@@ -41,9 +41,9 @@ impl ImageFile {
             files::read_all(&paths, |path| image_file::count_pixels(path))?;
             return Ok(paths.into_iter().map(|path| Self { path, label: None }).collect());
         };
-        let pairs = Pair::list(images, labels)?;
-        let marks = files::read_all(&pairs, |pair| Ok(label_kind::marks(&pair.read()?.1)))?;
-        let kind = LabelKind::of_set(pairs.iter().map(|pair| pair.label.as_path()).zip(marks))?;
+        let pairs = ImageLabelPair::list(images, labels)?;
+        let values = files::read_all(&pairs, |pair| Ok(label_kind::nonzero_values(&pair.read()?.1)))?;
+        let kind = LabelKind::infer(pairs.iter().map(|pair| pair.label.as_path()).zip(values))?;
         Ok(pairs.into_iter().map(|pair| Self { path: pair.image, label: Some((pair.label, kind)) }).collect())
     }
 
@@ -61,18 +61,18 @@ impl ImageFile {
     pub fn read_masks(&self) -> Result<Option<EyeMasks>> {
         let Some((path, kind)) = &self.label else { return Ok(None) };
         let classes = label_file::read(path)?.map(|value| kind.class(value));
-        Ok(Some(EyeMasks::of(&classes, *kind)))
+        Ok(Some(EyeMasks::from_classes(&classes, *kind)))
     }
 }
 
 /// An image file and its label file.
-pub(super) struct Pair {
+pub(super) struct ImageLabelPair {
     pub(super) image: PathBuf,
     pub(super) label: PathBuf,
 }
 
-impl Pair {
-    /// Every image with its label. A label without an image is passed over.
+impl ImageLabelPair {
+    /// Every image with its label. A label without an image is skipped.
     pub(super) fn list(images: &Path, labels: &Path) -> Result<Vec<Self>> {
         let image_paths = list_images(images)?;
         let label_paths = list_files(labels, &label_file::EXTENSIONS)?;
@@ -91,7 +91,8 @@ impl Pair {
 
     /// The image, and the label's values as they are stored.
     pub(super) fn read(&self) -> Result<(GreyImage, Plane<u8>)> {
-        let (image, label) = (GreyImage::read(&self.image)?, label_file::read(&self.label)?);
+        let image = GreyImage::read(&self.image)?;
+        let label = label_file::read(&self.label)?;
         if image.size() != label.size() {
             let problem =
                 format!("the label is {}, but {} is {}", label.size(), self.image.display(), image.size());
@@ -119,7 +120,7 @@ fn list_files(folder: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-/// Fails if two files share a stem, since labels and outputs go by it.
+/// Fails if two files share a stem, since labels and outputs are matched to images by stem.
 fn index_by_stem(paths: &[PathBuf]) -> Result<HashMap<String, &Path>> {
     let mut by_stem = HashMap::new();
     for path in paths {

@@ -26,7 +26,8 @@ impl GreyImage {
 
     /// Writes an 8-bit grey PNG file, and makes the folders above it.
     pub fn write_png(&self, path: impl AsRef<Path>) -> Result<()> {
-        let (path, Size { width, height }) = (path.as_ref(), self.size());
+        let path = path.as_ref();
+        let Size { width, height } = self.size();
         let mut bytes = Vec::new();
         let encoder = PngEncoder::new(&mut bytes);
         encoder

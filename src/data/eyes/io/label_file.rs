@@ -21,7 +21,7 @@ pub(super) fn read(path: &Path) -> Result<Plane<u8>> {
     .in_file(path)
 }
 
-fn known(value: f64) -> Result<u8, Problem> {
+fn check_label_value(value: f64) -> Result<u8, Problem> {
     if ![0.0, 1.0, 2.0, 3.0, 255.0].contains(&value) {
         return Err(format!(
             "unknown label value {value}; expected 0 to 3 (background, sclera, iris, pupil), \
@@ -32,7 +32,8 @@ fn known(value: f64) -> Result<u8, Problem> {
     Ok(value as u8)
 }
 
-/// The `image` crate would turn palette indices into colours and stretch 2-bit classes, so this goes beneath it.
+/// The `image` crate would turn palette indices into colours and stretch 2-bit classes, so this uses `png`
+/// directly.
 fn read_png(file: BufReader<File>) -> Result<Plane<u8>, Problem> {
     let unreadable = |cause| format!("not a readable PNG file: {cause}");
     let mut reader = png::Decoder::new(file).read_info().map_err(unreadable)?;
@@ -49,7 +50,7 @@ fn read_png(file: BufReader<File>) -> Result<Plane<u8>, Problem> {
             if is_colour && (channel(1) != channel(0) || channel(2) != channel(0)) {
                 return Err("the label is in colour; expected grey values or palette indices 0 to 3".into());
             }
-            values.push(known(channel(0).into())?);
+            values.push(check_label_value(channel(0).into())?);
         }
     }
     Ok(Plane::new(size, values)?)
@@ -62,7 +63,8 @@ fn png_sample(row: &[u8], index: usize, depth: BitDepth) -> u16 {
         return if value == u16::MAX { 255 } else { value };
     }
     let bits = depth as usize;
-    let (byte, bits_before) = (row[index * bits / 8], index * bits % 8);
+    let byte = row[index * bits / 8];
+    let bits_before = index * bits % 8;
     u16::from(byte << bits_before >> (8 - bits))
 }
 
@@ -72,5 +74,5 @@ fn from_array(array: &Tensor) -> Result<Plane<u8>, Problem> {
     };
     let size = Size { width, height }.checked()?;
     let values = array.to_dtype(DType::F64)?.to_vec::<f64>()?;
-    Ok(Plane::new(size, values.into_iter().map(known).collect::<Result<_, _>>()?)?)
+    Ok(Plane::new(size, values.into_iter().map(check_label_value).collect::<Result<_, _>>()?)?)
 }

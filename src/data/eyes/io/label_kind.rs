@@ -7,10 +7,10 @@ use crate::data::eyes::{Class, LabelKind, Plane};
 use crate::{Error, Result};
 
 impl LabelKind {
-    /// The kind of a whole set, from the values that each of its files [`marks`] things with.
+    /// The kind of a whole set, from the [`nonzero_values`] of each of its files.
     ///
     /// One file cannot tell: a nearly closed eye shows only 0 and 1, just as a pupil mask may.
-    pub(super) fn of_set<'a>(files: impl IntoIterator<Item = (&'a Path, Vec<u8>)>) -> Result<Self> {
+    pub(super) fn infer<'a>(files: impl IntoIterator<Item = (&'a Path, Vec<u8>)>) -> Result<Self> {
         let mut first_with = BTreeMap::new();
         for (path, values) in files {
             if values.len() > 1 && values.contains(&255) {
@@ -54,6 +54,6 @@ impl LabelKind {
 }
 
 /// The values other than 0 that a label holds, smallest first.
-pub(super) fn marks(label: &Plane<u8>) -> Vec<u8> {
+pub(super) fn nonzero_values(label: &Plane<u8>) -> Vec<u8> {
     [1, 2, 3, 255].into_iter().filter(|value| label.pixels().contains(value)).collect()
 }

@@ -11,11 +11,13 @@ use crate::data::files::InFile;
 use crate::{Error, Result};
 
 /// Stop at damage, and never follow a playlist onto the network.
-const READING: [&str; 7] = ["-nostdin", "-v", "error", "-xerror", "-protocol_whitelist", "file", "-i"];
+const INPUT_ARGS: [&str; 7] = ["-nostdin", "-v", "error", "-xerror", "-protocol_whitelist", "file", "-i"];
 /// Every stored frame once, as grey YUV4MPEG2: a line of settings, then `FRAME`, a line end and the pixels.
-const WRITING: [&str; 9] =
+const OUTPUT_ARGS: [&str; 9] =
     ["-map", "0:v:0", "-fps_mode", "passthrough", "-pix_fmt", "gray", "-f", "yuv4mpegpipe", "-"];
-const MOST_COMPLAINT_BYTES: u64 = 4096;
+const MAX_STDERR_BYTES: u64 = 4096;
+const NO_FFMPEG: &str = "reading a video needs the ffmpeg program, which is not on the PATH; \
+     install it, or give a folder of frames";
 
 /// An iterator over a video's frames in grey, one in memory at a time. It needs `ffmpeg` 5.1 or later on the path.
 ///
@@ -31,7 +33,8 @@ pub struct Video {
     path: PathBuf,
     ffmpeg: Child,
     output: BufReader<ChildStdout>,
-    complaint: Option<JoinHandle<Vec<u8>>>,
+    /// The thread that returns the start of ffmpeg's error output.
+    stderr_reader: Option<JoinHandle<Vec<u8>>>,
     size: Size,
     frame_rate: f64,
 }
@@ -41,30 +44,32 @@ impl Video {
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         path.metadata().in_file(path)?;
-        // With this in front, no file name is taken for an option or an address.
+        // With this prefix, no file name is taken for an option or an address.
         let input = OsString::from_iter(["file:".as_ref(), path.as_os_str()]);
         let mut command = Command::new("ffmpeg");
-        command.args(READING).arg(input).args(WRITING).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.args(INPUT_ARGS).arg(input).args(OUTPUT_ARGS).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut ffmpeg = command.spawn().map_err(|error| match error.kind() {
-            ErrorKind::NotFound => Error::file(path, "reading a video needs the ffmpeg program, which is not on the PATH; install it, or give a folder of frames"),
+            ErrorKind::NotFound => Error::file(path, NO_FFMPEG),
             _ => Error::file(path, format!("ffmpeg could not be started: {error}")),
         })?;
-        let (output, mut errors) = ffmpeg.stdout.take().zip(ffmpeg.stderr.take()).expect("both are piped");
+        let (output, mut stderr) = ffmpeg.stdout.take().zip(ffmpeg.stderr.take()).expect("both are piped");
         // Read to the end, or ffmpeg would block on a full pipe.
-        let complaint = thread::spawn(move || {
+        let stderr_reader = thread::spawn(move || {
             let mut start = Vec::new();
-            let _ = errors.by_ref().take(MOST_COMPLAINT_BYTES).read_to_end(&mut start);
-            let _ = io::copy(&mut errors, &mut io::sink());
+            let _ = stderr.by_ref().take(MAX_STDERR_BYTES).read_to_end(&mut start);
+            let _ = io::copy(&mut stderr, &mut io::sink());
             start
         });
-        let (output, complaint, size) =
-            (BufReader::new(output), Some(complaint), Size { width: 0, height: 0 });
-        let mut video = Self { path: path.into(), ffmpeg, output, complaint, size, frame_rate: 0.0 };
+        let output = BufReader::new(output);
+        let stderr_reader = Some(stderr_reader);
+        let size = Size { width: 0, height: 0 };
+        let mut video = Self { path: path.into(), ffmpeg, output, stderr_reader, size, frame_rate: 0.0 };
         let Some((size, frame_rate)) = parse_header(&video.line()?) else {
             video.finish()?;
             return Err(Error::file(path, "it has no frames"));
         };
-        (video.size, video.frame_rate) = (size.checked().in_file(path)?, frame_rate);
+        video.size = size.checked().in_file(path)?;
+        video.frame_rate = frame_rate;
         Ok(video)
     }
 
@@ -90,13 +95,13 @@ impl Video {
         GreyImage::new(self.size, pixels).map(Some)
     }
 
-    /// Waits for ffmpeg, and fails once if it did, or if it complained of damage.
+    /// Waits for ffmpeg, and fails if it failed or printed an error. Later calls succeed.
     fn finish(&mut self) -> Result<()> {
-        let Some(complaint) = self.complaint.take() else { return Ok(()) };
+        let Some(stderr_reader) = self.stderr_reader.take() else { return Ok(()) };
         io::copy(&mut self.output, &mut io::sink()).in_file(&self.path)?;
-        let (status, complaint) =
-            (self.ffmpeg.wait().in_file(&self.path)?, complaint.join().unwrap_or_default());
-        match String::from_utf8_lossy(&complaint).lines().next() {
+        let status = self.ffmpeg.wait().in_file(&self.path)?;
+        let stderr = stderr_reader.join().unwrap_or_default();
+        match String::from_utf8_lossy(&stderr).lines().next() {
             None if status.success() => Ok(()),
             cause => {
                 let cause = cause.map_or(status.to_string(), str::to_owned);

@@ -4,29 +4,30 @@ use std::io::Read;
 
 use super::aedat4_header::{Compression, Header, read_u32};
 use super::flatbuffer::RootTable;
-use super::{Decoder, Opened, Packet, Source};
+use super::{Decoder, OpenedInput, Packet, Source};
 use crate::data::events::{ReadOptions, TimeUnit};
 use crate::data::files::Problem;
 
-/// Before and after unpacking. It is 8 million events, where a usual packet has 10 ms.
+/// The limit both before and after decompression. It allows 8 million events; a typical packet spans 10 ms.
 const MAX_PACKET_BYTES: usize = 128 << 20;
 const EVENT_BYTES: usize = 16;
 
-pub(super) fn open(mut source: Source, options: &ReadOptions) -> Result<Opened, Problem> {
+pub(super) fn open(mut source: Source, options: &ReadOptions) -> Result<OpenedInput, Problem> {
     let header = Header::read(&mut source)?;
     let stream = header.event_stream(options.stream.as_deref())?;
-    options.settle_time_unit(Some(TimeUnit::Microseconds), None)?;
-    let (sensor, stream) = (options.settle_sensor(stream.sensor, None)?, stream.id);
-    Ok(Opened { decoder: Box::new(Packets { source, header, stream }), sensor, count: None })
+    options.resolve_time_unit(Some(TimeUnit::Microseconds), None)?;
+    let sensor = options.resolve_sensor(stream.sensor, None)?;
+    let stream = stream.id;
+    Ok(OpenedInput { decoder: Box::new(Aedat4Decoder { source, header, stream }), sensor, count: None })
 }
 
-struct Packets {
+struct Aedat4Decoder {
     source: Source,
     header: Header,
     stream: u32,
 }
 
-impl Decoder for Packets {
+impl Decoder for Aedat4Decoder {
     fn decode(&mut self, packet: &mut Packet) -> Result<bool, Problem> {
         let start = self.source.position();
         let more = match self.header.packets_end {
@@ -41,7 +42,7 @@ impl Decoder for Packets {
     }
 }
 
-impl Packets {
+impl Aedat4Decoder {
     fn read_packet(&mut self, packet: &mut Packet) -> Result<(), Problem> {
         let stream = read_u32(&mut self.source, "the packets")?;
         let length = read_u32(&mut self.source, "the packets")? as usize;
@@ -54,21 +55,22 @@ impl Packets {
         if self.header.packets_end.is_some_and(|end| self.source.position() + length as u64 > end) {
             return Err("the data runs past the end that the header states".into());
         }
-        let stored = self.source.demand(length, "the packets")?;
+        let stored = self.source.take_bytes(length, "the packets")?;
         if stream != self.stream {
             return Ok(());
         }
-        let buffer = unpack(stored, self.header.compression)?;
+        let buffer = decompress(stored, self.header.compression)?;
         for event in event_records(&buffer).ok_or("the events are damaged")?.as_chunks::<EVENT_BYTES>().0 {
             let [t @ .., x_low, x_high, y_low, y_high, polarity, _, _, _] = *event;
-            let (x, y) = (i16::from_le_bytes([x_low, x_high]), i16::from_le_bytes([y_low, y_high]));
+            let x = i16::from_le_bytes([x_low, x_high]);
+            let y = i16::from_le_bytes([y_low, y_high]);
             packet.push(i64::from_le_bytes(t), x.into(), y.into(), polarity.into())?;
         }
         Ok(())
     }
 }
 
-fn unpack(stored: &[u8], compression: Compression) -> Result<Vec<u8>, Problem> {
+fn decompress(stored: &[u8], compression: Compression) -> Result<Vec<u8>, Problem> {
     match compression {
         Compression::None => Ok(stored.to_vec()),
         Compression::Lz4 => read_bounded(lz4_flex::frame::FrameDecoder::new(stored)),

@@ -9,7 +9,7 @@ use crate::data::files::Problem;
 
 const VERSION_LINE: &[u8] = b"#!AER-DAT4.0\r\n";
 const MAX_BYTES: usize = 1 << 20;
-/// A stream takes about 40.
+/// The description of one stream has about 40 nodes.
 const MAX_XML_NODES: u32 = 2000;
 
 #[derive(Clone, Copy)]
@@ -35,7 +35,7 @@ pub(super) struct Header {
 
 impl Header {
     pub(super) fn read(source: &mut Source) -> Result<Self, Problem> {
-        if source.demand(VERSION_LINE.len(), "the header")? != VERSION_LINE {
+        if source.take_bytes(VERSION_LINE.len(), "the header")? != VERSION_LINE {
             return Err("it does not start with #!AER-DAT4.0; older versions of AEDAT cannot be read".into());
         }
         let length = read_u32(source, "the header")? as usize;
@@ -43,7 +43,7 @@ impl Header {
             return Err(format!("its header claims {length} bytes, and the limit is {MAX_BYTES}").into());
         }
         let (compression, packets_end, description) =
-            fields(source.demand(length, "the header")?).ok_or("its header is damaged")?;
+            header_fields(source.take_bytes(length, "the header")?).ok_or("its header is damaged")?;
         let compression = match compression {
             0 => Compression::None,
             1 | 2 => Compression::Lz4,
@@ -53,16 +53,17 @@ impl Header {
         let limits = ParsingOptions { nodes_limit: MAX_XML_NODES, ..ParsingOptions::default() };
         let description = Document::parse_with_options(description, limits)
             .map_err(|cause| format!("the description of its streams is damaged: {cause}"))?;
-        let streams = description.descendants().filter_map(stream).collect();
+        let streams = description.descendants().filter_map(parse_stream).collect();
         Ok(Self { compression, packets_end: packets_end.try_into().ok(), streams })
     }
 
     /// The stream of events with the number `wanted`, or else the only one.
     pub(super) fn event_stream(&self, wanted: Option<&str>) -> Result<&Stream, String> {
-        let of_events = || self.streams.iter().filter(|stream| stream.holds_events);
-        let mut fitting = of_events().filter(|stream| wanted.is_none_or(|id| id.parse() == Ok(stream.id)));
-        fitting.next().filter(|_| fitting.next().is_none()).ok_or_else(|| {
-            match Vec::from_iter(of_events().map(|stream| stream.id)) {
+        let event_streams = || self.streams.iter().filter(|stream| stream.holds_events);
+        let mut matching =
+            event_streams().filter(|stream| wanted.is_none_or(|id| id.parse() == Ok(stream.id)));
+        matching.next().filter(|_| matching.next().is_none()).ok_or_else(|| {
+            match Vec::from_iter(event_streams().map(|stream| stream.id)) {
                 ids if ids.is_empty() => "none of its streams holds events".into(),
                 ids => format!("its streams of events are {ids:?}; choose one with the option --stream"),
             }
@@ -71,10 +72,10 @@ impl Header {
 }
 
 pub(super) fn read_u32(source: &mut Source, what: &str) -> Result<u32, Problem> {
-    Ok(u32::from_le_bytes(source.demand(4, what)?.try_into()?))
+    Ok(u32::from_le_bytes(source.take_bytes(4, what)?.try_into()?))
 }
 
-fn fields(buffer: &[u8]) -> Option<(i32, i64, &str)> {
+fn header_fields(buffer: &[u8]) -> Option<(i32, i64, &str)> {
     let table = RootTable::new(buffer, b"IOHE")?;
     let compression = i32::from_le_bytes(table.scalar(0, [0; 4])?);
     let packets_end = i64::from_le_bytes(table.scalar(1, (-1i64).to_le_bytes())?);
@@ -82,7 +83,7 @@ fn fields(buffer: &[u8]) -> Option<(i32, i64, &str)> {
 }
 
 /// The stream that a node describes, if it is one of the numbered nodes in `outInfo`.
-fn stream(node: Node) -> Option<Stream> {
+fn parse_stream(node: Node) -> Option<Stream> {
     node.parent().filter(|parent| parent.attribute("name") == Some("outInfo"))?;
     let id = node.attribute("name")?.parse().ok()?;
     let value = |key| node.descendants().find(|entry| entry.attribute("key") == Some(key))?.text();

@@ -13,7 +13,7 @@ pub(super) enum Number {
 }
 
 impl Number {
-    fn whole(self) -> Option<i64> {
+    fn to_integer(self) -> Option<i64> {
         match self {
             Self::Integer(value) => value.try_into().ok(),
             Self::Float(value) => (value as i64 as f64 == value).then_some(value as i64),
@@ -30,13 +30,14 @@ impl fmt::Display for Number {
     }
 }
 
-/// Times are held in nanoseconds here, so that a counter of them wraps exactly.
+/// Converts rows to events. It computes times in nanoseconds, so that unwrapping a counter is exact in every unit.
 pub(super) struct Conversion {
     unit: TimeUnit,
-    /// After how long the timestamps start again, if they do.
+    /// The period of the timestamp counter, if it wraps.
     period: Option<i128>,
-    /// What the wraps so far add.
+    /// The period times the number of wraps so far.
     offset: i128,
+    /// The previous timestamp, as the file holds it and in nanoseconds.
     previous: Option<(Number, i128)>,
 }
 
@@ -50,13 +51,15 @@ impl Conversion {
     }
 
     pub(super) fn push(&mut self, [t, x, y, p]: [Number; 4], packet: &mut Packet) -> Result<(), String> {
-        let number = packet.check.next_number();
-        let whole = |name: &str, value: Number| {
+        let number = packet.validator.next_number();
+        let to_integer = |name: &str, value: Number| {
             value
-                .whole()
+                .to_integer()
                 .ok_or_else(|| format!("event {number} has {name} = {value}; expected a small whole number"))
         };
-        let (x, y, p) = (whole("x", x)?, whole("y", y)?, whole("p", p)?);
+        let x = to_integer("x", x)?;
+        let y = to_integer("y", y)?;
+        let p = to_integer("p", p)?;
         packet.push(self.microseconds(t, number)?, x, y, p)
     }
 
@@ -71,6 +74,7 @@ impl Conversion {
         if let Some((before, time_before)) = self.previous.replace((t, time))
             && time < time_before
         {
+            // A wrap is a step back by more than half of the period.
             let is_wrap = |&period: &i128| {
                 time_before < period && (period / 2..period).contains(&(time_before - time - 1))
             };
@@ -81,6 +85,7 @@ impl Conversion {
                 )
             })?;
         }
-        (time + self.offset + 500).div_euclid(1000).try_into().map_err(|_| impossible())
+        let rounded_us = (time + self.offset + 500).div_euclid(1000);
+        rounded_us.try_into().map_err(|_| impossible())
     }
 }

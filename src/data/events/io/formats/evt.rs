@@ -1,34 +1,34 @@
 //! Prophesee's EVT 2.0 and EVT 3.0: little-endian words, whose top four bits say what they hold.
 //!
 //! A recording starts anywhere in the camera's stream. Events that come before the first words that give their
-//! time or place cannot be decoded, and are passed over. The words are decoded here, and not by a crate, so that both
+//! time or place cannot be decoded, and are skipped. The words are decoded here, and not by a crate, so that both
 //! formats give each event of a live stream as it arrives.
 
 use super::raw_header::RawHeader;
-use super::{Decoder, Opened, Packet, Source};
-use crate::data::events::io::read_options::agreed;
+use super::{Decoder, OpenedInput, Packet, Source};
+use crate::data::events::io::read_options::reconcile;
 use crate::data::events::{EventFormat, ReadOptions, TimeUnit};
 use crate::data::files::Problem;
 
-/// EVT 3.0 lets the low bits of the time step back, since its sources of events are not in step. A long step is
-/// no such jitter.
+/// EVT 3.0 lets the low bits of the time step back, since its event sources are not synchronised. A step
+/// back of up to this much is clamped to the previous event's time, and a longer one is an error.
 const MAX_JITTER_US: i64 = 1000;
 
 pub(super) fn open(
     mut source: Source,
     format: EventFormat,
     options: &ReadOptions,
-) -> Result<Opened, Problem> {
+) -> Result<OpenedInput, Problem> {
     let header = RawHeader::peek(&mut source)?;
     source.consume(header.bytes);
-    agreed("--format", header.format()?, Some(format))?;
-    options.settle_time_unit(Some(TimeUnit::Microseconds), None)?;
-    let sensor = options.settle_sensor(header.stated_sensor()?, header.usual_sensor())?;
+    reconcile("--format", header.format()?, Some(format))?;
+    options.resolve_time_unit(Some(TimeUnit::Microseconds), None)?;
+    let sensor = options.resolve_sensor(header.stated_sensor()?, header.default_sensor())?;
     let decoder: Box<dyn Decoder> = match format {
-        EventFormat::Evt2 => Box::new(Words { source, encoding: Evt2::default() }),
-        _ => Box::new(Words { source, encoding: Evt3::default() }),
+        EventFormat::Evt2 => Box::new(WordDecoder { source, encoding: Evt2::default() }),
+        _ => Box::new(WordDecoder { source, encoding: Evt3::default() }),
     };
-    Ok(Opened { decoder, sensor, count: None })
+    Ok(OpenedInput { decoder, sensor, count: None })
 }
 
 trait Encoding {
@@ -36,25 +36,26 @@ trait Encoding {
     fn decode(&mut self, word: i64, packet: &mut Packet) -> Result<(), String>;
 }
 
-struct Words<E> {
+struct WordDecoder<E> {
     source: Source,
     encoding: E,
 }
 
-impl<E: Encoding> Decoder for Words<E> {
+impl<E: Encoding> Decoder for WordDecoder<E> {
     fn decode(&mut self, packet: &mut Packet) -> Result<bool, Problem> {
         // Some recorders end the file with a line feed.
         if !self.source.wait_for(E::WORD_BYTES)? && matches!(self.source.pending(), b"" | b"\n") {
             return Ok(false);
         }
         self.source.peek(E::WORD_BYTES, "a word")?;
-        let (start, words) = (self.source.position(), self.source.pending().len() / E::WORD_BYTES);
+        let start = self.source.position();
+        let words = self.source.pending().len() / E::WORD_BYTES;
         for (index, bytes) in
             self.source.consume(words * E::WORD_BYTES).chunks_exact(E::WORD_BYTES).enumerate()
         {
             let word = bytes.iter().rfold(0, |word, &byte| word << 8 | i64::from(byte));
-            let place = start + (index * E::WORD_BYTES) as u64;
-            self.encoding.decode(word, packet).map_err(|problem| format!("at byte {place}, {problem}"))?;
+            let position = start + (index * E::WORD_BYTES) as u64;
+            self.encoding.decode(word, packet).map_err(|problem| format!("at byte {position}, {problem}"))?;
         }
         Ok(true)
     }
@@ -82,7 +83,7 @@ fn bits(word: i64, lowest: u32, count: u32) -> i64 {
     word >> lowest & ((1 << count) - 1)
 }
 
-fn reserved(kind: i64, encoding: &str) -> String {
+fn unknown_word_type(kind: i64, encoding: &str) -> String {
     format!(
         "a word has the type {kind:#x}, which {encoding} does not have; the data is damaged or in another format"
     )
@@ -94,8 +95,8 @@ struct Evt2 {
 }
 
 impl Evt2 {
-    const DARKER: i64 = 0x0;
-    const BRIGHTER: i64 = 0x1;
+    const CD_OFF: i64 = 0x0;
+    const CD_ON: i64 = 0x1;
     const TIME_HIGH: i64 = 0x8;
     /// Triggers, monitoring, and their continuation.
     const OTHERS: [i64; 3] = [0xa, 0xe, 0xf];
@@ -106,13 +107,13 @@ impl Encoding for Evt2 {
 
     fn decode(&mut self, word: i64, packet: &mut Packet) -> Result<(), String> {
         match word >> 28 {
-            polarity @ (Self::DARKER | Self::BRIGHTER) => {
+            polarity @ (Self::CD_OFF | Self::CD_ON) => {
                 let Some(high) = self.time_high.0 else { return Ok(()) };
                 packet.push(high << 6 | bits(word, 22, 6), bits(word, 11, 11), bits(word, 0, 11), polarity)
             }
             Self::TIME_HIGH => self.time_high.set(bits(word, 0, 28)).map(drop),
             kind if Self::OTHERS.contains(&kind) => Ok(()),
-            kind => Err(reserved(kind, "EVT 2.0")),
+            kind => Err(unknown_word_type(kind, "EVT 2.0")),
         }
     }
 }
@@ -128,8 +129,8 @@ struct Evt3 {
 }
 
 impl Evt3 {
-    const ROW: i64 = 0x0;
-    const EVENT: i64 = 0x2;
+    const ADDR_Y: i64 = 0x0;
+    const ADDR_X: i64 = 0x2;
     const VECTOR_BASE: i64 = 0x3;
     const VECTOR_12: i64 = 0x4;
     const VECTOR_8: i64 = 0x5;
@@ -160,10 +161,11 @@ impl Encoding for Evt3 {
     const WORD_BYTES: usize = 2;
 
     fn decode(&mut self, word: i64, packet: &mut Packet) -> Result<(), String> {
-        let (address, polarity) = (bits(word, 0, 11), bits(word, 11, 1));
+        let address = bits(word, 0, 11);
+        let polarity = bits(word, 11, 1);
         match word >> 12 {
-            Self::ROW => self.y = Some(address),
-            Self::EVENT => self.event(address, polarity, packet)?,
+            Self::ADDR_Y => self.y = Some(address),
+            Self::ADDR_X => self.event(address, polarity, packet)?,
             Self::VECTOR_BASE => self.vector_base = Some((address, polarity)),
             Self::VECTOR_12 => self.vector(word, 12, packet)?,
             Self::VECTOR_8 => self.vector(word, 8, packet)?,
@@ -175,7 +177,7 @@ impl Encoding for Evt3 {
                 }
             }
             kind if Self::OTHERS.contains(&kind) => {}
-            kind => return Err(reserved(kind, "EVT 3.0")),
+            kind => return Err(unknown_word_type(kind, "EVT 3.0")),
         }
         Ok(())
     }

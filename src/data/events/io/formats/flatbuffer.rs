@@ -1,4 +1,4 @@
-//! The little of FlatBuffers that AEDAT4 needs. The `flatbuffers` crate reads fields only through `unsafe`.
+//! The subset of FlatBuffers that AEDAT4 needs. The `flatbuffers` crate reads fields only through `unsafe`.
 
 /// The root table of a buffer. Every call gives `None` if an offset leads outside it.
 pub(super) struct RootTable<'a> {
@@ -14,9 +14,9 @@ impl<'a> RootTable<'a> {
         if bytes_at(buffer, 4)? != *identifier {
             return None;
         }
-        let start = follow(buffer, 0)?;
-        let vtable =
-            usize::try_from(start as i64 - i64::from(i32::from_le_bytes(bytes_at(buffer, start)?))).ok()?;
+        let start = follow_offset(buffer, 0)?;
+        let vtable_offset = i32::from_le_bytes(bytes_at(buffer, start)?);
+        let vtable = usize::try_from(start as i64 - i64::from(vtable_offset)).ok()?;
         let vtable_bytes = u16::from_le_bytes(bytes_at(buffer, vtable)?);
         Some(Self {
             buffer,
@@ -27,28 +27,28 @@ impl<'a> RootTable<'a> {
 
     /// The bytes of a number.
     pub(super) fn scalar<const N: usize>(&self, field: usize, default: [u8; N]) -> Option<[u8; N]> {
-        self.place(field).map_or(Some(default), |place| bytes_at(self.buffer, place))
+        self.field_position(field).map_or(Some(default), |position| bytes_at(self.buffer, position))
     }
 
     /// The bytes of a string, or of a vector of structs.
     pub(super) fn vector(&self, field: usize, element_bytes: usize) -> Option<&'a [u8]> {
-        let Some(place) = self.place(field) else { return Some(&[]) };
-        let start = follow(self.buffer, place)?;
+        let Some(position) = self.field_position(field) else { return Some(&[]) };
+        let start = follow_offset(self.buffer, position)?;
         let count = u32::from_le_bytes(bytes_at(self.buffer, start)?) as usize;
         self.buffer[start + 4..].get(..count.checked_mul(element_bytes)?)
     }
 
-    fn place(&self, field: usize) -> Option<usize> {
+    fn field_position(&self, field: usize) -> Option<usize> {
         let offset = u16::from_le_bytes(bytes_at(self.field_offsets, 2 * field)?);
         (offset != 0).then_some(self.start + usize::from(offset))
     }
 }
 
-/// Where the offset at `place` points.
-fn follow(buffer: &[u8], place: usize) -> Option<usize> {
-    place.checked_add(u32::from_le_bytes(bytes_at(buffer, place)?) as usize)
+/// Where the offset at `position` points.
+fn follow_offset(buffer: &[u8], position: usize) -> Option<usize> {
+    position.checked_add(u32::from_le_bytes(bytes_at(buffer, position)?) as usize)
 }
 
-fn bytes_at<const N: usize>(buffer: &[u8], place: usize) -> Option<[u8; N]> {
-    buffer.get(place..)?.first_chunk().copied()
+fn bytes_at<const N: usize>(buffer: &[u8], position: usize) -> Option<[u8; N]> {
+    buffer.get(position..)?.first_chunk().copied()
 }

@@ -1,4 +1,4 @@
-//! Where an HDF5 file keeps its events, and what it says of them.
+//! Finds the events in an HDF5 file, and the attributes that give their sensor and time unit.
 
 use std::collections::HashMap;
 
@@ -6,51 +6,57 @@ use hdf5_pure::{AttrValue, Dataset, Datatype, File, Group};
 
 use super::hdf5_array::{self, number_type, unreadable};
 use super::table::{Column, Kind, NumberType, Table, choose_columns};
-use super::{Opened, Origin};
+use super::{OpenedInput, Origin};
 use crate::data::events::{ColumnOrder, ReadOptions, Sensor, TimeUnit};
 use crate::data::files::Problem;
 
 /// The datasets and groups that are tried without `--stream`. The last is the root.
-const PLACES: [&str; 3] = ["events", "CD/events", "/"];
+const DEFAULT_PATHS: [&str; 3] = ["events", "CD/events", "/"];
 
 type Attributes = HashMap<String, AttrValue>;
 
-/// Events, and what the dataset or the group that holds them says.
-struct Found {
+/// The events, with the metadata of the dataset or group that holds them.
+struct EventTable {
     table: Table,
     stated_unit: Option<TimeUnit>,
     attributes: Attributes,
 }
 
-pub(super) fn open(origin: Origin, options: &ReadOptions) -> Result<Opened, Problem> {
+pub(super) fn open(origin: Origin, options: &ReadOptions) -> Result<OpenedInput, Problem> {
     if !origin.seekable {
         return Err("HDF5 cannot be read from a stream; give the file's path".into());
     }
     let file =
         File::open_streaming(origin.path).map_err(|cause| format!("not a readable HDF5 file: {cause}"))?;
     let file_bytes = origin.path.metadata()?.len();
-    let (place, Found { table, stated_unit, attributes }) =
-        find(&file, file_bytes, options).map_err(|problem| {
-            problem.downcast::<hdf5_pure::Error>().map_or_else(|own| own, |cause| unreadable(*cause).into())
-        })?;
+    let explain_library_error = |problem: Problem| match problem.downcast::<hdf5_pure::Error>() {
+        Ok(cause) => unreadable(*cause).into(),
+        Err(problem) => problem,
+    };
+    let (path, events) = find_events(&file, file_bytes, options).map_err(explain_library_error)?;
+    let EventTable { table, stated_unit, attributes } = events;
 
     let stated_sensor = sensor_in(&attributes).or(sensor_in(&file.root().attrs()?));
-    let is_three_et = place.trim_matches('/') == PLACES[0] && has_three_et_records(&table);
-    let sensor = options.settle_sensor(stated_sensor, is_three_et.then_some(Sensor::THREE_ET))?;
-    let unit = options.settle_time_unit(stated_unit, is_three_et.then_some(TimeUnit::Microseconds))?;
+    let is_three_et = path.trim_matches('/') == DEFAULT_PATHS[0] && has_three_et_records(&table);
+    let sensor = options.resolve_sensor(stated_sensor, is_three_et.then_some(Sensor::THREE_ET))?;
+    let unit = options.resolve_time_unit(stated_unit, is_three_et.then_some(TimeUnit::Microseconds))?;
     table.open(sensor, unit, options)
 }
 
-fn find<'a>(file: &File, file_bytes: u64, options: &'a ReadOptions) -> Result<(&'a str, Found), Problem> {
-    let places = options.stream.as_deref().map_or(PLACES.to_vec(), |place| vec![place]);
-    for &place in &places {
-        if let Ok(dataset) = file.dataset(place) {
-            return Ok((place, in_dataset(dataset, file_bytes, options)?));
+fn find_events<'a>(
+    file: &File,
+    file_bytes: u64,
+    options: &'a ReadOptions,
+) -> Result<(&'a str, EventTable), Problem> {
+    let paths = options.stream.as_deref().map_or(DEFAULT_PATHS.to_vec(), |path| vec![path]);
+    for &path in &paths {
+        if let Ok(dataset) = file.dataset(path) {
+            return Ok((path, table_from_dataset(dataset, file_bytes, options)?));
         }
-        if let Ok(group) = file.group(place)
-            && let Some(found) = in_group(&group, file_bytes)?
+        if let Ok(group) = file.group(path)
+            && let Some(found) = table_from_group(&group, file_bytes)?
         {
-            return Ok((place, found));
+            return Ok((path, found));
         }
     }
     let root = file.root();
@@ -58,18 +64,24 @@ fn find<'a>(file: &File, file_bytes: u64, options: &'a ReadOptions) -> Result<(&
     Err(format!(
         "there is no dataset `{}`, and no group with the arrays t, x, y and p; the root holds {contents:?}; \
          give the path of the events with the option --stream",
-        places[0]
+        paths[0]
     )
     .into())
 }
 
 /// Records, or a matrix with one event a row.
-fn in_dataset(dataset: Dataset, file_bytes: u64, options: &ReadOptions) -> Result<Found, Problem> {
-    let (shape, datatype, attributes) = (dataset.shape()?, dataset.datatype()?, dataset.attrs()?);
+fn table_from_dataset(
+    dataset: Dataset,
+    file_bytes: u64,
+    options: &ReadOptions,
+) -> Result<EventTable, Problem> {
+    let shape = dataset.shape()?;
+    let datatype = dataset.datatype()?;
+    let attributes = dataset.attrs()?;
     let columns = match (&datatype, &shape[..]) {
         (Datatype::Compound { members, .. }, [_]) => Vec::from_iter(members.iter().map(|member| Column {
             name: member.name.clone(),
-            in_array: 0,
+            array_index: 0,
             offset: member.byte_offset as usize,
             number_type: number_type(&member.datatype),
         })),
@@ -82,33 +94,34 @@ fn in_dataset(dataset: Dataset, file_bytes: u64, options: &ReadOptions) -> Resul
     };
     let (columns, named_unit) = choose_columns(&columns, options)?;
     let table = Table { arrays: vec![hdf5_array::open(dataset, file_bytes)?], columns, rows: shape[0] };
-    Ok(Found { table, stated_unit: named_unit.or(time_unit_in(&attributes)), attributes })
+    Ok(EventTable { table, stated_unit: named_unit.or(time_unit_in(&attributes)), attributes })
 }
 
-/// Four arrays, if the group has them.
-fn in_group(group: &Group, file_bytes: u64) -> Result<Option<Found>, Problem> {
+/// One dataset for each of t, x, y and p, if the group has them.
+fn table_from_group(group: &Group, file_bytes: u64) -> Result<Option<EventTable>, Problem> {
     let names = group.datasets()?;
     let Some(order) = ColumnOrder::named(&names) else { return Ok(None) };
     let attributes = group.attrs()?;
-    let times = group.dataset(&names[order.places[0]])?;
+    let times = group.dataset(&names[order.indices[0]])?;
     let stated_unit =
         order.time_unit_in(&names).or(time_unit_in(&times.attrs()?)).or(time_unit_in(&attributes));
     let rows = times.shape()?.first().copied().unwrap_or(0);
 
     let mut arrays = Vec::new();
-    let [t, x, y, p] = order.places.map(|place| -> Result<Column, Problem> {
-        let name = names[place].clone();
+    let [t, x, y, p] = order.indices.map(|index| -> Result<Column, Problem> {
+        let name = names[index].clone();
         let dataset = group.dataset(&name)?;
-        let (shape, number_type) = (dataset.shape()?, number_type(&dataset.datatype()?));
+        let shape = dataset.shape()?;
+        let number_type = number_type(&dataset.datatype()?);
         if shape != [rows] && shape != [rows, 1] {
             return Err(
                 format!("`{name}` has shape {shape:?}; expected [{rows}], one value for each event").into()
             );
         }
         arrays.push(hdf5_array::open(dataset, file_bytes)?);
-        Ok(Column { name, in_array: arrays.len() - 1, offset: 0, number_type })
+        Ok(Column { name, array_index: arrays.len() - 1, offset: 0, number_type })
     });
-    Ok(Some(Found { table: Table { columns: [t?, x?, y?, p?], arrays, rows }, stated_unit, attributes }))
+    Ok(Some(EventTable { table: Table { columns: [t?, x?, y?, p?], arrays, rows }, stated_unit, attributes }))
 }
 
 fn sensor_in(attributes: &Attributes) -> Option<Sensor> {
@@ -125,7 +138,7 @@ fn time_unit_in(attributes: &Attributes) -> Option<TimeUnit> {
     ["time_unit", "unit", "units"].into_iter().find_map(|name| attributes.get(name)?.as_str()?.parse().ok())
 }
 
-/// Whether a record is t, x, y and p and nothing else, each a little-endian `u64`. `write_hdf5` signs the t.
+/// Whether a record is t, x, y and p and nothing else, each a little-endian `u64`. `write_hdf5` writes t as `i64`.
 fn has_three_et_records(table: &Table) -> bool {
     let is_field = |(index, column): (usize, &Column)| {
         let is = |kind| column.number_type == NumberType::new(kind, 8, false);

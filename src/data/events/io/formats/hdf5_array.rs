@@ -10,25 +10,31 @@ use crate::data::files::Problem;
 
 /// Every read walks the index of the chunks, so reads are large.
 const BLOCK_BYTES: u64 = 1 << 24;
-/// A chunk is unpacked whole, however few of its rows are in use.
+/// A chunk is decompressed whole, however few of its rows are in use.
 const MAX_CHUNK_BYTES: u64 = 128 << 20;
 
 /// The rows of a dataset with at least one axis.
 pub(super) fn open(dataset: Dataset, file_bytes: u64) -> Result<Array, Problem> {
-    let (shape, element_bytes) = (dataset.shape()?, dataset.element_size()?);
+    let shape = dataset.shape()?;
+    let element_bytes = dataset.element_size()?;
     let bytes_of =
         |shape: &[u64]| shape.iter().fold(element_bytes, |bytes, &side| bytes.saturating_mul(side));
-    let (rows, row_bytes) = (shape[0], bytes_of(&shape[1..]).max(1));
+    let rows = shape[0];
+    let row_bytes = bytes_of(&shape[1..]).max(1);
 
-    // Whatever was never written would read as zeros.
+    // HDF5 reads storage that was never written as zeros, which would pass for events.
     let (complete, chunk_rows) = match dataset.layout()? {
         Layout::Chunked { chunk_shape, .. }
             if chunk_shape.len() == shape.len() && !chunk_shape.contains(&0) =>
         {
-            let unpacked = bytes_of(&chunk_shape).max(chunk_shape[0].min(rows).saturating_mul(row_bytes));
-            if unpacked > MAX_CHUNK_BYTES {
+            let decompressed_bytes =
+                bytes_of(&chunk_shape).max(chunk_shape[0].min(rows).saturating_mul(row_bytes));
+            if decompressed_bytes > MAX_CHUNK_BYTES {
                 let limit = MAX_CHUNK_BYTES >> 20;
-                return Err(format!("its chunks have {unpacked} bytes, and the limit is {limit} MiB").into());
+                return Err(format!(
+                    "its chunks have {decompressed_bytes} bytes, and the limit is {limit} MiB"
+                )
+                .into());
             }
             (has_every_chunk(&dataset, &shape, &chunk_shape, file_bytes)?, chunk_shape[0])
         }
@@ -43,7 +49,7 @@ pub(super) fn open(dataset: Dataset, file_bytes: u64) -> Result<Array, Problem> 
         .into());
     }
     let block_rows = BLOCK_BYTES.div_ceil(row_bytes).next_multiple_of(chunk_rows);
-    let reader = Blocks { dataset, rows, block_rows, next_row: 0, block: Cursor::default() };
+    let reader = BlockReader { dataset, rows, block_rows, next_row: 0, block: Cursor::default() };
     Ok(Array { source: Source::new(reader), row_bytes: row_bytes as usize })
 }
 
@@ -66,16 +72,16 @@ fn has_every_chunk(
     Ok(chunks.len() as u64 == expected)
 }
 
-struct Blocks {
+struct BlockReader {
     dataset: Dataset,
     rows: u64,
-    /// Whole chunks, so that none is unpacked twice.
+    /// Whole chunks, so that none is decompressed twice.
     block_rows: u64,
     next_row: u64,
     block: Cursor<Vec<u8>>,
 }
 
-impl Read for Blocks {
+impl Read for BlockReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.block.position() == self.block.get_ref().len() as u64 && self.next_row < self.rows {
             let rows = self.block_rows.min(self.rows - self.next_row);
@@ -86,7 +92,7 @@ impl Read for Blocks {
     }
 }
 
-/// The library cannot tell damage from a part of HDF5 that it lacks.
+/// hdf5-pure reports a damaged file and an unsupported feature alike, so the message covers both.
 pub(super) fn unreadable(cause: hdf5_pure::Error) -> io::Error {
     io::Error::other(format!(
         "its HDF5 data cannot be read: {cause}; unless it is damaged, save it again with gzip, LZF or no \

@@ -7,7 +7,7 @@ use crate::data::text;
 /// Lines that end in LF, CRLF or CR. A line is complete at its CR, so that a live stream need not send more.
 pub(super) struct Lines {
     source: Source,
-    /// The number of the line that was asked for last.
+    /// The number of the line that [`Self::next`] last read or failed on, counted from 1.
     pub(super) number: usize,
     after_carriage_return: bool,
 }

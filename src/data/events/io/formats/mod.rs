@@ -20,7 +20,7 @@ use raw_header::RawHeader;
 pub(super) use source::Source;
 
 use super::{EventFormat, ReadOptions};
-use crate::data::events::recording::EventCheck;
+use crate::data::events::recording::EventValidator;
 use crate::data::events::{Event, Sensor};
 use crate::data::files::{self, Problem};
 
@@ -39,24 +39,24 @@ pub(super) trait Decoder {
     fn decode(&mut self, packet: &mut Packet) -> Result<bool, Problem>;
 }
 
-/// Checked events on their way to the caller.
+/// The events of one call to a decoder, and the validator that each must pass to be added.
 pub(super) struct Packet {
     pub(super) events: Vec<Event>,
-    pub(super) check: EventCheck,
+    pub(super) validator: EventValidator,
 }
 
 impl Packet {
     pub(super) fn new(sensor: Sensor) -> Self {
-        Self { events: Vec::new(), check: EventCheck::new(sensor) }
+        Self { events: Vec::new(), validator: EventValidator::new(sensor) }
     }
 
     fn push(&mut self, t: i64, x: i64, y: i64, polarity: i64) -> Result<(), String> {
-        self.events.push(self.check.admit(t, x, y, polarity)?);
+        self.events.push(self.validator.validate(t, x, y, polarity)?);
         Ok(())
     }
 }
 
-/// Where bytes come from.
+/// The file or stream that is being read.
 #[derive(Clone, Copy)]
 pub(super) struct Origin<'a> {
     pub(super) path: &'a Path,
@@ -65,14 +65,18 @@ pub(super) struct Origin<'a> {
 }
 
 /// An input whose header has been read.
-pub(super) struct Opened {
+pub(super) struct OpenedInput {
     pub(super) decoder: Box<dyn Decoder>,
     pub(super) sensor: Sensor,
     /// The number of events, if the header states it.
     pub(super) count: Option<u64>,
 }
 
-pub(super) fn open(mut source: Source, origin: Origin, options: &ReadOptions) -> Result<Opened, Problem> {
+pub(super) fn open(
+    mut source: Source,
+    origin: Origin,
+    options: &ReadOptions,
+) -> Result<OpenedInput, Problem> {
     if !source.wait_for(1)? {
         return Err("it is empty".into());
     }
@@ -89,7 +93,7 @@ pub(super) fn open(mut source: Source, origin: Origin, options: &ReadOptions) ->
     }
 }
 
-/// The format by the first bytes, or else by the extension. What neither marks is text.
+/// The format by the first bytes, or else by the extension. Text is the fallback.
 fn recognise(source: &mut Source, path: &Path) -> Result<EventFormat, Problem> {
     for (signature, format) in SIGNATURES {
         if source.starts_with(signature)? {

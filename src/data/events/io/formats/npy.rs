@@ -4,14 +4,18 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 
 use super::table::{Array, Column, Kind, NumberType, Table, choose_columns};
-use super::{Opened, Origin, Source};
+use super::{OpenedInput, Origin, Source};
 use crate::data::events::ReadOptions;
 use crate::data::files::Problem;
 use crate::npy_header::{self, ElementType, Field, Scalar, ScalarKind};
 
 pub(super) use crate::npy_header::SIGNATURE;
 
-pub(super) fn open(mut source: Source, origin: Origin, options: &ReadOptions) -> Result<Opened, Problem> {
+pub(super) fn open(
+    mut source: Source,
+    origin: Origin,
+    options: &ReadOptions,
+) -> Result<OpenedInput, Problem> {
     let header = npy_header::read(&mut source)?;
     let (table, stated_unit) = match (&header.element, &header.shape[..]) {
         (ElementType::Record { fields, bytes }, &[rows]) => {
@@ -20,7 +24,7 @@ pub(super) fn open(mut source: Source, origin: Origin, options: &ReadOptions) ->
             (Table { arrays: vec![Array { source, row_bytes: *bytes }], columns, rows }, unit)
         }
         (ElementType::Scalar(scalar), &[height, width]) => {
-            let expected_columns = options.settle_columns(None)?.count as u64;
+            let expected_columns = options.resolve_columns(None)?.count as u64;
             let transposed = width != expected_columns && height == expected_columns;
             let (rows, count) = if transposed { (width, height) } else { (height, width) };
             let columns = Column::of_matrix(count, scalar.bytes, number_type(scalar))?;
@@ -30,7 +34,7 @@ pub(super) fn open(mut source: Source, origin: Origin, options: &ReadOptions) ->
                 let row_bytes = count as usize * scalar.bytes;
                 Table { arrays: vec![Array { source, row_bytes }], columns, rows }
             } else {
-                by_column(origin, source.position(), [rows, count, scalar.bytes as u64], columns)?
+                open_column_major(origin, source.position(), [rows, count, scalar.bytes as u64], columns)?
             };
             (table, None)
         }
@@ -41,12 +45,12 @@ pub(super) fn open(mut source: Source, origin: Origin, options: &ReadOptions) ->
             .into());
         }
     };
-    table.open(options.settle_sensor(None, None)?, options.settle_time_unit(stated_unit, None)?, options)
+    table.open(options.resolve_sensor(None, None)?, options.resolve_time_unit(stated_unit, None)?, options)
 }
 
 fn field_column(field: &Field) -> Column {
     let number_type = field.scalar.as_ref().and_then(number_type);
-    Column { name: field.name.clone(), in_array: 0, offset: field.offset, number_type }
+    Column { name: field.name.clone(), array_index: 0, offset: field.offset, number_type }
 }
 
 fn number_type(scalar: &Scalar) -> Option<NumberType> {
@@ -59,8 +63,9 @@ fn number_type(scalar: &Scalar) -> Option<NumberType> {
     NumberType::new(kind, scalar.bytes, scalar.big_endian)
 }
 
-/// A matrix that is stored column by column from byte `start`, read in four places at once.
-fn by_column(
+/// A matrix that is stored column by column from byte `start`, read through one file handle for each of t, x,
+/// y and p.
+fn open_column_major(
     origin: Origin,
     start: u64,
     [rows, count, bytes]: [u64; 3],
@@ -83,7 +88,8 @@ fn by_column(
     for column in &mut columns {
         let mut file = File::open(origin.path)?;
         file.seek(SeekFrom::Start(start + column.offset as u64 * rows))?;
-        (column.in_array, column.offset) = (arrays.len(), 0);
+        column.array_index = arrays.len();
+        column.offset = 0;
         arrays.push(Array { source: Source::new(file.take(rows * bytes)), row_bytes: bytes as usize });
     }
     Ok(Table { arrays, columns, rows })

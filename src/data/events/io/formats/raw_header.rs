@@ -56,8 +56,8 @@ impl RawHeader {
         Ok(sides.as_ref().or(self.values.get("geometry")).map(|size| size.parse()).transpose()?)
     }
 
-    /// The sensor that the camera's model comes with.
-    pub(super) fn usual_sensor(&self) -> Option<Sensor> {
+    /// The sensor of the camera model that `system_ID` names.
+    pub(super) fn default_sensor(&self) -> Option<Sensor> {
         // Another maker's numbers may mean something else.
         if self.values.get("integrator_name").is_some_and(|maker| maker != "Prophesee") {
             return None;

@@ -1,31 +1,32 @@
-//! Bytes as they arrive.
+//! A buffered reader with lookahead, for files and live streams.
 
 use std::io::{self, ErrorKind, Read};
 
 const READ_BYTES: usize = 1 << 16;
 
-/// A reader that can be looked into. It holds only what has come, whatever a header promises, and never waits for
-/// more than it was asked for.
+/// The buffer grows only with the bytes that arrive, never by a size that a header claims. No call blocks for
+/// more bytes than it needs, so a live stream is decoded without delay.
 pub(in crate::data) struct Source {
     reader: Box<dyn Read>,
-    incoming: Box<[u8]>,
+    scratch: Box<[u8]>,
     buffer: Vec<u8>,
     /// How much of the buffer has been taken.
-    taken: usize,
+    consumed: usize,
     position: u64,
-    /// A terminal can be read again after its end, and would wait.
+    /// Remembered because reading a terminal again after its end of file would block.
     ended: bool,
 }
 
 impl Source {
     pub(in crate::data) fn new(reader: impl Read + 'static) -> Self {
-        let (reader, incoming) = (Box::new(reader), vec![0; READ_BYTES].into());
-        Self { reader, incoming, buffer: Vec::new(), taken: 0, position: 0, ended: false }
+        let reader = Box::new(reader);
+        let scratch = vec![0; READ_BYTES].into();
+        Self { reader, scratch, buffer: Vec::new(), consumed: 0, position: 0, ended: false }
     }
 
     /// The bytes that have arrived and have not been taken.
     pub(super) fn pending(&self) -> &[u8] {
-        &self.buffer[self.taken..]
+        &self.buffer[self.consumed..]
     }
 
     /// How many bytes have been taken in all.
@@ -35,19 +36,19 @@ impl Source {
 
     /// Takes `count` of the pending bytes.
     pub(super) fn consume(&mut self, count: usize) -> &[u8] {
-        self.taken += count;
+        self.consumed += count;
         self.position += count as u64;
-        &self.buffer[self.taken - count..self.taken]
+        &self.buffer[self.consumed - count..self.consumed]
     }
 
     /// Reads until `count` bytes are pending. `false` if the input ends first.
     pub(super) fn wait_for(&mut self, count: usize) -> io::Result<bool> {
         while self.pending().len() < count && !self.ended {
-            self.buffer.drain(..self.taken);
-            self.taken = 0;
-            match self.reader.read(&mut self.incoming) {
+            self.buffer.drain(..self.consumed);
+            self.consumed = 0;
+            match self.reader.read(&mut self.scratch) {
                 Ok(0) => self.ended = true,
-                Ok(length) => self.buffer.extend_from_slice(&self.incoming[..length]),
+                Ok(length) => self.buffer.extend_from_slice(&self.scratch[..length]),
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
                 Err(error) => return Err(error),
             }
@@ -55,7 +56,8 @@ impl Source {
         Ok(self.pending().len() >= count)
     }
 
-    /// The next `count` bytes, without taking them. They are part of `what`, for the error if they never come.
+    /// The next `count` bytes, without taking them. If the input ends first, the error says that it
+    /// ended inside `what`.
     pub(super) fn peek(&mut self, count: usize, what: &str) -> io::Result<&[u8]> {
         if !self.wait_for(count)? {
             let end = self.position + self.pending().len() as u64;
@@ -67,7 +69,7 @@ impl Source {
     }
 
     /// Waits for `count` bytes of `what`, and takes them.
-    pub(super) fn demand(&mut self, count: usize, what: &str) -> io::Result<&[u8]> {
+    pub(super) fn take_bytes(&mut self, count: usize, what: &str) -> io::Result<&[u8]> {
         self.peek(count, what)?;
         Ok(self.consume(count))
     }
@@ -77,7 +79,7 @@ impl Source {
         Ok(self.wait_for(index + 1)?.then(|| self.pending()[index]))
     }
 
-    /// Waits only as long as the bytes match.
+    /// Stops at the first byte that differs, so that it does not block on a short live stream.
     pub(super) fn starts_with(&mut self, signature: &[u8]) -> io::Result<bool> {
         for (index, &byte) in signature.iter().enumerate() {
             if self.byte_at(index)? != Some(byte) {

@@ -1,7 +1,7 @@
 //! Events in binary rows of a fixed size, as NPY and HDF5 hold them.
 
 use super::conversion::{Conversion, Number};
-use super::{Decoder, Opened, Packet, Source};
+use super::{Decoder, OpenedInput, Packet, Source};
 use crate::data::events::{ColumnOrder, ReadOptions, Sensor, TimeUnit};
 use crate::data::files::Problem;
 
@@ -34,6 +34,7 @@ impl NumberType {
         let bytes = bytes[..self.bytes].iter();
         let append = |bits: u64, byte: &u8| bits << 8 | u64::from(*byte);
         let bits = if self.big_endian { bytes.fold(0, append) } else { bytes.rfold(0, append) };
+        // Shifting up and back by this much extends the sign.
         let unused = 64 - 8 * self.bytes;
         match self.kind {
             Kind::Signed => Number::Integer(((bits << unused) as i64 >> unused).into()),
@@ -49,10 +50,10 @@ impl NumberType {
 pub(super) struct Column {
     pub(super) name: String,
     /// Which of the table's arrays it is in.
-    pub(super) in_array: usize,
+    pub(super) array_index: usize,
     /// Where it starts in a row of that array.
     pub(super) offset: usize,
-    /// `None` if it is something else, which only a column that is passed over may be.
+    /// `None` if it is not a readable number. That is an error only for t, x, y and p.
     pub(super) number_type: Option<NumberType>,
 }
 
@@ -66,12 +67,12 @@ impl Column {
         if count.saturating_mul(bytes.max(1) as u64) > MAX_ROW_BYTES as u64 {
             return Err(format!("its rows have {count} values; expected one event a row"));
         }
-        let column = |index| Self { name: String::new(), in_array: 0, offset: index * bytes, number_type };
+        let column = |index| Self { name: String::new(), array_index: 0, offset: index * bytes, number_type };
         Ok((0..count as usize).map(column).collect())
     }
 }
 
-/// Rows, one after another.
+/// A stream of rows of a fixed size.
 pub(super) struct Array {
     pub(super) source: Source,
     pub(super) row_bytes: usize,
@@ -83,13 +84,13 @@ pub(super) fn choose_columns(
     options: &ReadOptions,
 ) -> Result<([Column; 4], Option<TimeUnit>), String> {
     let names: Vec<&str> = columns.iter().map(|column| column.name.as_str()).collect();
-    let order = options.settle_columns(ColumnOrder::named(&names)).map_err(|problem| {
+    let order = options.resolve_columns(ColumnOrder::named(&names)).map_err(|problem| {
         if names.concat().is_empty() { problem } else { format!("it has the fields {names:?}: {problem}") }
     })?;
     if order.count != columns.len() {
         return Err(format!("it has {} columns, but the option --columns is {order}", columns.len()));
     }
-    Ok((order.places.map(|place| columns[place].clone()), order.time_unit_in(&names)))
+    Ok((order.indices.map(|index| columns[index].clone()), order.time_unit_in(&names)))
 }
 
 /// One array of whole events, or one for each column.
@@ -105,10 +106,11 @@ impl Table {
         sensor: Sensor,
         unit: TimeUnit,
         options: &ReadOptions,
-    ) -> Result<Opened, Problem> {
+    ) -> Result<OpenedInput, Problem> {
         let number_type = |index: usize| {
-            let (column, name) = (&self.columns[index], ["t", "x", "y", "p"][index]);
-            let row_bytes = self.arrays[column.in_array].row_bytes;
+            let column = &self.columns[index];
+            let name = ["t", "x", "y", "p"][index];
+            let row_bytes = self.arrays[column.array_index].row_bytes;
             let number_type = column
                 .number_type
                 .ok_or(format!("`{name}` is not an integer or a float of 32 or 64 bits"))?;
@@ -121,12 +123,13 @@ impl Table {
             Ok(number_type)
         };
         let types = [number_type(0)?, number_type(1)?, number_type(2)?, number_type(3)?];
-        // A narrow integer has no choice but to wrap.
-        let own_bits =
+        // A timestamp in an integer of under 64 bits is taken for a counter of that width.
+        let type_bits =
             (types[0].kind != Kind::Float && types[0].bytes < 8).then_some(8 * types[0].bytes as u32);
-        let conversion = Conversion::new(unit, options.time_bits.or(own_bits))?;
-        let (count, rows_left) = (Some(self.rows), self.rows);
-        Ok(Opened {
+        let conversion = Conversion::new(unit, options.time_bits.or(type_bits))?;
+        let count = Some(self.rows);
+        let rows_left = self.rows;
+        Ok(OpenedInput {
             decoder: Box::new(TableDecoder { table: self, types, conversion, rows_left }),
             sensor,
             count,
@@ -169,7 +172,7 @@ impl Decoder for TableDecoder {
             .collect();
         for row in 0..rows as usize {
             let values = std::array::from_fn(|index| {
-                let (block, row_bytes) = blocks[columns[index].in_array];
+                let (block, row_bytes) = blocks[columns[index].array_index];
                 self.types[index].read(&block[row * row_bytes + columns[index].offset..])
             });
             self.conversion.push(values, packet)?;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::conversion::{Conversion, Number};
 use super::lines::Lines;
-use super::{Decoder, Opened, Packet, Source};
+use super::{Decoder, OpenedInput, Packet, Source};
 use crate::Error;
 use crate::data::events::{ColumnOrder, ReadOptions, Sensor, TimeUnit};
 use crate::data::files::Problem;
@@ -12,19 +12,20 @@ use crate::data::text;
 
 const MAX_PREAMBLE_LINES: usize = 1000;
 
-pub(super) fn open(source: Source, path: &Path, options: &ReadOptions) -> Result<Opened, Problem> {
-    let (mut lines, mut preamble) = (Lines::new(source), Preamble::default());
+pub(super) fn open(source: Source, path: &Path, options: &ReadOptions) -> Result<OpenedInput, Problem> {
+    let mut lines = Lines::new(source);
+    let mut preamble = Preamble::default();
     let first_row = preamble.read(&mut lines).map_err(|problem| Error::line(path, lines.number, problem))?;
     let first_row = first_row.ok_or("there are no events; expected lines of four numbers: t, x, y and p")?;
 
     let names = preamble.names(text::cells(&first_row.text).len());
-    let columns = options.settle_columns(ColumnOrder::named(names))?;
-    let unit = options.settle_time_unit(columns.time_unit_in(names), None)?;
+    let columns = options.resolve_columns(ColumnOrder::named(names))?;
+    let unit = options.resolve_time_unit(columns.time_unit_in(names), None)?;
     let conversion = Conversion::new(unit, options.time_bits)?;
-    let sensor = options.settle_sensor(preamble.sensor, None)?;
-    let rows = Rows { columns, unit, conversion };
-    let decoder = TextDecoder { path: path.into(), lines, first_row: Some(first_row), rows };
-    Ok(Opened { decoder: Box::new(decoder), sensor, count: None })
+    let sensor = options.resolve_sensor(preamble.sensor, None)?;
+    let parser = RowParser { columns, unit, conversion };
+    let decoder = TextDecoder { path: path.into(), lines, first_row: Some(first_row), parser };
+    Ok(OpenedInput { decoder: Box::new(decoder), sensor, count: None })
 }
 
 struct Line {
@@ -32,31 +33,31 @@ struct Line {
     text: String,
 }
 
-/// What the lines above the first event say.
+/// The header and the sensor size from the lines above the first event.
 #[derive(Default)]
 struct Preamble {
     header: Vec<String>,
     commented_header: Vec<String>,
     sensor: Option<Sensor>,
     /// A line with too few numbers for an event. It is a title if a header follows, and else a mistyped event.
-    doubtful: Option<Line>,
+    short_row: Option<Line>,
 }
 
 impl Preamble {
     /// Reads up to the first line that is meant as an event, and returns it.
     fn read(&mut self, lines: &mut Lines) -> Result<Option<Line>, Problem> {
         for number in 1..=MAX_PREAMBLE_LINES + 1 {
-            let Some(text) = lines.next()? else { return Ok(self.doubtful.take()) };
-            if let Some(event) = self.absorb(Line { number, text: text.into() }) {
-                return Ok(self.doubtful.take().or(Some(event)));
+            let Some(text) = lines.next()? else { return Ok(self.short_row.take()) };
+            if let Some(event) = self.take_line(Line { number, text: text.into() }) {
+                return Ok(self.short_row.take().or(Some(event)));
             }
         }
         Err(format!("no line so far is an event, and the limit for a header is {MAX_PREAMBLE_LINES} lines")
             .into())
     }
 
-    /// Gives the line back if it has the numbers of an event.
-    fn absorb(&mut self, line: Line) -> Option<Line> {
+    /// Notes what a line of the preamble says. Returns the line if it is an event instead.
+    fn take_line(&mut self, line: Line) -> Option<Line> {
         let comment = text::comment(&line.text);
         let cells = text::cells(comment.unwrap_or(&line.text));
         let numbers = cells.iter().filter(|cell| comment.is_none() && number(cell).is_some()).count();
@@ -67,9 +68,9 @@ impl Preamble {
         if ColumnOrder::named(&cells).is_some() {
             let header = if comment.is_some() { &mut self.commented_header } else { &mut self.header };
             *header = cells.into_iter().map(String::from).collect();
-            self.doubtful = None;
+            self.short_row = None;
         } else if numbers > 0 && (below_header || cells.len() >= 3 && number(cells[0]).is_some()) {
-            self.doubtful.get_or_insert(line);
+            self.short_row.get_or_insert(line);
         } else {
             self.sensor = stated_sensor(comment, &cells).or(self.sensor);
         }
@@ -103,13 +104,13 @@ struct TextDecoder {
     lines: Lines,
     /// Read with the header, and not handed over yet.
     first_row: Option<Line>,
-    rows: Rows,
+    parser: RowParser,
 }
 
 impl Decoder for TextDecoder {
     fn decode(&mut self, packet: &mut Packet) -> Result<bool, Problem> {
         if let Some(Line { number, text }) = self.first_row.take() {
-            self.rows.push(&text, packet).map_err(|problem| Error::line(&self.path, number, problem))?;
+            self.parser.push(&text, packet).map_err(|problem| Error::line(&self.path, number, problem))?;
         }
         self.decode_lines(packet)
             .map_err(|problem| Error::line(&self.path, self.lines.number, problem).into())
@@ -120,28 +121,29 @@ impl TextDecoder {
     fn decode_lines(&mut self, packet: &mut Packet) -> Result<bool, Problem> {
         while packet.events.is_empty() || self.lines.has_next() {
             let Some(line) = self.lines.next()? else { return Ok(false) };
-            self.rows.push(line, packet)?;
+            self.parser.push(line, packet)?;
         }
         Ok(true)
     }
 }
 
-struct Rows {
+struct RowParser {
     columns: ColumnOrder,
     unit: TimeUnit,
     conversion: Conversion,
 }
 
-impl Rows {
+impl RowParser {
     fn push(&mut self, line: &str, packet: &mut Packet) -> Result<(), String> {
-        let (cells, columns) = (text::cells(line), self.columns);
+        let cells = text::cells(line);
+        let columns = self.columns;
         if cells.is_empty() || text::comment(line).is_some() {
             return Ok(());
         }
-        if cells.len() > columns.count || columns.places.iter().any(|&place| place >= cells.len()) {
+        if cells.len() > columns.count || columns.indices.iter().any(|&index| index >= cells.len()) {
             return Err(format!("expected the {} values {columns} but found {}", columns.count, cells.len()));
         }
-        let [t, x, y, p] = columns.places.map(|place| cells[place]);
+        let [t, x, y, p] = columns.indices.map(|index| cells[index]);
         if is_rounded_by_spreadsheet(t) {
             return Err(format!("t is {t}, as a spreadsheet shortens it; save it with all its digits"));
         }

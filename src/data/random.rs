@@ -2,8 +2,8 @@
 
 use crate::Rng;
 
-/// A number from `low` up to `high`, in the precision that images are worked on in.
-pub(super) fn between(low: f32, high: f32, rng: &mut Rng) -> f32 {
+/// [`Rng::uniform`] in `f32`, which images are processed in.
+pub(super) fn uniform(low: f32, high: f32, rng: &mut Rng) -> f32 {
     rng.uniform(low.into(), high.into()) as f32
 }
 
