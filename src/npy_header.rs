@@ -13,6 +13,7 @@ const MAX_HEADER_BYTES: usize = 10_000;
 const MAX_NESTING: usize = 4;
 /// The elements start at a multiple of this many bytes.
 const ALIGNMENT: usize = 64;
+const TIME_UNITS: [&str; 13] = ["Y", "M", "W", "D", "h", "m", "s", "ms", "us", "ns", "ps", "fs", "as"];
 const TOO_LARGE: &str = "its shape is impossibly large";
 
 pub(crate) struct Header {
@@ -211,7 +212,10 @@ impl Scalar {
         let byte_order = characters.next()?;
         let letter = characters.next()?;
         let digits = match letter {
-            'm' | 'M' => characters.as_str().strip_suffix(']')?.split_once('[')?.0,
+            'm' | 'M' => {
+                let (digits, unit) = characters.as_str().strip_suffix(']')?.split_once('[')?;
+                TIME_UNITS.contains(&unit).then_some(digits)?
+            }
             _ => characters.as_str(),
         };
         let size: usize = digits.parse().ok().filter(|_| is_decimal(digits))?;

@@ -108,6 +108,7 @@ fn a_malformed_header_is_named() {
     for (descr, fortran_order, shape, cause) in [
         ("'|f4'", "False", "(1,)", "not a type string"),
         ("'<i3'", "False", "(1,)", "not a type string"),
+        ("'<M8[x]'", "False", "(1,)", "not a type string"),
         ("'é'", "False", "(1,)", "not a type string"),
         ("4", "False", "(1,)", "neither a type string nor a list"),
         ("[('x',)]", "False", "(1,)", "a field is neither"),
