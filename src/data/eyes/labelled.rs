@@ -1,6 +1,8 @@
 //! An image together with what each of its pixels shows.
 
-use super::{GreyImage, LabelKind, Mask, Plane};
+use serde::{Deserialize, Serialize};
+
+use super::{GreyImage, Mask, Plane};
 use crate::Result;
 use crate::error::ensure;
 
@@ -17,6 +19,16 @@ pub enum Class {
     Pupil = 3,
 }
 
+/// What the labels of a set mark.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LabelKind {
+    /// Background, sclera, iris and pupil, and with them the opening between the lids.
+    FourClasses,
+    /// The pupil alone.
+    PupilOnly,
+}
+
 /// Where the pupil and the eye are, by a label or by a network.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct EyeMasks {
@@ -27,7 +39,7 @@ pub struct EyeMasks {
 }
 
 impl EyeMasks {
-    pub(super) fn of(classes: &Plane<Class>, kind: LabelKind) -> Self {
+    pub(super) fn from_classes(classes: &Plane<Class>, kind: LabelKind) -> Self {
         Self {
             pupil: classes.map(|class| class == Class::Pupil),
             eye: (kind == LabelKind::FourClasses).then(|| classes.map(|class| class != Class::Background)),
@@ -51,7 +63,7 @@ impl EyeMasks {
         }))
     }
 
-    /// What they mark.
+    /// The kind of label that the masks amount to.
     pub fn kind(&self) -> LabelKind {
         if self.eye.is_some() { LabelKind::FourClasses } else { LabelKind::PupilOnly }
     }
@@ -74,7 +86,8 @@ impl LabelledImage {
         classes: Plane<Class>,
         kind: LabelKind,
     ) -> Result<Self> {
-        let (size, label_size) = (image.size(), classes.size());
+        let size = image.size();
+        let label_size = classes.size();
         ensure!(size == label_size, "LabelledImage::new", "the image is {size} and the label {label_size}");
         Ok(Self { name: name.into(), image, classes, kind })
     }
@@ -101,6 +114,6 @@ impl LabelledImage {
 
     /// The label as masks.
     pub fn masks(&self) -> EyeMasks {
-        EyeMasks::of(&self.classes, self.kind)
+        EyeMasks::from_classes(&self.classes, self.kind)
     }
 }
