@@ -5,7 +5,7 @@
 mod live;
 mod loader;
 mod model_files;
-#[cfg(all(feature = "cuda", target_os = "linux"))]
+#[cfg(target_os = "linux")]
 mod on_the_simulator;
 mod real_data;
 mod refusals;

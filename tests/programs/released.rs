@@ -27,7 +27,7 @@ const RUNS: [(&str, &str, &str, &str); 6] = [
 ];
 
 fn released(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released/v1").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../released/v1").join(name)
 }
 
 fn checkpoint(name: &str) -> PathBuf {
