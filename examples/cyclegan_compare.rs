@@ -1,25 +1,20 @@
 //! Makes tables 1 and 2 of Fuhl et al. on any data set: real, generated and both, paired and unpaired.
 
-mod common;
-
 use std::collections::BTreeMap;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::Parser;
 use oculograd::Device;
-use oculograd::data::eyes::{EyeDataset, LabelledImage};
-use oculograd::models::cyclegan::{CycleGanRecipe, GenerationTask, SegmentationTask};
+use oculograd::models::cyclegan::TrainingImages::{self, Both, Generated, Real};
+use oculograd::models::cyclegan::{CycleGanRecipe, GenerationTask, SegmentationTask, Variant};
+use oculograd_cli::comparison::{Comparison, budget, cell};
+use oculograd_cli::console::run_program;
+use oculograd_cli::cyclegan::{self, CycleGanFlags};
+use oculograd_cli::hardware::HardwareFlags;
+use oculograd_cli::training::{OutputFlags, TrainingFlags};
 use regex::Regex;
 use serde_json::json;
-
-use common::comparison::{Comparison, budget, cell};
-use common::console::exit_status;
-use common::cyclegan::{self, CycleGanFlags};
-use common::generated;
-use common::hardware::HardwareFlags;
-use common::subjects::first_half;
-use common::training::{OutputFlags, TrainingFlags};
 
 const EXAMPLES: &str = "Examples:
   cyclegan_compare --steps 100                     a quick pass on the synthetic eye
@@ -29,13 +24,13 @@ const EXAMPLES: &str = "Examples:
 const GENERATOR: &str = "generator";
 const COLUMNS: [&str; 3] = ["eyelid_jaccard", "pupil_jaccard", "detection_5px"];
 /// The data, whether it is paired, and the published figures. The detection rates are those on LPW.
-const ROWS: [(&str, bool, [&str; 3]); 6] = [
-    ("real", false, ["0.70", "0.62", "-"]),
-    ("real", true, ["0.79", "0.72", "0.85"]),
-    ("generated", false, ["0.71", "0.63", "-"]),
-    ("generated", true, ["0.78", "0.72", "-"]),
-    ("both", false, ["-", "-", "-"]),
-    ("both", true, ["0.84", "0.78", "0.89"]),
+const ROWS: [(TrainingImages, bool, [&str; 3]); 6] = [
+    (Real, false, ["0.70", "0.62", "-"]),
+    (Real, true, ["0.79", "0.72", "0.85"]),
+    (Generated, false, ["0.71", "0.63", "-"]),
+    (Generated, true, ["0.78", "0.72", "-"]),
+    (Both, false, ["-", "-", "-"]),
+    (Both, true, ["0.84", "0.78", "0.89"]),
 ];
 
 /// Train a data generator and six segmenters, and print their scores beside those of the paper's tables 1 and 2.
@@ -56,8 +51,9 @@ struct Flags {
 }
 
 fn main() -> ExitCode {
-    let flags = Flags::parse();
-    exit_status(flags.training.on_hardware(&flags.hardware, &flags.output, |device| compare(&flags, device)))
+    run_program(|flags: &Flags| {
+        flags.training.on_hardware(&flags.hardware, &flags.output, |device| compare(flags, device))
+    })
 }
 
 fn compare(flags: &Flags, device: Device) -> Result<()> {
@@ -74,38 +70,25 @@ fn compare(flags: &Flags, device: Device) -> Result<()> {
         budget(&generation.plan),
         budget(&recipe.plan)
     );
-    let names =
-        ROWS.map(|(source, paired, _)| format!("{source}-{}", if paired { "paired" } else { "unpaired" }));
-    let mut comparison =
-        Comparison::start(training, &flags.output, about, &[&names[..], &[GENERATOR.into()]].concat())?;
+    let variants = ROWS.map(|(images, paired, published)| (Variant { images, paired }, published));
+    let mut runs = variants.map(|(variant, _)| variant.name()).to_vec();
+    runs.push(GENERATOR.into());
+    let mut comparison = Comparison::start(training, &flags.output, about, &runs)?;
 
-    let mut task = GenerationTask::new(
-        data.clone(),
-        first_half(&data.train, flags.subjects.as_ref())?,
-        &generation,
-        device,
-    )?;
+    let mut task = cyclegan::generation_task(&data, flags.subjects.as_ref(), &generation, device)?;
     training.train(&mut task, &generation.plan, &comparison.output(GENERATOR))?;
-    let generated =
-        generated::pairs(&task.generator()?, &data.train).collect::<Result<Vec<_>>>()?.into_flattened();
+    let generated = cyclegan::generate_pairs(&task.generator()?, &data.train)
+        .collect::<Result<Vec<_>>>()?
+        .into_flattened();
     drop(task);
 
-    let (mut results, mut rows) = (BTreeMap::new(), Vec::new());
-    for ((source, paired, published), name) in ROWS.into_iter().zip(names) {
-        let part =
-            |images: &[LabelledImage], unless| if source == unless { Vec::new() } else { images.to_vec() };
-        let train = [part(&data.train, "generated"), part(&generated, "real")].concat();
-        let (data, recipe) = (
-            EyeDataset { train, val: data.val.clone(), ..data },
-            CycleGanRecipe { paired, ..recipe.clone() },
-        );
-        let scores = training
-            .train(
-                &mut SegmentationTask::new(data, &recipe, device)?,
-                &recipe.plan,
-                &comparison.output(&name),
-            )?
-            .summary;
+    let mut results = BTreeMap::new();
+    let mut rows = Vec::new();
+    for (variant, published) in variants {
+        let name = variant.name();
+        let recipe = variant.recipe(&recipe);
+        let mut task = SegmentationTask::new(variant.dataset(&data, &generated), &recipe, device)?;
+        let scores = training.train(&mut task, &recipe.plan, &comparison.output(&name))?.summary;
         let cells = COLUMNS.iter().zip(published).map(|(column, figure)| cell(&scores[column], figure));
         rows.push([name.clone()].into_iter().chain(cells).collect());
         results.insert(name, scores);

@@ -6,12 +6,12 @@ use anyhow::Result;
 use clap::Args;
 use oculograd::data::eyes::ImageFile;
 use oculograd::models::cyclegan::Refiner;
+use oculograd_cli::console::say;
+use oculograd_cli::cyclegan::TRAINING_ONLY;
+use oculograd_cli::progress::Progress;
+use oculograd_cli::results::{ResultsFolder, picture_name};
 
 use crate::Flags;
-use crate::common::console::say;
-use crate::common::cyclegan::TRAINING_ONLY;
-use crate::common::progress::Progress;
-use crate::common::results::{ResultsFolder, picture_name};
 
 #[derive(Args)]
 #[command(next_help_heading = "Cleaning")]

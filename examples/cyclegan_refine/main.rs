@@ -1,8 +1,6 @@
 //! Trains the CycleGAN that cleans eye images, or cleans images with it.
 
 mod clean;
-#[path = "../common/mod.rs"]
-mod common;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -12,15 +10,15 @@ use clap::Parser;
 use oculograd::Device;
 use oculograd::data::eyes::{EyeDataset, GreyImage};
 use oculograd::models::cyclegan::{CycleGanRecipe, RefinementTask, Refiner, Segmenter};
+use oculograd_cli::console::{invocation, quoted, run_program, say};
+use oculograd_cli::cyclegan::{self, CycleGanFlags};
+use oculograd_cli::eye_pictures::{few, picture};
+use oculograd_cli::hardware::HardwareFlags;
+use oculograd_cli::report::{Content, Figure};
+use oculograd_cli::training::{OutputFlags, TrainingFlags};
 use serde_json::json;
 
 use clean::CleanFlags;
-use common::console::{exit_status, invocation, quoted, say};
-use common::cyclegan::{self, CycleGanFlags};
-use common::eye_pictures::{few, picture};
-use common::hardware::HardwareFlags;
-use common::report::{Content, Figure};
-use common::training::{OutputFlags, TrainingFlags};
 
 const EXAMPLES: &str = "Examples:
   cyclegan_refine                                         small networks on the synthetic eye
@@ -49,15 +47,16 @@ struct Flags {
 }
 
 fn main() -> ExitCode {
-    let flags = Flags::parse();
-    exit_status(flags.training.on_hardware(&flags.hardware, &flags.output, |device| {
-        match (&flags.clean.weights, &flags.clean.images, &flags.output.out) {
-            (Some(weights), Some(images), Some(out)) => {
-                clean::clean(&Refiner::load(weights, device)?, images, out, &flags)
+    run_program(|flags: &Flags| {
+        flags.training.on_hardware(&flags.hardware, &flags.output, |device| {
+            match (&flags.clean.weights, &flags.clean.images, &flags.output.out) {
+                (Some(weights), Some(images), Some(out)) => {
+                    clean::clean(&Refiner::load(weights, device)?, images, out, flags)
+                }
+                _ => train(flags, device),
             }
-            _ => train(&flags, device),
-        }
-    }))
+        })
+    })
 }
 
 fn train(flags: &Flags, device: Device) -> Result<()> {

@@ -3,9 +3,8 @@
 use anyhow::Result;
 use oculograd::data::eyes::LabelledImage;
 use oculograd::models::cyclegan::{ImageScore, SegmentationTask, Segmenter};
-
-use crate::common::eye_pictures::{few, picture};
-use crate::common::report::{Content, Figure};
+use oculograd_cli::eye_pictures::{few, picture};
+use oculograd_cli::report::{Content, Figure};
 
 pub fn content<'a>(task: &SegmentationTask, data: &'a str) -> Result<Content<'a>> {
     let segmenter = task.segmenter()?;

@@ -4,8 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use oculograd::data::eyes::{EyeMasks, GreyImage, ImageFile, Video};
-
-use crate::common::results::picture_name;
+use oculograd_cli::results::picture_name;
 
 pub struct Frame {
     pub image: GreyImage,

@@ -1,7 +1,5 @@
 //! Trains and evaluates the CycleGAN segmenter, or segments images with it.
 
-#[path = "../common/mod.rs"]
-mod common;
 mod figures;
 mod frames;
 mod segment;
@@ -13,11 +11,11 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Parser;
 
-use common::console::exit_status;
-use common::cyclegan::CycleGanFlags;
-use common::hardware::HardwareFlags;
-use common::training::{OutputFlags, TrainingFlags};
 use oculograd::Device;
+use oculograd_cli::console::run_program;
+use oculograd_cli::cyclegan::CycleGanFlags;
+use oculograd_cli::hardware::HardwareFlags;
+use oculograd_cli::training::{OutputFlags, TrainingFlags};
 use segment::SegmentFlags;
 use train::SegmenterFlags;
 
@@ -55,8 +53,9 @@ struct Flags {
 }
 
 fn main() -> ExitCode {
-    let flags = Flags::parse();
-    exit_status(flags.training.on_hardware(&flags.hardware, &flags.output, |device| run(&flags, device)))
+    run_program(|flags: &Flags| {
+        flags.training.on_hardware(&flags.hardware, &flags.output, |device| run(flags, device))
+    })
 }
 
 fn run(flags: &Flags, device: Device) -> Result<()> {

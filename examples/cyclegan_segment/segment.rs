@@ -3,20 +3,20 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::Args;
 use oculograd::Device;
-use oculograd::data::eyes::{CentreLabels, EyeMasks, overlay};
-use oculograd::models::cyclegan::{ImageScore, MaskScores, Segmenter};
+use oculograd::data::eyes::{EyeMasks, overlay};
+use oculograd::models::cyclegan::{CentreScorer, ImageScore, MaskScores, Segmenter};
 use oculograd::train::replace_file;
+use oculograd_cli::console::{print_metrics, say};
+use oculograd_cli::cyclegan::TRAINING_ONLY;
+use oculograd_cli::progress::Progress;
+use oculograd_cli::report::png;
+use oculograd_cli::results::{ResultsFolder, picture_name};
 use serde_json::json;
 
 use crate::Flags;
-use crate::common::console::{print_metrics, say};
-use crate::common::cyclegan::TRAINING_ONLY;
-use crate::common::progress::Progress;
-use crate::common::report::png;
-use crate::common::results::{ResultsFolder, picture_name};
 use crate::frames::{Frame, Frames};
 use crate::table::{Plot, Row};
 
@@ -54,10 +54,8 @@ pub fn segment(weights: &Path, images: &Path, out: &Path, flags: &Flags, device:
     if let Some(threshold) = flags.threshold {
         segmenter = segmenter.with_threshold(threshold)?;
     }
-    let (frames, centres) = (
-        Frames::open(images, labels.as_deref())?,
-        centres_path.as_ref().map(CentreLabels::read).transpose()?,
-    );
+    let frames = Frames::open(images, labels.as_deref())?;
+    let mut centre_scorer = centres_path.as_ref().map(CentreScorer::open).transpose()?;
     let pictures =
         frames.files().filter(|_| !table_only).into_iter().flatten().map(|file| picture_name(file.path()));
     let mut planned: Vec<String> =
@@ -79,8 +77,9 @@ pub fn segment(weights: &Path, images: &Path, out: &Path, flags: &Flags, device:
             write_pictures(&mut results, &frame, &masks)?;
         }
         scores.extend(frame.label.as_ref().map(|label| ImageScore::of(&masks, label)).transpose()?);
-        let centre = centres.as_ref().and_then(|centres| centres.get(count, frame.file.as_deref()));
-        scores.extend(centre.map(|centre| ImageScore::of_centre(&masks, Some(centre))));
+        if let Some(scorer) = &mut centre_scorer {
+            scorer.add(frame.file.as_deref(), &masks);
+        }
         let row = Row::new(count, &frame, &masks);
         table.serialize(&row).with_context(in_table)?;
         plot.add(row);
@@ -93,14 +92,8 @@ pub fn segment(weights: &Path, images: &Path, out: &Path, flags: &Flags, device:
     replace_file(&results.file(PLOT)?, plot.svg()?.as_bytes())?;
     say(format_args!("Wrote the results for {count} images to {}", out.display()));
 
-    if let Some((centres, path)) = centres.zip(centres_path.as_ref()) {
-        let (labelled, matched) = (centres.count(), scores.len());
-        let fits = matched == labelled && (labelled == count || !centres.covers_every_frame());
-        ensure!(
-            fits,
-            "{}: its {labelled} centres fit {matched} of the {count} images, so nothing is scored",
-            path.display()
-        );
+    if let Some(scorer) = centre_scorer {
+        scores = scorer.finish()?;
     }
     if !scores.is_empty() {
         let metrics = json!(MaskScores::of(&scores));

@@ -5,9 +5,9 @@ use std::ops::Range;
 use anyhow::Result;
 use oculograd::data::eyes::EyeMasks;
 use oculograd::models::cyclegan::EyeMeasurements;
+use oculograd_cli::chart::{Line, Panel, stacked_charts};
 use serde::Serialize;
 
-use crate::common::chart::{Line, Panel, stacked_charts};
 use crate::frames::Frame;
 
 /// The plot keeps between half this many rows and this many, however long the video.

@@ -1,23 +1,23 @@
 //! Training the segmenter: once, or with each subject left out in turn.
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::Result;
 use clap::Args;
 use oculograd::Device;
-use oculograd::data::eyes::{EyeDataset, LabelledImage};
-use oculograd::models::cyclegan::{CycleGanRecipe, DataGenerator, Refiner, SegmentationTask};
+use oculograd::data::eyes::EyeDataset;
+use oculograd::models::cyclegan::{
+    CycleGanRecipe, Refiner, SegmentationTask, add_corrupted_copies, add_training_images, mean_over_folds,
+};
 use oculograd::nn::Weights;
+use oculograd_cli::comparison::{Comparison, budget, cell};
+use oculograd_cli::console::{invocation, quoted, say};
+use oculograd_cli::cyclegan;
+use oculograd_cli::report::Report;
+use oculograd_cli::training::{OutputFlags, SYNTHETIC_SCORES};
 use regex::Regex;
 use serde_json::{Value, json};
 
-use crate::common::comparison::{Comparison, budget, cell};
-use crate::common::console::{invocation, quoted, say};
-use crate::common::cyclegan;
-use crate::common::report::Report;
-use crate::common::subjects::{subject_of, subjects};
-use crate::common::training::{OutputFlags, SYNTHETIC_SCORES};
 use crate::{Flags, figures};
 
 const SCORES: [&str; 4] = ["pupil_jaccard", "eyelid_jaccard", "centre_error", "detection_5px"];
@@ -78,47 +78,13 @@ pub fn train(flags: &Flags, device: Device) -> Result<()> {
 impl SegmenterFlags {
     fn enlarged(&self, mut data: EyeDataset, device: Device) -> Result<EyeDataset> {
         if let Some(path) = &self.corrupter {
-            let refiner = Refiner::load(path, device)?;
-            let spoil = |sample: &LabelledImage| {
-                LabelledImage::new(
-                    sample.name(),
-                    refiner.corrupt(sample.image())?,
-                    sample.classes().clone(),
-                    data.kind,
-                )
-            };
-            let spoilt = data.train.iter().map(spoil).collect::<Result<Vec<_>, _>>()?;
-            data.train.extend(spoilt);
+            add_corrupted_copies(&mut data, &Refiner::load(path, device)?)?;
         }
         if let Some(folder) = &self.extra {
-            let extra = EyeDataset::open(folder)?;
-            ensure!(
-                extra.kind == data.kind,
-                "{}: its labels are {:?}, and those of the data {:?}",
-                folder.display(),
-                extra.kind,
-                data.kind
-            );
-            if let Some(name) = leaked(&extra.train, &data) {
-                bail!("{}: {name} is a validation image of the data, or made from one", folder.display());
-            }
-            data.train.extend(extra.train);
+            add_training_images(&mut data, folder)?;
         }
         Ok(data)
     }
-}
-
-/// The name of an `extra` image that would bring validation data into training.
-fn leaked<'a>(extra: &'a [LabelledImage], data: &EyeDataset) -> Option<&'a str> {
-    let [train, val] =
-        [&data.train, &data.val].map(|side| side.iter().map(LabelledImage::name).collect::<HashSet<_>>());
-    let val_pixels: HashSet<&[u8]> = data.val.iter().map(|sample| sample.image().pixels()).collect();
-    let is_leak = |sample: &&LabelledImage| {
-        let source = DataGenerator::source_name(sample.name());
-        source.is_some_and(|source| val.contains(source) && !train.contains(source))
-            || val_pixels.contains(sample.image().pixels())
-    };
-    extra.iter().find(is_leak).map(LabelledImage::name)
 }
 
 /// The report, with the task and the words on its data.
@@ -143,29 +109,26 @@ fn leave_each_out(
     start: &Start,
     device: Device,
 ) -> Result<()> {
-    let subjects = subjects(data.train.iter().chain(&data.val), pattern)?;
+    let subjects = cyclegan::subjects(data.train.iter().chain(&data.val), pattern)?;
     let (source, budget) = (flags.training.source(), budget(&start.0.plan));
     let mut about = format!(
         "Data: {source}; each of {} subjects is left out in turn.\nEach run: {budget}.",
-        subjects.len()
+        subjects.names().len()
     );
     if flags.cyclegan.init.is_some() {
         about += "\nAll start from --init. The scores flatter for any subject that it was trained on.";
     }
-    let runs: Vec<String> = (1..=subjects.len()).map(|number| format!("fold-{number}")).collect();
-    let (mut comparison, mut results) =
-        (Comparison::start(&flags.training, &flags.output, about, &runs)?, Vec::new());
-    for (name, subject) in runs.iter().zip(subjects) {
-        let fold = data.leave_out(|sample| subject_of(sample, pattern) == Some(subject));
+    let runs: Vec<String> = (1..=subjects.names().len()).map(|number| format!("fold-{number}")).collect();
+    let mut comparison = Comparison::start(&flags.training, &flags.output, about, &runs)?;
+    let mut results = Vec::new();
+    let mut fold_metrics = Vec::new();
+    for (name, (subject, fold)) in runs.iter().zip(subjects.folds(data)) {
         let (report, task, about) = run(flags, fold, start, &comparison.output(name), device)?;
         report.write(figures::content(&task, &about)?)?;
+        fold_metrics.push(report.metrics());
         results.push((subject, report.summary));
     }
-    let mean = |name: &str| {
-        let scores: Vec<f64> = results.iter().filter_map(|(_, scores)| scores[name].as_f64()).collect();
-        json!((!scores.is_empty()).then(|| scores.iter().sum::<f64>() / scores.len() as f64))
-    };
-    let mut means: Value = SCORES.into_iter().map(|name| (name, mean(name))).collect();
+    let mut means = json!(mean_over_folds(&fold_metrics));
     let row = |name: &str, scores: &Value| {
         [name.into()].into_iter().chain(SCORES.map(|score| cell(&scores[score], "-"))).collect()
     };

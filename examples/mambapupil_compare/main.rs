@@ -1,7 +1,5 @@
 //! Runs the comparisons of the MambaPupil paper, and prints them beside the published figures.
 
-#[path = "../common/mod.rs"]
-mod common;
 mod tables;
 
 use std::collections::btree_map::{BTreeMap, Entry};
@@ -12,17 +10,15 @@ use anyhow::Result;
 use clap::{Parser, value_parser};
 use oculograd::Device;
 use oculograd::data::events::EventDataset;
-use oculograd::models::mambapupil::{Architecture, MambaPupilConfig, TrackingRecipe, TrackingTask};
-use oculograd::train::{Length, Plan, Schedule};
+use oculograd::models::mambapupil::{TrackingRecipe, TrackingTask};
+use oculograd_cli::comparison::{Comparison, budget, cell};
+use oculograd_cli::console::run_program;
+use oculograd_cli::hardware::HardwareFlags;
+use oculograd_cli::recordings::{self, EventFileFlags};
+use oculograd_cli::run_folders::any_checkpoint;
+use oculograd_cli::training::{OutputFlags, Recipe, TrainingFlags};
 use serde_json::{Value, json};
 
-use common::comparison::{Comparison, budget, cell};
-use common::console::exit_status;
-use common::event_files::EventFileFlags;
-use common::hardware::HardwareFlags;
-use common::recordings;
-use common::run_folders::any_checkpoint;
-use common::training::{OutputFlags, Recipe, TrainingFlags};
 use tables::{PARAMETERS, SECONDS, TABLES};
 
 const EXAMPLES: &str = "Examples:
@@ -55,20 +51,11 @@ struct Flags {
 impl Flags {
     /// The paper's recipe, at the budget that was asked for.
     fn base(&self) -> TrackingRecipe {
-        let mut recipe = TrackingRecipe::paper();
-        let short = |steps| Plan {
-            schedule: Schedule::Cosine,
-            evaluate_every: Some(Length::Steps(500)),
-            ..Plan::new(Length::Steps(steps), 2, recipe.plan.learning_rate)
+        let mut recipe = match self.training.recipe() {
+            Recipe::Paper => TrackingRecipe::paper(),
+            Recipe::Standard => TrackingRecipe::paper_short(),
+            Recipe::Small => TrackingRecipe::paper_small(),
         };
-        match self.training.recipe() {
-            Recipe::Paper => {}
-            Recipe::Standard => recipe.plan = short(800),
-            Recipe::Small => {
-                (recipe.plan, recipe.tracker.window) = (short(20), 10);
-                recipe.tracker.network = Architecture::MambaPupil(MambaPupilConfig::small());
-            }
-        }
         recipe.plan = self.training.adjust(recipe.plan);
         recipe.tracker.window = self.window.unwrap_or(recipe.tracker.window);
         recipe
@@ -76,8 +63,9 @@ impl Flags {
 }
 
 fn main() -> ExitCode {
-    let flags = Flags::parse();
-    exit_status(flags.training.on_hardware(&flags.hardware, &flags.output, |device| compare(&flags, device)))
+    run_program(|flags: &Flags| {
+        flags.training.on_hardware(&flags.hardware, &flags.output, |device| compare(flags, device))
+    })
 }
 
 fn compare(flags: &Flags, device: Device) -> Result<()> {

@@ -1,12 +1,12 @@
-//! The tables of the MambaPupil paper (Wang et al., 2024): what each row changes, and the published figures.
+//! The tables of the MambaPupil paper (Wang et al., 2024): the run of each row, and its published figures.
 
-use oculograd::data::events::{Augment, Representation};
-use oculograd::models::mambapupil::{Architecture, Ssm, TrackingRecipe};
+use oculograd::data::events::Augment;
+use oculograd::models::mambapupil::Variant::{
+    self, CnnGru, ConvLstm, Frame, MambaPupil, OneWay, OneWayWithoutSsm, Voxel, Without, WithoutSsm,
+};
 
 pub const PARAMETERS: &str = "parameters";
 pub const SECONDS: &str = "seconds";
-/// That of all rows that do not name one.
-const USUAL_STRIDE: usize = 10;
 
 pub struct Table {
     pub title: &'static str,
@@ -16,23 +16,7 @@ pub struct Table {
     pub rows: &'static [(&'static str, Variant, &'static str)],
 }
 
-/// How a run differs from the paper's own. The numbers are strides.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Variant {
-    MambaPupil(usize),
-    CnnGru(usize),
-    ConvLstm(usize),
-    OneWay,
-    OneWayWithoutSsm,
-    WithoutSsm,
-    Voxel,
-    Frame,
-    Without(Augment),
-}
-
-use Variant::{CnnGru, ConvLstm, Frame, MambaPupil, OneWay, OneWayWithoutSsm, Voxel, Without, WithoutSsm};
-
-const FULL: Variant = MambaPupil(USUAL_STRIDE);
+const FULL: Variant = MambaPupil(Variant::DEFAULT_STRIDE);
 const ABLATION: &[&str] = &["p5", "p10", "p_error"];
 const FULL_FIGURES: &str = "0.935 0.976 2.35";
 
@@ -56,8 +40,8 @@ pub const TABLES: [Table; 5] = [
         title: "Size and training time (published: 1,000 epochs on an RTX 2080 Ti)",
         columns: &[PARAMETERS, SECONDS],
         rows: &[
-            ("CNN-GRU", CnnGru(USUAL_STRIDE), "37.23M 6120"),
-            ("CB-ConvLSTM", ConvLstm(USUAL_STRIDE), "417.17K 7920"),
+            ("CNN-GRU", CnnGru(Variant::DEFAULT_STRIDE), "37.23M 6120"),
+            ("CB-ConvLSTM", ConvLstm(Variant::DEFAULT_STRIDE), "417.17K 7920"),
             ("MambaPupil", FULL, "8.59M 5460"),
         ],
     },
@@ -92,29 +76,3 @@ pub const TABLES: [Table; 5] = [
         ],
     },
 ];
-
-impl Variant {
-    /// The name of its run's folder.
-    pub fn name(self) -> String {
-        format!("{self:?}").replace('(', "-").replace(')', "")
-    }
-
-    pub fn recipe(self, base: &TrackingRecipe) -> TrackingRecipe {
-        let mut recipe = TrackingRecipe { stride: USUAL_STRIDE, ..base.clone() };
-        let tracker = &mut recipe.tracker;
-        if let Architecture::MambaPupil(network) = &mut tracker.network {
-            network.two_way = !matches!(self, OneWay | OneWayWithoutSsm);
-            network.ssm = if matches!(self, WithoutSsm | OneWayWithoutSsm) { Ssm::Off } else { Ssm::On };
-        }
-        match self {
-            MambaPupil(stride) => recipe.stride = stride,
-            CnnGru(stride) => (*tracker, recipe.stride) = (tracker.cnn_gru(), stride),
-            ConvLstm(stride) => (tracker.network, recipe.stride) = (Architecture::ConvLstm, stride),
-            Voxel => tracker.frames.representation = Representation::Voxel { bins: 4 },
-            Frame => tracker.frames.representation = Representation::Frame,
-            Without(augment) => recipe.augment.retain(|&kept| kept != augment),
-            OneWay | OneWayWithoutSsm | WithoutSsm => {}
-        }
-        recipe
-    }
-}

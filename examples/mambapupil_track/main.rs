@@ -1,8 +1,6 @@
 //! Turns events into a pupil track.
 
 mod animation;
-#[path = "../common/mod.rs"]
-mod common;
 mod outputs;
 mod plot;
 mod table;
@@ -17,12 +15,12 @@ use oculograd::Device;
 use oculograd::data::events::{EventReader, LabelledRecording, Recording, Region, Sequence, View};
 use oculograd::models::mambapupil::{LiveOptions, LiveTracker, Position, TrackScores, Tracker};
 use oculograd::train::replace_file;
+use oculograd_cli::console::{print_metrics, run_program, say};
+use oculograd_cli::hardware::HardwareFlags;
+use oculograd_cli::progress::Progress;
+use oculograd_cli::recordings::EventFileFlags;
 use serde_json::json;
 
-use common::console::{exit_status, print_metrics, say};
-use common::event_files::EventFileFlags;
-use common::hardware::HardwareFlags;
-use common::progress::Progress;
 use outputs::{OutputFlags, is_standard_stream};
 use table::TrackTable;
 
@@ -65,8 +63,7 @@ struct Flags {
 }
 
 fn main() -> ExitCode {
-    let flags = Flags::parse();
-    exit_status(flags.hardware.run(|device| track(&flags, device)))
+    run_program(|flags: &Flags| flags.hardware.run(|device| track(flags, device)))
 }
 
 fn track(flags: &Flags, device: Device) -> Result<()> {
@@ -160,12 +157,11 @@ fn replay(flags: &Flags, tracker: Tracker, recording: &Recording) -> Result<Vec<
 }
 
 fn in_windows(flags: &Flags, tracker: &Tracker, sequence: &Sequence) -> Result<Vec<Position>> {
-    let own_rate = 1000.0 / f64::from(sequence.settings().step_ms);
-    let per_step = flags.rate.unwrap_or(own_rate) / own_rate;
-    ensure!(
-        per_step >= 1.0 && per_step.fract() == 0.0 && per_step * own_rate <= 1000.0,
-        "--rate must be a multiple of {own_rate} up to 1000, since the model is not causal"
-    );
-    let mut progress = Progress::new(0, sequence.steps() as u64 * per_step as u64, "positions");
-    Ok(tracker.track_sequence(sequence, per_step as u32, &mut |done| progress.update(done as u64, ""))?)
+    let step_rate = tracker.config().step_rate();
+    let per_step =
+        tracker.config().positions_per_step(flags.rate.unwrap_or(step_rate)).with_context(|| {
+            format!("--rate must be a multiple of {step_rate} up to 1000, since the model is not causal")
+        })?;
+    let mut progress = Progress::new(0, sequence.steps() as u64 * u64::from(per_step), "positions");
+    Ok(tracker.track_sequence(sequence, per_step, &mut |done| progress.update(done as u64, ""))?)
 }

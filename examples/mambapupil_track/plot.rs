@@ -3,9 +3,8 @@
 use anyhow::Result;
 use oculograd::data::events::Sequence;
 use oculograd::models::mambapupil::{Position, Status};
-
-use crate::common::chart::{Line, Panel, stacked_charts};
-use crate::common::track_chart::{AXES, point, track_lines};
+use oculograd_cli::chart::{Line, Panel, stacked_charts};
+use oculograd_cli::track_chart::{AXES, point, track_lines};
 
 /// x above y. Dots mark the positions that are not to be trusted.
 pub fn svg(sequence: &Sequence, track: &[Position]) -> Result<String> {

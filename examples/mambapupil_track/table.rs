@@ -7,8 +7,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use oculograd::models::mambapupil::Position;
 use oculograd::train::replace_file;
+use oculograd_cli::console::say;
 
-use crate::common::console::say;
 use crate::outputs::is_standard_stream;
 
 /// A CSV file that grows, so that a reader can follow it and a broken stream loses no position.

@@ -2,9 +2,8 @@
 
 use anyhow::Result;
 use oculograd::models::mambapupil::TrackingTask;
-
-use crate::common::report::{Content, Figure};
-use crate::common::track_chart::{AXES, track_lines};
+use oculograd_cli::report::{Content, Figure};
+use oculograd_cli::track_chart::{AXES, track_lines};
 
 const MOST_RECORDINGS: usize = 9;
 /// Of each recording: 30 s, beyond which saccades run together in a chart.

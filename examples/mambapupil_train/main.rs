@@ -1,7 +1,5 @@
 //! Trains and evaluates a MambaPupil tracker.
 
-#[path = "../common/mod.rs"]
-mod common;
 mod figures;
 mod recipe_flags;
 
@@ -13,13 +11,12 @@ use clap::Parser;
 use oculograd::Device;
 use oculograd::models::mambapupil::{Challenge, TestSet, Tracker, TrackingRecipe, TrackingTask};
 use oculograd::train::replace_file;
+use oculograd_cli::console::{invocation, quoted, run_program, say};
+use oculograd_cli::hardware::HardwareFlags;
+use oculograd_cli::recordings::{self, EventFileFlags};
+use oculograd_cli::training::{OutputFlags, Recipe, SYNTHETIC_SCORES, TrainingFlags};
+use oculograd_cli::value_parsers::named;
 
-use common::console::{exit_status, invocation, quoted, say};
-use common::event_files::EventFileFlags;
-use common::hardware::HardwareFlags;
-use common::names::named;
-use common::recordings;
-use common::training::{OutputFlags, Recipe, SYNTHETIC_SCORES, TrainingFlags};
 use recipe_flags::RecipeFlags;
 
 const EXAMPLES: &str = "Examples:
@@ -80,8 +77,9 @@ impl Flags {
 }
 
 fn main() -> ExitCode {
-    let flags = Flags::parse();
-    exit_status(flags.training.on_hardware(&flags.hardware, &flags.output, |device| train(&flags, device)))
+    run_program(|flags: &Flags| {
+        flags.training.on_hardware(&flags.hardware, &flags.output, |device| train(flags, device))
+    })
 }
 
 fn train(flags: &Flags, device: Device) -> Result<()> {

@@ -6,8 +6,7 @@ use anyhow::{Result, bail, ensure};
 use clap::{ArgAction, Args, ValueEnum};
 use oculograd::data::events::{Augment, Region, Representation};
 use oculograd::models::mambapupil::{Architecture, Head, Ssm, TrackerConfig, TrackingLoss, TrackingRecipe};
-
-use crate::common::names::{named, named_set};
+use oculograd_cli::value_parsers::{named, named_set};
 
 #[derive(Args)]
 #[command(next_help_heading = "Network")]

@@ -2,6 +2,7 @@
 //!
 //! Plain `cargo test` builds the programs. Before `cargo test --test programs`, run `cargo build --examples`.
 
+mod experiments;
 mod live;
 mod loader;
 mod model_files;

@@ -26,7 +26,7 @@ const RUNS: [(&str, &str, &str, &str); 6] = [
     ("refiner", "cyclegan_refine", "eyes", "--recipe small"),
 ];
 
-fn released(name: &str) -> PathBuf {
+pub fn released(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../released/v1").join(name)
 }
 

@@ -6,6 +6,9 @@
 //! | [`GenerationTask`] | [`DataGenerator`] |
 //! | [`RefinementTask`] | [`Refiner`] |
 //!
+//! [`Subjects`] splits images for cross-validation, [`add_training_images`] and [`add_corrupted_copies`] enlarge a
+//! data set, and a [`Variant`] is one run of the paper's comparison.
+//!
 //! ```no_run
 //! use oculograd::Device;
 //! use oculograd::data::eyes::GreyImage;
@@ -17,6 +20,7 @@
 //! # Ok::<(), oculograd::Error>(())
 //! ```
 
+mod extra_data;
 mod generation;
 mod measurements;
 mod network;
@@ -28,17 +32,22 @@ mod refinement;
 mod scores;
 mod segmentation;
 mod step;
+mod subjects;
 mod task;
 mod translator;
+mod variant;
 
+pub use extra_data::{add_corrupted_copies, add_training_images, find_leak};
 pub use generation::{DataGenerator, Generation, GenerationTask};
 pub use measurements::EyeMeasurements;
 pub use network::{CycleGanConfig, Discriminator, Generator};
 pub use pool::ImagePool;
 pub use recipe::{CycleGanRecipe, Preset};
 pub use refinement::{Refinement, RefinementEffect, RefinementTask, Refiner};
-pub use scores::{ImageScore, MaskScores};
+pub use scores::{CentreScorer, ImageScore, MaskScores};
 pub use segmentation::{Segmentation, SegmentationTask, Segmenter};
 pub use step::{CycleGan, CycleGanLosses, CycleGanTrainer, StepConfig};
+pub use subjects::{SubjectError, Subjects, first_half, mean_over_folds};
 pub use task::CycleGanTask;
 pub use translator::TranslatorConfig;
+pub use variant::{TrainingImages, Variant};

@@ -1,10 +1,12 @@
 //! How near masks come to their labels, at the size of the source image.
 
+use std::path::{Path, PathBuf};
+
 use serde::Serialize;
 
-use crate::Result;
-use crate::data::eyes::EyeMasks;
+use crate::data::eyes::{CentreLabels, EyeMasks};
 use crate::models::scoring::mean;
+use crate::{Error, Result};
 
 const DETECTION_PIXELS: f64 = 5.0;
 
@@ -67,5 +69,44 @@ impl MaskScores {
                 images.iter().filter(|image| image.has_pupil).map(|image| detected(image).into()),
             ),
         }
+    }
+}
+
+/// Scores the masks of a sequence of images against a file of [pupil centres](CentreLabels).
+#[derive(Debug)]
+pub struct CentreScorer {
+    path: PathBuf,
+    labels: CentreLabels,
+    images: usize,
+    scores: Vec<ImageScore>,
+}
+
+impl CentreScorer {
+    /// Reads the file.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let labels = CentreLabels::read(&path)?;
+        Ok(Self { path: path.as_ref().into(), labels, images: 0, scores: Vec::new() })
+    }
+
+    /// Takes the masks of the next image, and the name of its file unless it is a video's frame.
+    pub fn add(&mut self, file_name: Option<&str>, predicted: &EyeMasks) {
+        if let Some(centre) = self.labels.get(self.images, file_name) {
+            self.scores.push(ImageScore::of_centre(predicted, Some(centre)));
+        }
+        self.images += 1;
+    }
+
+    /// The scores of the images that have a centre. Fails if the file seems to be about other images: a centre
+    /// matched none, or its format has a centre for every frame and some image got none.
+    pub fn finish(self) -> Result<Vec<ImageScore>> {
+        let labelled = self.labels.count();
+        let matched = self.scores.len();
+        let images = self.images;
+        if matched != labelled || (self.labels.covers_every_frame() && labelled != images) {
+            let problem =
+                format!("its {labelled} centres fit {matched} of the {images} images, so nothing is scored");
+            return Err(Error::file(self.path, problem));
+        }
+        Ok(self.scores)
     }
 }

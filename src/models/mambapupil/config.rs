@@ -122,6 +122,19 @@ impl TrackerConfig {
         self.frames.causal && matches!(self.network, Architecture::MambaPupil(network) if !network.two_way)
     }
 
+    /// The network's steps in a second.
+    pub fn step_rate(&self) -> f64 {
+        1000.0 / f64::from(self.frames.step_ms)
+    }
+
+    /// The `per_step` with which [`Tracker::track_sequence`](super::Tracker::track_sequence) gives `rate` positions
+    /// a second, or `None` unless that is a multiple of the [step rate](Self::step_rate) up to 1,000.
+    pub fn positions_per_step(&self, rate: f64) -> Option<u32> {
+        let per_step = rate / self.step_rate();
+        let is_possible = per_step >= 1.0 && per_step.fract() == 0.0 && per_step * self.step_rate() <= 1000.0;
+        is_possible.then_some(per_step as u32)
+    }
+
     pub(super) fn check(&self) -> Result<(), String> {
         self.frames.check().map_err(|error| error.to_string())?;
         let FrameSettings { width, height, .. } = self.frames;

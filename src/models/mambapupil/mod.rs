@@ -31,6 +31,7 @@ mod recipe;
 mod scores;
 mod task;
 mod tracker;
+mod variant;
 mod windows;
 
 pub use challenge::{Challenge, TestSet};
@@ -43,3 +44,4 @@ pub use recipe::TrackingRecipe;
 pub use scores::TrackScores;
 pub use task::TrackingTask;
 pub use tracker::Tracker;
+pub use variant::Variant;

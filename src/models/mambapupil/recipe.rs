@@ -63,6 +63,30 @@ impl TrackingRecipe {
         }
     }
 
+    /// The paper's, cut to what a CPU can do for each [`Variant`](super::Variant): 800 steps of batch 2, down one
+    /// cosine.
+    pub fn paper_short() -> Self {
+        let paper = Self::paper();
+        let plan = Plan {
+            schedule: Schedule::Cosine,
+            length: Length::Steps(800),
+            batch: 2,
+            evaluate_every: Some(Length::Steps(500)),
+            ..paper.plan
+        };
+        Self { plan, ..paper }
+    }
+
+    /// [`paper_short`](Self::paper_short) with a small network, windows of 10 steps and 20 optimizer steps: a
+    /// quick pass that learns little.
+    pub fn paper_small() -> Self {
+        let mut recipe = Self::paper_short();
+        recipe.plan.length = Length::Steps(20);
+        recipe.tracker.window = 10;
+        recipe.tracker.network = Architecture::MambaPupil(MambaPupilConfig::small());
+        recipe
+    }
+
     /// The default for a [`LiveTracker`](super::LiveTracker): causal, and narrower, so that a step is quick.
     pub fn live() -> Self {
         let network = MambaPupilConfig { channels: [32, 64, 128], ..Default::default() };

@@ -3,7 +3,7 @@
 use oculograd::data::events::Sequence;
 use oculograd::models::mambapupil::Position;
 
-use super::chart::Line;
+use crate::chart::Line;
 
 pub const AXES: [&str; 2] = ["x", "y"];
 

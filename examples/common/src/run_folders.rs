@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use oculograd::train::Run;
 
+use crate::console::program_name;
+
 const RUNS: &str = "runs";
-const PREFIX: &str = concat!(env!("CARGO_CRATE_NAME"), "-");
 
 /// The checkpoint of a run, or any one in a folder of runs.
 pub fn any_checkpoint(folder: &Path) -> Option<PathBuf> {
@@ -17,11 +18,13 @@ pub fn any_checkpoint(folder: &Path) -> Option<PathBuf> {
 }
 
 fn folder(number: u64) -> PathBuf {
-    Path::new(RUNS).join(format!("{PREFIX}{number}"))
+    Path::new(RUNS).join(format!("{}-{number}", program_name()))
 }
 
 fn used_numbers() -> impl Iterator<Item = u64> {
-    let number = |entry: fs::DirEntry| entry.file_name().to_str()?.strip_prefix(PREFIX)?.parse::<u32>().ok();
+    let prefix = format!("{}-", program_name());
+    let number =
+        move |entry: fs::DirEntry| entry.file_name().to_str()?.strip_prefix(&prefix)?.parse::<u32>().ok();
     fs::read_dir(RUNS).into_iter().flatten().flatten().filter_map(number).map(u64::from)
 }
 

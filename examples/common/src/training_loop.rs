@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::Result;
 use oculograd::train::{LogRow, Run};
 
-use super::console::{STOPPED_STATUS, Stopped};
-use super::progress::Progress;
+use crate::console::{STOPPED_STATUS, Stopped};
+use crate::progress::Progress;
 
 static STOP_ASKED: AtomicBool = AtomicBool::new(false);
 

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressState, ProgressStyle};
 
-use super::console::say;
+use crate::console::say;
 
 const TIME_BETWEEN_LINES: Duration = Duration::from_secs(30);
 

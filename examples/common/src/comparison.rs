@@ -8,8 +8,8 @@ use anyhow::{Context, Result, ensure};
 use oculograd::train::{Length, Plan, Run, clear_run, replace_file};
 use serde_json::Value;
 
-use super::console::{print_metrics, say};
-use super::training::{OutputFlags, TrainingFlags};
+use crate::console::{print_metrics, say};
+use crate::training::{OutputFlags, TrainingFlags};
 
 const PAGE: &str = "tables.md";
 

@@ -1,7 +1,11 @@
-//! The flags that say what an event file does not.
+//! Event recordings: the flags that supply what a file's format leaves out, and the data set to train on.
 
+use anyhow::Result;
 use clap::{Args, value_parser};
-use oculograd::data::events::{ColumnOrder, EventFormat, ReadOptions, Sensor, TimeUnit};
+use oculograd::data::events::{ColumnOrder, EventDataset, EventFormat, ReadOptions, Sensor, TimeUnit};
+use oculograd::models::demo;
+
+use crate::training::TrainingFlags;
 
 #[derive(Args)]
 #[command(next_help_heading = "Event files (needed only where a file does not say)")]
@@ -31,4 +35,23 @@ impl EventFileFlags {
         let Self { sensor, time_unit, columns, format, time_bits, ref stream } = *self;
         ReadOptions { sensor, time_unit, columns, format, time_bits, stream: stream.clone() }
     }
+}
+
+/// The recordings in `--data`, or else the synthetic eye's.
+pub fn open(training: &TrainingFlags, files: &EventFileFlags) -> Result<EventDataset> {
+    Ok(match &training.data {
+        Some(folder) => EventDataset::open(folder, &files.options())?,
+        None => demo::recordings()?,
+    })
+}
+
+/// A line that describes the recordings to the user.
+pub fn describe(data: &EventDataset, training: &TrainingFlags) -> String {
+    format!(
+        "Data: {}; {} recordings to train on and {} to validate; {}",
+        training.source(),
+        data.train.len(),
+        data.val.len(),
+        data.split
+    )
 }

@@ -3,15 +3,21 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use clap::Args;
-use oculograd::data::eyes::{Augment, EyeDataset, LabelKind};
-use oculograd::data::synthetic;
-use oculograd::models::cyclegan::{CycleGanRecipe, Preset, TranslatorConfig};
+use oculograd::Device;
+use oculograd::data::eyes::{Augment, EyeDataset, LabelKind, LabelledImage};
+use oculograd::models::cyclegan::{
+    CycleGanRecipe, DataGenerator, GenerationTask, Preset, SubjectError, Subjects, TranslatorConfig,
+    first_half,
+};
+use oculograd::models::demo;
 use oculograd::nn::Weights;
+use regex::Regex;
 
-use super::names::named_set;
-use super::training::{OutputFlags, Recipe, TrainingFlags, synthetic_rng};
+use crate::progress::Progress;
+use crate::training::{OutputFlags, Recipe, TrainingFlags};
+use crate::value_parsers::named_set;
 
 /// The flags that have no meaning without training.
 pub const TRAINING_ONLY: [&str; 9] = [
@@ -97,7 +103,7 @@ impl CycleGanFlags {
 pub fn open(training: &TrainingFlags) -> Result<EyeDataset> {
     Ok(match &training.data {
         Some(folder) => EyeDataset::open(folder)?,
-        None => synthetic::eye_dataset(600, 60, &mut synthetic_rng()),
+        None => demo::images(),
     })
 }
 
@@ -109,4 +115,48 @@ pub fn describe(data: &EyeDataset, training: &TrainingFlags) -> String {
     };
     let (source, train, val) = (training.source(), data.train.len(), data.val.len());
     format!("Data: {source}; {train} images to train on and {val} to validate; labels mark {marked}")
+}
+
+/// The subjects that `--subjects` finds: what the pattern's first group matches in a file's stem, or the whole
+/// match if it has no group.
+pub fn subjects<'a>(
+    images: impl IntoIterator<Item = &'a LabelledImage>,
+    pattern: &Regex,
+) -> Result<Subjects> {
+    let group = usize::from(pattern.captures_len() > 1);
+    let subjects = Subjects::of(images, |name| Some(pattern.captures(name)?.get(group)?.as_str()));
+    subjects.map_err(|error| match error {
+        SubjectError::Unmatched(image) => anyhow!("--subjects {pattern} does not match the image {image}"),
+        SubjectError::TooFew(found) => {
+            anyhow!("--subjects {pattern} finds only {found:?}, and two subjects or more are needed")
+        }
+    })
+}
+
+/// The task of a data generator, whose two domains are split by `--subjects` if that was given.
+pub fn generation_task(
+    data: &EyeDataset,
+    pattern: Option<&Regex>,
+    recipe: &CycleGanRecipe,
+    device: Device,
+) -> Result<GenerationTask> {
+    let task = match pattern {
+        Some(pattern) => {
+            GenerationTask::new(data.clone(), subjects(&data.train, pattern)?.every_other(), recipe, device)
+        }
+        None => GenerationTask::new(data.clone(), first_half(&data.train), recipe, device),
+    };
+    Ok(task?)
+}
+
+/// The two generated images of each of `sources`, made lazily, with a progress bar.
+pub fn generate_pairs(
+    generator: &DataGenerator,
+    sources: &[LabelledImage],
+) -> impl Iterator<Item = Result<[LabelledImage; 2]>> {
+    let mut progress = Progress::new(0, sources.len() as u64, "images");
+    (0..).zip(sources).map(move |(done, source)| {
+        progress.update(done, "");
+        Ok(generator.generate(source)?)
+    })
 }

@@ -8,11 +8,11 @@ use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use image::RgbImage;
 use image::codecs::png::PngEncoder;
-use oculograd::train::{History, LogRow, Run, lock_folder, replace_file};
+use oculograd::train::{History, LogRow, Metrics, Run, lock_folder, replace_file};
 use serde_json::Value;
 
-use super::chart::{Line, line_chart};
-use super::console::{print_metrics, say};
+use crate::chart::{Line, line_chart};
+use crate::console::{print_metrics, say};
 
 const STYLE: &str = include_str!("report.css");
 
@@ -81,6 +81,11 @@ impl Report {
                 lock_folder(folder)?
             },
         })
+    }
+
+    /// The scores of the final weights.
+    pub fn metrics(&self) -> Metrics {
+        self.history.latest_metrics().cloned().unwrap_or_default()
     }
 
     /// Writes the page.
@@ -165,6 +170,8 @@ impl Report {
 }
 
 /// The bytes of a PNG file.
+// The encoder is generic. Inlined, it is compiled at the programs' opt-level and not at this crate's.
+#[inline]
 pub fn png(image: &RgbImage) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     image.write_with_encoder(PngEncoder::new(&mut bytes))?;

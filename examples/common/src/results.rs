@@ -11,8 +11,8 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use oculograd::train::lock_folder;
 
-/// One JSON string a line. Each program has its own, and so leaves the others' results alone.
-const LIST: &str = concat!(".", env!("CARGO_CRATE_NAME"), ".jsonl");
+use crate::console::program_name;
+
 const IN_THE_WAY: &str =
     "it is in the way, and is not from an earlier run of this kind; choose another --out";
 
@@ -25,7 +25,9 @@ pub struct ResultsFolder {
 impl ResultsFolder {
     /// Afterwards no results of an earlier run are left, and nothing is in the way of the `planned` files.
     pub fn claim(path: &Path, planned: &[String], inputs: &[&Path], overwrite: bool) -> Result<Self> {
-        let (lock, list) = (lock_folder(path)?, path.join(LIST));
+        let lock = lock_folder(path)?;
+        // One JSON string a line. Each program has its own list, and so leaves the others' results alone.
+        let list = path.join(format!(".{}.jsonl", program_name()));
         let earlier = listed_files(path, &list).with_context(|| list.display().to_string())?;
         let planned: Vec<PathBuf> = planned.iter().map(|name| path.join(name)).collect();
         let inputs: Vec<PathBuf> = inputs.iter().flat_map(|input| input.canonicalize()).collect();

@@ -1,8 +1,5 @@
 //! Trains the CycleGAN that generates labelled eye images, and writes them as a data set.
 
-#[path = "../common/mod.rs"]
-mod common;
-
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -11,17 +8,14 @@ use clap::Parser;
 use oculograd::Device;
 use oculograd::data::eyes::{EyeDataset, LabelledImage};
 use oculograd::models::cyclegan::{CycleGanRecipe, DataGenerator, GenerationTask};
+use oculograd_cli::console::{invocation, quoted, run_program, say};
+use oculograd_cli::cyclegan::{self, CycleGanFlags, TRAINING_ONLY};
+use oculograd_cli::eye_pictures::{few, picture};
+use oculograd_cli::hardware::HardwareFlags;
+use oculograd_cli::report::{Content, Figure};
+use oculograd_cli::results::ResultsFolder;
+use oculograd_cli::training::{OutputFlags, TrainingFlags};
 use regex::Regex;
-
-use common::console::{exit_status, invocation, quoted, say};
-use common::cyclegan::{self, CycleGanFlags, TRAINING_ONLY};
-use common::eye_pictures::{few, picture};
-use common::generated;
-use common::hardware::HardwareFlags;
-use common::report::{Content, Figure};
-use common::results::ResultsFolder;
-use common::subjects::first_half;
-use common::training::{OutputFlags, TrainingFlags};
 
 const EXAMPLES: &str = "Examples:
   cyclegan_generate                                                 small networks on the synthetic eye
@@ -52,8 +46,9 @@ struct Flags {
 }
 
 fn main() -> ExitCode {
-    let flags = Flags::parse();
-    exit_status(flags.training.on_hardware(&flags.hardware, &flags.output, |device| run(&flags, device)))
+    run_program(|flags: &Flags| {
+        flags.training.on_hardware(&flags.hardware, &flags.output, |device| run(flags, device))
+    })
 }
 
 fn run(flags: &Flags, device: Device) -> Result<()> {
@@ -74,12 +69,7 @@ fn run(flags: &Flags, device: Device) -> Result<()> {
         CycleGanRecipe::generation,
         GenerationTask::config_in,
     )?;
-    let mut task = GenerationTask::new(
-        data.clone(),
-        first_half(&data.train, flags.subjects.as_ref())?,
-        &recipe,
-        device,
-    )?;
+    let mut task = cyclegan::generation_task(&data, flags.subjects.as_ref(), &recipe, device)?;
     init.iter().try_for_each(|file| task.start_from(file))?;
 
     let report = flags.training.train(&mut task, &recipe.plan, &flags.output)?;
@@ -129,7 +119,7 @@ fn write_data_set(generator: &DataGenerator, data: &EyeDataset, out: &Path, flag
         sample.image().write_png(results.file(&image)?)?;
         Ok(data.kind.stored(sample.classes()).write_png(results.file(&label)?)?)
     };
-    for pair in generated::pairs(generator, &data.train) {
+    for pair in cyclegan::generate_pairs(generator, &data.train) {
         pair?.iter().try_for_each(|sample| write("train", sample))?;
     }
     // Last, so that a set that was cut short does not open.

@@ -4,12 +4,16 @@ use std::fmt::Display;
 use std::io::{Write, stderr, stdout};
 use std::path::Path;
 use std::process::ExitCode;
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
+use clap::Parser;
 use serde_json::Value;
 
 /// What shells give for Ctrl-C.
 pub const STOPPED_STATUS: u8 = 130;
+
+static PROGRAM_NAME: OnceLock<String> = OnceLock::new();
 
 /// The end of a run that was asked to stop. It is no failure, but no success for a script either.
 #[derive(Debug, thiserror::Error)]
@@ -26,9 +30,15 @@ pub fn print_metrics(metrics: &Value) -> Result<()> {
     writeln!(stdout(), "{metrics}").context("standard output could not be written")
 }
 
-/// Says why a program ended early, if it did.
-pub fn exit_status(outcome: Result<()>) -> ExitCode {
-    match outcome {
+/// The name of the running program, from its `#[command(name)]`.
+pub(crate) fn program_name() -> &'static str {
+    PROGRAM_NAME.get().expect("every program starts in `run_program`")
+}
+
+/// The `main` of every program: parses its flags, runs `work`, and says why that ended early, if it did.
+pub fn run_program<Flags: Parser>(work: impl FnOnce(&Flags) -> Result<()>) -> ExitCode {
+    PROGRAM_NAME.get_or_init(|| Flags::command().get_name().into());
+    match work(&Flags::parse()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(stopped) if stopped.is::<Stopped>() => {
             say(stopped);

@@ -4,21 +4,18 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum, value_parser};
+use oculograd::Device;
 use oculograd::train::{Existing, Length, Plan, Run, StoredSettings, Task};
-use oculograd::{Device, Rng};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::console::say;
-use super::hardware::HardwareFlags;
-use super::report::Report;
-use super::run_folders::{any_checkpoint, latest_to_resume, new_numbered};
-use super::watched_run::train_until_stopped;
+use crate::console::say;
+use crate::hardware::HardwareFlags;
+use crate::report::Report;
+use crate::run_folders::{any_checkpoint, latest_to_resume, new_numbered};
+use crate::training_loop::train_until_stopped;
 
 pub const SYNTHETIC_SCORES: &str = "These scores are on synthetic data, and say nothing of real eyes.";
-
-/// The synthetic eye is one data set, whatever `--seed` is, so that scores on it can be compared.
-const SYNTHETIC_SEED: u64 = 0xE7E;
 
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
@@ -98,11 +95,6 @@ pub enum Recipe {
 struct ProgramSettings {
     /// Stored so that `--resume` with another `--recipe` is refused. The first release's checkpoints have none.
     recipe: Option<Recipe>,
-}
-
-/// The generator of the synthetic data.
-pub fn synthetic_rng() -> Rng {
-    Rng::new(SYNTHETIC_SEED)
 }
 
 impl TrainingFlags {

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use clap::{Args, value_parser};
 use oculograd::{Device, Precision};
 
-use super::console::say;
+use crate::console::say;
 
 #[derive(Args)]
 #[command(next_help_heading = "Hardware")]
