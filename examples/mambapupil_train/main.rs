@@ -105,11 +105,9 @@ fn train(flags: &Flags, device: Device) -> Result<()> {
 
     let report = flags.training.train(&mut task, &recipe.plan, &flags.output)?;
     if let Some(test_set) = test_set {
-        replace_file(
-            &report.submission_path,
-            test_set.submission(task.tracker(), recipe.region)?.as_bytes(),
-        )?;
-        say(format_args!("Submission: {}", report.submission_path.display()));
+        let path = report.model_path.with_file_name(TestSet::SUBMISSION_FILE);
+        replace_file(&path, test_set.submission(task.tracker(), recipe.region)?.as_bytes())?;
+        say(format_args!("Submission: {}", path.display()));
     }
     let next = match flags.training.data {
         Some(_) => format!(

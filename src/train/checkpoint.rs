@@ -45,10 +45,12 @@ impl Checkpoint {
     }
 
     /// Takes over the checkpoint at `path`, and loads `task` from it, if its settings are the same.
-    pub fn restore(&mut self, task: &dyn Task, path: &Path) -> Result<()> {
+    pub fn restore(&mut self, task: &dyn Task, path: &Path, other_data_hint: Option<&str>) -> Result<()> {
         let mut file = Weights::read(path)?;
         let saved = Self::described_by(&file)?;
-        self.settings.check_against(&saved.settings).map_err(|problem| file.refuse(problem))?;
+        self.settings
+            .check_against(&saved.settings, other_data_hint)
+            .map_err(|problem| file.refuse(problem))?;
         *self = Self { best_weights: under(BEST_PREFIX, &file)?.tensors, ..saved };
         file.tensors.retain(|key, _| !key.starts_with(BEST_PREFIX));
         task.load(&file.strip_prefix(STATE_PREFIX)?)

@@ -5,17 +5,15 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use crate::atomic_file::write_atomically;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, ensure};
 
 pub(super) const MODEL: &str = "model.safetensors";
 pub(super) const BEST: &str = "best.safetensors";
 pub(super) const LOG: &str = "log.csv";
 pub(super) const METRICS: &str = "metrics.json";
 pub(super) const REPORT: &str = "report.html";
-pub(super) const SUBMISSION: &str = "submission.csv";
 pub(super) const CHECKPOINT: &str = "checkpoint.safetensors";
-/// The checkpoint is written first and removed last, so no crash leaves the others without it.
-const FILES: [&str; 7] = [MODEL, BEST, LOG, METRICS, REPORT, SUBMISSION, CHECKPOINT];
+const RESULTS: [&str; 5] = [MODEL, BEST, LOG, METRICS, REPORT];
 const LOCK: &str = ".lock";
 
 /// What to do about the files of an earlier run.
@@ -38,9 +36,15 @@ pub(super) struct RunFolder {
 
 impl RunFolder {
     /// Afterwards the folder has a checkpoint to resume, or none of a run's files.
-    pub fn claim(path: &Path, existing: Existing) -> Result<Self> {
+    pub fn claim(path: &Path, existing: Existing, extra_files: &[&str]) -> Result<Self> {
+        for name in extra_files {
+            let is_plain_name = Path::new(name).file_name().is_some_and(|file_name| file_name == *name);
+            ensure!(is_plain_name, "train", "{name:?} is not the name of a file in the run's folder");
+        }
         let folder = Self { path: path.into(), _lock: lock_folder(path)? };
-        let found: Vec<&str> = FILES.into_iter().filter(|name| folder.file(name).exists()).collect();
+        // The checkpoint is written first and removed last, so no crash leaves the others without it.
+        let mut found = [&RESULTS, extra_files, &[CHECKPOINT]].concat();
+        found.retain(|name| folder.file(name).exists());
         let problem = match (existing, found.first()) {
             (Existing::Refuse, Some(name)) => {
                 format!(
@@ -68,7 +72,15 @@ impl RunFolder {
 
 /// Removes the files of a run from its folder, if there is one, and no other file.
 pub fn clear_run(folder: &Path) -> Result<()> {
-    if folder.exists() { RunFolder::claim(folder, Existing::Overwrite).map(drop) } else { Ok(()) }
+    clear_run_with(folder, &[])
+}
+
+/// [`clear_run`] for a run that has [extra files](super::RunOptions::extra_files).
+pub fn clear_run_with(folder: &Path, extra_files: &[&str]) -> Result<()> {
+    if folder.exists() {
+        RunFolder::claim(folder, Existing::Overwrite, extra_files)?;
+    }
+    Ok(())
 }
 
 /// Makes a folder if need be, and keeps other callers out of it until the file is dropped or the process ends.

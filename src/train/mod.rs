@@ -12,14 +12,15 @@ mod loader;
 mod plan;
 mod run;
 mod settings;
+mod stored_settings;
 mod task;
 
 pub use checkpoint::{is_checkpoint, weights_in_checkpoint};
-pub use folder::{Existing, clear_run, lock_folder, replace_file};
+pub use folder::{Existing, clear_run, clear_run_with, lock_folder, replace_file};
 pub use format::FileFormat;
 pub use history::{Best, History, LogRow};
 pub use loader::{Dataset, Loader};
 pub use plan::{Length, Plan, Schedule};
-pub use run::Run;
-pub use settings::StoredSettings;
+pub use run::{Run, RunOptions};
+pub use stored_settings::StoredSettings;
 pub use task::{Goal, Metrics, Task};

@@ -8,11 +8,12 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use super::checkpoint::Checkpoint;
-use super::folder::{BEST, CHECKPOINT, LOG, METRICS, MODEL, REPORT, RunFolder, SUBMISSION};
-use super::plan::Timetable;
+use super::folder::{BEST, CHECKPOINT, LOG, METRICS, MODEL, REPORT, RunFolder};
+use super::plan::ResolvedPlan;
 use super::settings::Settings;
 use super::{Best, Existing, History, Loader, Metrics, Plan, Task, replace_file};
 use crate::nn::CapturedStep;
+use crate::optim::RateSchedule;
 use crate::{DType, Device, Error, Precision, Result, Rng, Tensor};
 
 /// Losses are read back at least this often, so that a run that has diverged does not go on for long.
@@ -24,6 +25,34 @@ const LOADER_STREAM: u64 = 0;
 const STEP_STREAM: u64 = 1;
 /// The key in a model file's metadata that says which weights of a run it holds.
 const SELECTION: &str = "oculograd.selection";
+
+/// What [`Run::with_options`] takes beyond a task, a plan and a folder.
+///
+/// ```no_run
+/// # use oculograd::train::{Existing, Length, Plan, Run, RunOptions, Task};
+/// # fn train(task: &mut dyn Task) -> oculograd::Result<()> {
+/// let plan = Plan { warmup: Some(Length::Steps(100)), ..Plan::new(Length::Steps(1000), 32, 1e-3) };
+/// let decay = oculograd::optim::LinearDecay { start: 1e-3, end: 0.0, length: 900.0 };
+/// let options = RunOptions { existing: Existing::Resume, schedule: Some(&decay), ..Default::default() };
+/// let run = Run::with_options(task, &plan, "runs/a".as_ref(), options)?;
+/// # Ok(())
+/// # }
+/// ```
+#[derive(Clone, Default)]
+pub struct RunOptions<'a> {
+    /// What to do about the files of an earlier run.
+    pub existing: Existing,
+    /// A JSON object of further settings to store, and to compare on resuming, such as a program's own.
+    pub settings: Option<Value>,
+    /// The learning rates, in place of those of the plan's `learning_rate` and `schedule`. Its positions are steps
+    /// from the end of the plan's warm-up. The checkpoint stores a checksum of the rates, and resumes only with a
+    /// schedule that gives the same ones.
+    pub schedule: Option<&'a dyn RateSchedule>,
+    /// The names of files that the caller adds to the folder. [`Existing`] treats them as the run's own.
+    pub extra_files: &'a [&'a str],
+    /// A sentence of advice for the error that says that the checkpoint was made with other data.
+    pub other_data_hint: Option<&'a str>,
+}
 
 /// The training of one task in one folder.
 ///
@@ -84,7 +113,8 @@ const SELECTION: &str = "oculograd.selection";
 pub struct Run<'a> {
     task: &'a mut dyn Task,
     captured: CapturedStep,
-    timetable: Timetable,
+    plan: ResolvedPlan,
+    custom_schedule: Option<&'a dyn RateSchedule>,
     folder: RunFolder,
     state: Checkpoint,
     /// The losses of the latest steps, still on the device.
@@ -103,7 +133,7 @@ impl<'a> Run<'a> {
     /// with other settings or data, or if another run is using the folder. [`StoredSettings`](super::StoredSettings)
     /// reads the settings to resume under.
     pub fn new(task: &'a mut dyn Task, plan: &Plan, folder: &Path, existing: Existing) -> Result<Self> {
-        Self::with_settings(task, plan, folder, existing, json!({}))
+        Self::with_options(task, plan, folder, RunOptions { existing, ..Default::default() })
     }
 
     /// The same, with a JSON object of further settings to store and compare, such as a program's own.
@@ -114,23 +144,40 @@ impl<'a> Run<'a> {
         existing: Existing,
         further: Value,
     ) -> Result<Self> {
-        let timetable = plan.timetable(task.dataset().samples())?;
-        let mut state = Checkpoint::new(Settings::new(&[
-            json!(timetable),
-            json!({ "precision": Precision::current().to_string() }),
-            task.settings(),
-            further,
-        ]));
-        let folder = RunFolder::claim(folder, existing)?;
+        Self::with_options(
+            task,
+            plan,
+            folder,
+            RunOptions { existing, settings: Some(further), ..Default::default() },
+        )
+    }
+
+    /// The same, with any of the [`RunOptions`].
+    pub fn with_options(
+        task: &'a mut dyn Task,
+        plan: &Plan,
+        folder: &Path,
+        options: RunOptions<'a>,
+    ) -> Result<Self> {
+        let plan = plan.resolve(task.dataset().samples())?;
+        let mut run_settings = json!(plan);
+        run_settings["precision"] = json!(Precision::current().to_string());
+        if let Some(schedule) = options.schedule {
+            run_settings["schedule_custom"] = json!(plan.fingerprint(schedule)?);
+        }
+        let further_settings = options.settings.unwrap_or_else(|| json!({}));
+        let mut state = Checkpoint::new(Settings::new(&[run_settings, task.settings(), further_settings]));
+        let folder = RunFolder::claim(folder, options.existing, options.extra_files)?;
         let mut saved_step = None;
         if folder.file(CHECKPOINT).exists() {
-            state.restore(task, &folder.file(CHECKPOINT))?;
+            state.restore(task, &folder.file(CHECKPOINT), options.other_data_hint)?;
             saved_step = Some(state.history.step);
         }
         Ok(Self {
             task,
             captured: CapturedStep::new(),
-            timetable,
+            plan,
+            custom_schedule: options.schedule,
             folder,
             state,
             unread: Vec::new(),
@@ -144,7 +191,7 @@ impl<'a> Run<'a> {
     /// A loss or a weight that is not finite is an error, and is never saved. After an error, go on with a new
     /// `Run` that resumes.
     pub fn train(&mut self, after_step: &mut dyn FnMut(&History) -> ControlFlow<()>) -> Result<()> {
-        let Timetable { seed, batch, steps, .. } = self.timetable;
+        let ResolvedPlan { seed, batch, steps, .. } = self.plan;
         let (rng, remaining) = (Rng::new(seed), self.history().step..steps);
         for batch in Loader::new(self.task.dataset(), batch, remaining, rng.fork(LOADER_STREAM))? {
             self.step(&batch?, &rng.fork(STEP_STREAM))?;
@@ -176,7 +223,7 @@ impl<'a> Run<'a> {
 
     /// The length of the whole run.
     pub fn steps(&self) -> u64 {
-        self.timetable.steps
+        self.plan.steps
     }
 
     /// Whether every step has been taken.
@@ -206,16 +253,11 @@ impl<'a> Run<'a> {
         self.folder.file(REPORT)
     }
 
-    /// The same for the final weights' answers on a test set.
-    pub fn submission_path(&self) -> PathBuf {
-        self.folder.file(SUBMISSION)
-    }
-
     fn step(&mut self, batch: &[Tensor], rng: &Rng) -> Result<()> {
         let (before, device) = (self.history().step, self.task.device());
         let batch =
             batch.iter().map(|tensor| tensor.detach().to_device(device)).collect::<Result<Vec<_>>>()?;
-        let rate = self.timetable.rate(before);
+        let rate = self.plan.rate(before, self.custom_schedule);
         self.task.set_learning_rate(rate)?;
         let rng = rng.fork(before);
         let losses = if self.task.is_capturable() {
@@ -227,13 +269,12 @@ impl<'a> Run<'a> {
 
         let done = before + 1;
         self.state.history.step = done;
-        if self.timetable.logs_after(done) || self.unread.len() >= MOST_UNREAD_STEPS {
+        if self.plan.logs_after(done) || self.unread.len() >= MOST_UNREAD_STEPS {
             self.read_losses()?;
         }
-        if self.timetable.logs_after(done) {
-            let metrics =
-                if self.timetable.evaluates_after(done) { self.evaluate()? } else { Metrics::new() };
-            self.state.history.add_row(self.timetable.epochs(done), rate, metrics);
+        if self.plan.logs_after(done) {
+            let metrics = if self.plan.evaluates_after(done) { self.evaluate()? } else { Metrics::new() };
+            self.state.history.add_row(self.plan.epochs(done), rate, metrics);
         }
         Ok(())
     }
@@ -306,10 +347,10 @@ impl<'a> Run<'a> {
 
     fn is_checkpoint_due(&self) -> bool {
         let done = self.history().step;
-        match self.timetable.checkpoint_every {
+        match self.plan.checkpoint_every {
             _ if self.is_finished() => true,
             Some(steps) => done.is_multiple_of(steps),
-            None => self.timetable.evaluates_after(done) && !self.has_just_saved_much(),
+            None => self.plan.evaluates_after(done) && !self.has_just_saved_much(),
         }
     }
 

@@ -11,6 +11,7 @@ mod on_the_simulator;
 mod real_data;
 mod refusals;
 mod released;
+mod schedules;
 mod scores;
 mod segmenting;
 #[cfg(unix)]

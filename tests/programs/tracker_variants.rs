@@ -121,6 +121,9 @@ fn submissions_have_the_challenges_rows() {
     }
     // The second recording at 0.5 s.
     assert_eq!(of_2024[1 + 140 + 10][1..], of_2025[1 + 699 + 50][1..]);
+
+    desk.run(&train.replace("--resume", "--overwrite"));
+    assert!(!desk.path("run/submission.csv").exists());
 }
 
 #[test]

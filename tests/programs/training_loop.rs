@@ -3,7 +3,7 @@ use std::ops::ControlFlow;
 
 use oculograd::Result;
 use oculograd::nn::Weights;
-use oculograd::train::{Existing, Goal, History, Length, Plan, Run, Schedule, Task};
+use oculograd::train::{Existing, Goal, History, Length, Plan, Run, RunOptions, Schedule, Task};
 
 use crate::support::{Desk, RESULTS};
 use crate::toy::{Fault, Toy};
@@ -98,4 +98,22 @@ fn a_folder_takes_one_run_at_a_time() {
     let _first = Run::new(&mut toy, &plan(), &desk.path(""), Existing::Refuse).unwrap();
     let message = train(&mut Toy::new(), plan(), &desk, None).unwrap_err().to_string();
     assert!(message.contains("another run"), "{message}");
+}
+
+#[test]
+fn extra_files_count_as_the_runs_own() {
+    let desk = Desk::empty();
+    let claim = |existing, extra_files: &[&str]| {
+        let options = RunOptions { existing, extra_files, ..Default::default() };
+        Run::with_options(&mut Toy::new(), &plan(), &desk.path("run"), options).map(drop)
+    };
+    let files = ["run/answers.csv", "run/notes.txt"].map(|name| desk.path(name));
+    fs::create_dir(desk.path("run")).unwrap();
+    files.iter().for_each(|file| fs::write(file, "").unwrap());
+
+    let message = claim(Existing::Refuse, &["answers.csv"]).unwrap_err().to_string();
+    assert!(message.contains("it holds answers.csv"), "{message}");
+    assert!(claim(Existing::Overwrite, &["../run/notes.txt"]).is_err());
+    claim(Existing::Overwrite, &["answers.csv"]).unwrap();
+    assert_eq!(files.map(|file| file.exists()), [false, true]);
 }

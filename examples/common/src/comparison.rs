@@ -5,11 +5,11 @@ use std::io::{Write, stdout};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use oculograd::train::{Length, Plan, Run, clear_run, replace_file};
+use oculograd::train::{Length, Plan, Run, clear_run_with, replace_file};
 use serde_json::Value;
 
 use crate::console::{print_metrics, say};
-use crate::training::{OutputFlags, TrainingFlags};
+use crate::training::{EXTRA_FILES, OutputFlags, TrainingFlags};
 
 const PAGE: &str = "tables.md";
 
@@ -37,7 +37,7 @@ impl Comparison {
         );
         // All at once, or after a stop `--resume` would meet a mix of old and new runs.
         if output.overwrite {
-            runs.iter().try_for_each(|name| clear_run(&folder.join(name)))?;
+            runs.iter().try_for_each(|name| clear_run_with(&folder.join(name), EXTRA_FILES))?;
             if page.exists() {
                 fs::remove_file(&page).with_context(|| page.display().to_string())?;
             }

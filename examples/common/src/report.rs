@@ -54,7 +54,6 @@ pub struct Content<'a> {
 /// What a finished run has to tell.
 pub struct Report {
     pub model_path: PathBuf,
-    pub submission_path: PathBuf,
     path: PathBuf,
     history: History,
     loss_names: &'static [&'static str],
@@ -69,7 +68,6 @@ impl Report {
     pub fn of(run: Run, folder: &Path) -> Result<Self> {
         Ok(Self {
             model_path: run.model_path(),
-            submission_path: run.submission_path(),
             path: run.report_path(),
             history: run.history().clone(),
             loss_names: run.task().loss_names(),

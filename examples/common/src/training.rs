@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum, value_parser};
 use oculograd::Device;
-use oculograd::train::{Existing, Length, Plan, Run, StoredSettings, Task};
+use oculograd::models::mambapupil::TestSet;
+use oculograd::train::{Existing, Length, Plan, Run, RunOptions, StoredSettings, Task};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -16,6 +17,11 @@ use crate::run_folders::{any_checkpoint, latest_to_resume, new_numbered};
 use crate::training_loop::train_until_stopped;
 
 pub const SYNTHETIC_SCORES: &str = "These scores are on synthetic data, and say nothing of real eyes.";
+
+/// What any of the programs may add to a run's folder. All of them know these, since one may overwrite another's run.
+pub(crate) const EXTRA_FILES: &[&str] = &[TestSet::SUBMISSION_FILE];
+const OTHER_DATA_HINT: &str = "If that can no longer be made, as when a release changes the synthetic eye, start a new \
+                               run from this file's weights with --init";
 
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
@@ -160,7 +166,14 @@ impl TrainingFlags {
             Some(stored) => stored.parse::<ProgramSettings>()?.recipe.map(|name| self.recipe.unwrap_or(name)),
             None => Some(self.recipe()),
         };
-        let mut run = Run::with_settings(task, plan, &folder, existing, json!(ProgramSettings { recipe }))?;
+        let options = RunOptions {
+            existing,
+            settings: Some(json!(ProgramSettings { recipe })),
+            schedule: None,
+            extra_files: EXTRA_FILES,
+            other_data_hint: Some(OTHER_DATA_HINT),
+        };
+        let mut run = Run::with_options(task, plan, &folder, options)?;
         let (done, steps, parameters) = (run.history().step, run.steps(), run.task().parameter_count());
         say(format_args!("Training {parameters} parameters for {steps} steps in {}", folder.display()));
         if self.resume {

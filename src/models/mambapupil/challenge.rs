@@ -34,6 +34,9 @@ pub struct TestSet {
 }
 
 impl TestSet {
+    /// The name that the challenges ask for a [submission](Self::submission) to have.
+    pub const SUBMISSION_FILE: &str = "submission.csv";
+
     /// Reads them from `event_data/test/` under `root`.
     pub fn open(root: impl AsRef<Path>, challenge: Challenge) -> Result<Self> {
         let (labels_per_row, dropped) = match challenge {

@@ -49,6 +49,8 @@ impl TrackingRecipe {
     pub fn paper() -> Self {
         let plan = Plan {
             schedule: Schedule::WarmRestarts { epochs: 8 },
+            // From 0.002 down to 1e-6.
+            min_rate_ratio: 5e-4,
             evaluate_every: Some(Length::Epochs(2)),
             ..Plan::new(Length::Epochs(1000), 32, 0.002)
         };
