@@ -1,4 +1,4 @@
-//! What a training step costs the host when the GPU takes no time: the pace that no GPU can beat.
+//! The host overhead of a training step: its time if the GPU took none, and so a lower bound on any GPU.
 //!
 //! Each task is trained by a `Run` at full size, on a dry run of the simulator. Batches, uploads, launches, logs,
 //! evaluations and checkpoints all count, and so does the simulator's own bookkeeping.
@@ -67,7 +67,7 @@ fn read_clocks(start: Instant) -> Result<[Duration; 3]> {
     Ok([all, cpu_time(Path::new("/proc/thread-self"))?, start.elapsed()])
 }
 
-/// How far each of the clocks moves in a step.
+/// The mean time of a step on each of those three clocks.
 fn time_steps(make: MakeTraining) -> Result<[Duration; 3]> {
     let (mut task, plan) = make(Device::cuda(0)?)?;
     let folder = tempfile::tempdir()?;

@@ -14,7 +14,7 @@ use oculograd::models::mambapupil::{LiveOptions, LiveTracker, Tracker, TrackingR
 use oculograd::{Device, Result, Rng};
 
 const STEP_US: i64 = 50_000;
-const STEPS_A_MINUTE: usize = 1200;
+const STEPS_PER_MINUTE: usize = 1200;
 
 fn main() -> Result<()> {
     let minutes = std::env::args().find_map(|argument| argument.parse().ok()).unwrap_or(60);
@@ -27,8 +27,8 @@ fn main() -> Result<()> {
         eye.recording().events().chunk_by(|a, b| a.t / STEP_US == b.t / STEP_US).collect();
 
     // Filled now, so that the record of the times does not count as growth.
-    let mut milliseconds = vec![f32::NAN; minutes * STEPS_A_MINUTE];
-    for (minute, times) in (0..).zip(milliseconds.chunks_mut(STEPS_A_MINUTE)) {
+    let mut milliseconds = vec![f32::NAN; minutes * STEPS_PER_MINUTE];
+    for (minute, times) in (0..).zip(milliseconds.chunks_mut(STEPS_PER_MINUTE)) {
         for (time, packet) in times.iter_mut().zip(&packets) {
             let events: Vec<Event> =
                 packet.iter().map(|event| Event { t: event.t + minute * 60_000_000, ..*event }).collect();
@@ -42,9 +42,9 @@ fn main() -> Result<()> {
     }
     milliseconds.sort_by(f32::total_cmp);
     let [median, p99] = [50, 99].map(|percent| milliseconds[milliseconds.len() * percent / 100]);
-    let events_a_step = eye.recording().events().len() / STEPS_A_MINUTE;
+    let events_per_step = eye.recording().events().len() / STEPS_PER_MINUTE;
     println!(
-        "{} steps of {events_a_step} events: median {median:.2} ms, 99th percentile {p99:.2} ms",
+        "{} steps of {events_per_step} events: median {median:.2} ms, 99th percentile {p99:.2} ms",
         milliseconds.len()
     );
     Ok(())

@@ -21,8 +21,8 @@ const ROWS: [(usize, [&str; 2]); 5] = [
     (128, ["33 ms, 1,000 MB", "657 ms, 2,300 MB"]),
     (256, ["91.4 ms, 1,500 MB", "1,715 ms, 5,000 MB"]),
 ];
-const LEAST_RUNS: usize = 3;
-const LEAST_TIME: Duration = Duration::from_secs(1);
+const MIN_RUNS: usize = 3;
+const MIN_TIME: Duration = Duration::from_secs(1);
 
 fn main() -> Result<(), Box<dyn Error>> {
     if let [_, job, side] = &std::env::args().collect::<Vec<_>>()[..]
@@ -46,9 +46,10 @@ fn main() -> Result<(), Box<dyn Error>> {
 }
 
 fn measure(training: bool, side: usize) -> Result<(), Box<dyn Error>> {
-    let (device, rng) = (Device::best(), &mut Rng::new(0));
-    let (a, b) =
-        (Tensor::rand(&[1, 3, side, side], device, rng)?, Tensor::rand(&[1, 3, side, side], device, rng)?);
+    let device = Device::best();
+    let rng = &mut Rng::new(0);
+    let a = Tensor::rand(&[1, 3, side, side], device, rng)?;
+    let b = Tensor::rand(&[1, 3, side, side], device, rng)?;
     let mut work: Box<dyn FnMut() -> oculograd::Result<()>> = if training {
         let model = CycleGan::new(CycleGanConfig::default(), rng)?;
         model.to_device(device)?;
@@ -59,8 +60,9 @@ fn measure(training: bool, side: usize) -> Result<(), Box<dyn Error>> {
         generator.to_device(device)?;
         Box::new(move || no_grad(|| generator.forward(&a, &Mode::Eval)).map(drop))
     };
-    let (start, mut times) = (Instant::now(), Vec::new());
-    while times.len() < LEAST_RUNS || start.elapsed() < LEAST_TIME {
+    let start = Instant::now();
+    let mut times = Vec::new();
+    while times.len() < MIN_RUNS || start.elapsed() < MIN_TIME {
         let before = Instant::now();
         work().and_then(|()| device.synchronize())?;
         times.push(before.elapsed());

@@ -10,7 +10,7 @@ use oculograd::data::eyes::{EyeDataset, LabelledImage};
 use oculograd::models::cyclegan::{CycleGanRecipe, DataGenerator, GenerationTask};
 use oculograd_cli::console::{invocation, quoted, run_program, say};
 use oculograd_cli::cyclegan::{self, CycleGanFlags, TRAINING_ONLY};
-use oculograd_cli::eye_pictures::{few, picture};
+use oculograd_cli::eye_pictures::{evenly_spaced, picture};
 use oculograd_cli::hardware::HardwareFlags;
 use oculograd_cli::report::{Content, Figure};
 use oculograd_cli::results::ResultsFolder;
@@ -56,10 +56,10 @@ fn run(flags: &Flags, device: Device) -> Result<()> {
         flags.cyclegan.paired_weight.is_none(),
         "--paired-weight has no use here: generation has no pairs"
     );
-    flags.output.spare([&flags.cyclegan.init])?;
+    flags.output.protect_inputs([&flags.cyclegan.init])?;
     let data = cyclegan::open(&flags.training)?;
-    let about_data = cyclegan::describe(&data, &flags.training);
-    say(&about_data);
+    let data_description = cyclegan::describe(&data, &flags.training);
+    say(&data_description);
     if let Some((weights, out)) = flags.weights.as_ref().zip(flags.output.out.as_ref()) {
         return write_data_set(&DataGenerator::load(weights, device)?, &data, out, flags);
     }
@@ -73,18 +73,21 @@ fn run(flags: &Flags, device: Device) -> Result<()> {
     init.iter().try_for_each(|file| task.start_from(file))?;
 
     let report = flags.training.train(&mut task, &recipe.plan, &flags.output)?;
-    let (generator, folder) = (task.generator()?, report.model_path.with_file_name("data"));
+    let generator = task.generator()?;
+    let folder = report.model_path.with_file_name("data");
     write_data_set(&generator, &data, &folder, flags)?;
     let content = Content {
         title: "CycleGAN data generator training",
-        data: &about_data,
+        data: &data_description,
         metric_charts: &[
             ("Validation distances from the source, in grey levels", &["change", "cycle_error"]),
             ("Validation overlap with the source's masks", &["pupil_kept", "eyelid_kept"]),
         ],
         guide: "Evenly spaced training images. From left to right: the source, and what each generator makes of it, \
                 each with its masks. The pupil is orange, and the eye between the lids is blue.",
-        predictions: few(&data.train).map(|source| figure(&generator, source)).collect::<Result<_>>()?,
+        predictions: evenly_spaced(&data.train)
+            .map(|source| figure(&generator, source))
+            .collect::<Result<_>>()?,
     };
     let real =
         flags.training.data.as_deref().map(|data| format!(" --data {}", quoted(data))).unwrap_or_default();
@@ -122,18 +125,17 @@ fn write_data_set(generator: &DataGenerator, data: &EyeDataset, out: &Path, flag
     for pair in cyclegan::generate_pairs(generator, &data.train) {
         pair?.iter().try_for_each(|sample| write("train", sample))?;
     }
-    // Last, so that a set that was cut short does not open.
+    // The validation images go last, so that an interrupted write leaves a data set that fails to open.
     data.val.iter().try_for_each(|sample| write("val", sample))?;
     say(format_args!("Wrote {} generated images to {}", 2 * data.train.len(), out.display()));
     Ok(())
 }
 
 fn figure(generator: &DataGenerator, source: &LabelledImage) -> Result<Figure> {
-    let ([there, back], shown) = (generator.generate(source)?, |sample: &LabelledImage| {
-        picture(sample.image(), Some(&sample.masks()))
-    });
+    let [a_to_b, b_to_a] = generator.generate(source)?;
+    let with_masks = |sample: &LabelledImage| picture(sample.image(), Some(&sample.masks()));
     Figure::images(
         source.name(),
-        [("source", shown(source)?), ("A to B", shown(&there)?), ("B to A", shown(&back)?)],
+        [("source", with_masks(source)?), ("A to B", with_masks(&a_to_b)?), ("B to A", with_masks(&b_to_a)?)],
     )
 }

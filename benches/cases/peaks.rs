@@ -1,4 +1,4 @@
-//! What the processor can do at best, on all threads. The floors of the cases are worked out from these.
+//! The processor's peak arithmetic rate and memory bandwidth on all threads: the roofline that the cases are held to.
 
 use std::hint::black_box;
 
@@ -10,8 +10,8 @@ use rayon::prelude::*;
 /// Multiply-adds in `peak/arithmetic`, and bytes read and written in `peak/memory`.
 const WORK: usize = 1 << 30;
 const TASKS: usize = 256;
-/// Enough independent sums to hide the latency of a multiply-add.
-const SUMS: usize = 12;
+/// Enough independent accumulators to hide the latency of a multiply-add.
+const ACCUMULATORS: usize = 12;
 
 pub fn measure(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("peak");
@@ -37,9 +37,9 @@ pub fn measure(criterion: &mut Criterion) {
 
 #[inline(always)]
 fn multiply_adds<S: Simd>(simd: S) -> f32 {
-    let (mut sums, factor) =
-        (black_box([S::f32s::splat(simd, 1.0); SUMS]), black_box(S::f32s::splat(simd, 0.5)));
-    for _ in 0..WORK / TASKS / SUMS / S::f32s::LEN {
+    let mut sums = black_box([S::f32s::splat(simd, 1.0); ACCUMULATORS]);
+    let factor = black_box(S::f32s::splat(simd, 0.5));
+    for _ in 0..WORK / TASKS / ACCUMULATORS / S::f32s::LEN {
         for sum in &mut sums {
             *sum = sum.mul_add(factor, factor);
         }

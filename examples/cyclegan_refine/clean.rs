@@ -23,7 +23,7 @@ pub struct CleanFlags {
     /// A folder of images, or one image
     #[arg(long, value_name = "PATH")]
     pub images: Option<PathBuf>,
-    /// Spoil the images instead, with the reverse generator
+    /// Corrupt the images instead, with the reverse generator
     #[arg(long)]
     reverse: bool,
 }
@@ -32,10 +32,10 @@ pub fn clean(refiner: &Refiner, images: &Path, out: &Path, flags: &Flags) -> Res
     let files = ImageFile::list(images, None)?;
     let names: Vec<String> = files.iter().map(|file| picture_name(file.path())).collect();
     let mut results = ResultsFolder::claim(out, &names, &[images], flags.output.overwrite)?;
-    let change = if flags.clean.reverse { Refiner::corrupt } else { Refiner::refine };
+    let translate = if flags.clean.reverse { Refiner::corrupt } else { Refiner::refine };
     let mut progress = Progress::new(0, files.len() as u64, "images");
     for (done, (file, name)) in (1..).zip(files.iter().zip(&names)) {
-        change(refiner, &file.read_image()?)?.write_png(results.file(name)?)?;
+        translate(refiner, &file.read_image()?)?.write_png(results.file(name)?)?;
         progress.update(done, "");
     }
     drop(progress);

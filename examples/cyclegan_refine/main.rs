@@ -12,7 +12,7 @@ use oculograd::data::eyes::{EyeDataset, GreyImage};
 use oculograd::models::cyclegan::{CycleGanRecipe, RefinementTask, Refiner, Segmenter};
 use oculograd_cli::console::{invocation, quoted, run_program, say};
 use oculograd_cli::cyclegan::{self, CycleGanFlags};
-use oculograd_cli::eye_pictures::{few, picture};
+use oculograd_cli::eye_pictures::{evenly_spaced, picture};
 use oculograd_cli::hardware::HardwareFlags;
 use oculograd_cli::report::{Content, Figure};
 use oculograd_cli::training::{OutputFlags, TrainingFlags};
@@ -60,7 +60,7 @@ fn main() -> ExitCode {
 }
 
 fn train(flags: &Flags, device: Device) -> Result<()> {
-    flags.output.spare([&flags.cyclegan.init, &flags.segmenter])?;
+    flags.output.protect_inputs([&flags.cyclegan.init, &flags.segmenter])?;
     let (recipe, init) = flags.cyclegan.recipe(
         &flags.training,
         &flags.output,
@@ -78,9 +78,10 @@ fn train(flags: &Flags, device: Device) -> Result<()> {
             ([&train, &val].map(|side| side.iter().map(|sample| sample.image().clone()).collect()), val)
         }
     };
-    let (source, [train, val]) = (flags.training.source(), images.each_ref().map(Vec::len));
-    let about_data = format!("Data: {source}; {train} images to train on and {val} to validate");
-    say(&about_data);
+    let source = flags.training.source();
+    let [train, val] = images.each_ref().map(Vec::len);
+    let data_description = format!("Data: {source}; {train} images to train on and {val} to validate");
+    say(&data_description);
     let mut task = RefinementTask::new(images, &recipe, device)?;
     init.iter().try_for_each(|file| task.start_from(file))?;
 
@@ -92,10 +93,12 @@ fn train(flags: &Flags, device: Device) -> Result<()> {
     }
     let content = Content {
         title: "CycleGAN refiner training",
-        data: &about_data,
+        data: &data_description,
         metric_charts: &[("Validation PSNR, in decibels", &["psnr", "rescaled_psnr", "clean_psnr"])],
         guide: "Evenly spaced validation images. From left to right: corrupted, refined, and the clean original.",
-        predictions: few(task.validation()).map(|pair| figure(&refiner, pair)).collect::<Result<_>>()?,
+        predictions: evenly_spaced(task.validation())
+            .map(|pair| figure(&refiner, pair))
+            .collect::<Result<_>>()?,
     };
     let next = format!(
         "Next, clean new images:\n  {} --weights {} --images DIR --out cleaned",

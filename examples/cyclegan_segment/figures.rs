@@ -3,7 +3,7 @@
 use anyhow::Result;
 use oculograd::data::eyes::LabelledImage;
 use oculograd::models::cyclegan::{ImageScore, SegmentationTask, Segmenter};
-use oculograd_cli::eye_pictures::{few, picture};
+use oculograd_cli::eye_pictures::{evenly_spaced, picture};
 use oculograd_cli::report::{Content, Figure};
 
 pub fn content<'a>(task: &SegmentationTask, data: &'a str) -> Result<Content<'a>> {
@@ -17,14 +17,15 @@ pub fn content<'a>(task: &SegmentationTask, data: &'a str) -> Result<Content<'a>
         ],
         guide: "Evenly spaced validation images. From left to right: the image, its label, and the prediction. \
                 The pupil is orange, and the eye between the lids is blue.",
-        predictions: few(task.validation())
+        predictions: evenly_spaced(task.validation())
             .map(|sample| comparison(&segmenter, sample))
             .collect::<Result<_>>()?,
     })
 }
 
 fn comparison(segmenter: &Segmenter, sample: &LabelledImage) -> Result<Figure> {
-    let (predicted, label) = (segmenter.segment(sample.image())?, sample.masks());
+    let predicted = segmenter.segment(sample.image())?;
+    let label = sample.masks();
     let ImageScore { pupil_jaccard, eyelid_jaccard, .. } = ImageScore::of(&predicted, &label)?;
     let [pupil, eyelid] = [(": pupil", pupil_jaccard), (", eyelid", eyelid_jaccard)]
         .map(|(name, jaccard)| jaccard.map(|jaccard| format!("{name} {jaccard:.2}")).unwrap_or_default());

@@ -40,13 +40,15 @@ impl Frames {
         match self {
             Self::Files(files) => Box::new(files.into_iter().map(|file| {
                 let name = file.path().file_name().map(|name| name.to_string_lossy().into_owned());
-                let (image, label) = (file.read_image()?, file.read_masks()?);
+                let image = file.read_image()?;
+                let label = file.read_masks()?;
                 Ok(Frame { image, label, file: name, picture: picture_name(file.path()), seconds: None })
             })),
             Self::Video(video) => {
                 let rate = video.frame_rate();
                 Box::new(video.enumerate().map(move |(number, image)| {
-                    let (picture, seconds) = (format!("frame_{number:06}.png"), Some(number as f64 / rate));
+                    let picture = format!("frame_{number:06}.png");
+                    let seconds = Some(number as f64 / rate);
                     Ok(Frame { image: image?, label: None, file: None, picture, seconds })
                 }))
             }

@@ -69,7 +69,9 @@ pub fn segment(weights: &Path, images: &Path, out: &Path, flags: &Flags, device:
     let in_table = || unfinished.display().to_string();
     let mut table = csv::Writer::from_path(&unfinished).with_context(in_table)?;
     let mut progress = Progress::up_to(frames.files().map(|files| files.len() as u64), "images");
-    let (mut plot, mut scores, mut count) = (Plot::default(), Vec::new(), 0);
+    let mut plot = Plot::default();
+    let mut scores = Vec::new();
+    let mut count = 0;
     for frame in frames.read() {
         let frame = frame?;
         let masks = segmenter.segment(&frame.image)?;

@@ -11,9 +11,9 @@ use serde::Serialize;
 use crate::frames::Frame;
 
 /// The plot keeps between half this many rows and this many, however long the video.
-const MOST_PLOTTED: usize = 4000;
+const MAX_PLOTTED: usize = 4000;
 
-/// What is not there is an empty cell.
+/// A row of `eyes.csv`. `None` is an empty cell.
 #[derive(Clone, Serialize)]
 pub struct Row {
     file: Option<String>,
@@ -33,7 +33,7 @@ impl Row {
     pub fn new(position: usize, frame: &Frame, masks: &EyeMasks) -> Self {
         let EyeMeasurements { pupil, pupil_area, eye_opening, blink, .. } = EyeMeasurements::of(masks);
         Self {
-            file: frame.file.as_deref().map(as_text),
+            file: frame.file.as_deref().map(escape_formula),
             pupil_x: pupil.map(|ellipse| ellipse.centre[0] as f32),
             pupil_y: pupil.map(|ellipse| ellipse.centre[1] as f32),
             semi_major: pupil.map(|ellipse| ellipse.semi_major as f32),
@@ -52,13 +52,13 @@ impl Row {
     }
 }
 
-/// A cell that no spreadsheet takes for a formula.
-fn as_text(cell: &str) -> String {
+/// Puts a quote before text that a spreadsheet would take for a formula.
+fn escape_formula(cell: &str) -> String {
     let is_formula = cell.trim_start().starts_with(['=', '+', '-', '@']);
     format!("{}{cell}", if is_formula { "'" } else { "" })
 }
 
-/// Evenly spaced rows, each marked as a blink if any that it stands for is one.
+/// A downsampled table. A row that is kept is marked as a blink if any of those that it replaces is one.
 #[derive(Default)]
 pub struct Plot {
     rows: Vec<Row>,
@@ -71,10 +71,11 @@ impl Plot {
             Some(last) if !row.frame.is_multiple_of(1 << self.halvings) => last.blink |= row.blink,
             _ => self.rows.push(row),
         }
-        if self.rows.len() > MOST_PLOTTED {
+        if self.rows.len() > MAX_PLOTTED {
             let merged =
                 |pair: &[Row]| Row { blink: pair[0].blink | pair[pair.len() - 1].blink, ..pair[0].clone() };
-            (self.rows, self.halvings) = (self.rows.chunks(2).map(merged).collect(), self.halvings + 1);
+            self.rows = self.rows.chunks(2).map(merged).collect();
+            self.halvings += 1;
         }
     }
 

@@ -34,7 +34,7 @@ pub struct SegmenterFlags {
     /// Also train on the training images of this data set, such as one from cyclegan_generate
     #[arg(long, value_name = "DIR", conflicts_with = "subjects")]
     extra: Option<PathBuf>,
-    /// Also train on copies of the images that the reverse generator of this refiner has spoilt
+    /// Also train on copies of the images that the reverse generator of this refiner has corrupted
     #[arg(long, value_name = "FILE", conflicts_with = "subjects")]
     corrupter: Option<PathBuf>,
     /// Leave each subject out in turn: a regular expression whose first group is the subject in a file's stem
@@ -43,10 +43,10 @@ pub struct SegmenterFlags {
 }
 
 /// A recipe, and the model file to start from.
-type Start = (CycleGanRecipe, Option<Weights>);
+type RecipeAndInit = (CycleGanRecipe, Option<Weights>);
 
 pub fn train(flags: &Flags, device: Device) -> Result<()> {
-    flags.output.spare([&flags.cyclegan.init, &flags.segmenter.corrupter])?;
+    flags.output.protect_inputs([&flags.cyclegan.init, &flags.segmenter.corrupter])?;
     let mut start = flags.cyclegan.recipe(
         &flags.training,
         &flags.output,
@@ -58,12 +58,12 @@ pub fn train(flags: &Flags, device: Device) -> Result<()> {
     recipe.step.mask_weight = flags.segmenter.mask_weight.unwrap_or(recipe.step.mask_weight);
     recipe.model.threshold = flags.threshold.unwrap_or(recipe.model.threshold);
     recipe.fits_threshold &= flags.threshold.is_none();
-    let data = flags.segmenter.enlarged(cyclegan::open(&flags.training)?, device)?;
+    let data = flags.segmenter.enlarge(cyclegan::open(&flags.training)?, device)?;
     if let Some(pattern) = &flags.segmenter.subjects {
         return leave_each_out(flags, &data, pattern, &start, device);
     }
 
-    let (report, task, about_data) = run(flags, data, &start, &flags.output, device)?;
+    let (report, task, data_description) = run(flags, data, &start, &flags.output, device)?;
     let program = invocation("cyclegan_segment");
     let next = match flags.training.data {
         Some(_) => format!(
@@ -72,11 +72,11 @@ pub fn train(flags: &Flags, device: Device) -> Result<()> {
         ),
         None => format!("{SYNTHETIC_SCORES} Next, train on real images:\n  {program} --data DIR"),
     };
-    report.publish(figures::content(&task, &about_data)?, &next)
+    report.publish(figures::content(&task, &data_description)?, &next)
 }
 
 impl SegmenterFlags {
-    fn enlarged(&self, mut data: EyeDataset, device: Device) -> Result<EyeDataset> {
+    fn enlarge(&self, mut data: EyeDataset, device: Device) -> Result<EyeDataset> {
         if let Some(path) = &self.corrupter {
             add_corrupted_copies(&mut data, &Refiner::load(path, device)?)?;
         }
@@ -87,30 +87,31 @@ impl SegmenterFlags {
     }
 }
 
-/// The report, with the task and the words on its data.
+/// Trains one segmenter. Gives its report, its task and the description of its data.
 fn run(
     flags: &Flags,
     data: EyeDataset,
-    (recipe, init): &Start,
+    (recipe, init): &RecipeAndInit,
     output: &OutputFlags,
     device: Device,
 ) -> Result<(Report, SegmentationTask, String)> {
-    let about_data = cyclegan::describe(&data, &flags.training);
-    say(&about_data);
+    let data_description = cyclegan::describe(&data, &flags.training);
+    say(&data_description);
     let mut task = SegmentationTask::new(data, recipe, device)?;
     init.iter().try_for_each(|file| task.start_from(file))?;
-    Ok((flags.training.train(&mut task, &recipe.plan, output)?, task, about_data))
+    Ok((flags.training.train(&mut task, &recipe.plan, output)?, task, data_description))
 }
 
 fn leave_each_out(
     flags: &Flags,
     data: &EyeDataset,
     pattern: &Regex,
-    start: &Start,
+    start: &RecipeAndInit,
     device: Device,
 ) -> Result<()> {
     let subjects = cyclegan::subjects(data.train.iter().chain(&data.val), pattern)?;
-    let (source, budget) = (flags.training.source(), budget(&start.0.plan));
+    let source = flags.training.source();
+    let budget = budget(&start.0.plan);
     let mut about = format!(
         "Data: {source}; each of {} subjects is left out in turn.\nEach run: {budget}.",
         subjects.names().len()

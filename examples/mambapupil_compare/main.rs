@@ -69,7 +69,8 @@ fn main() -> ExitCode {
 }
 
 fn compare(flags: &Flags, device: Device) -> Result<()> {
-    let (base, data) = (flags.base(), recordings::open(&flags.training, &flags.files)?);
+    let base = flags.base();
+    let data = recordings::open(&flags.training, &flags.files)?;
     let about = format!(
         "{}\nEach run: {}, windows of {} steps, final weights.\n\
          In brackets: the published figure, from all of 3ET+ after 1,000 epochs of batch 32.",
@@ -79,8 +80,8 @@ fn compare(flags: &Flags, device: Device) -> Result<()> {
     );
     let tables = || (1..).zip(&TABLES).filter(|(number, _)| flags.tables.contains(number));
     let runs: Vec<String> = tables().flat_map(|(_, table)| table.rows).map(|row| row.1.name()).collect();
-    let (mut comparison, mut results) =
-        (Comparison::start(&flags.training, &flags.output, about, &runs)?, BTreeMap::new());
+    let mut comparison = Comparison::start(&flags.training, &flags.output, about, &runs)?;
+    let mut results = BTreeMap::new();
     for (number, table) in tables() {
         let mut rows = Vec::new();
         for &(name, variant, published) in table.rows {

@@ -88,7 +88,8 @@ fn track(flags: &Flags, device: Device) -> Result<()> {
 
 /// Writes each position as soon as it is known, and keeps nothing.
 fn track_stream(flags: &Flags, tracker: Tracker) -> Result<()> {
-    let (options, out) = (flags.files.options(), &flags.output.out);
+    let options = flags.files.options();
+    let out = &flags.output.out;
     let mut reader = if is_standard_stream(&flags.events) {
         EventReader::from_stream("standard input", stdin(), &options)?
     } else {
@@ -97,24 +98,32 @@ fn track_stream(flags: &Flags, tracker: Tracker) -> Result<()> {
     let view = View::new(reader.sensor(), flags.roi, &tracker.config().frames)?;
     let mut live =
         LiveTracker::new(tracker, reader.sensor(), LiveOptions { region: flags.roi, rate: flags.rate })?;
-    let (mut table, mut seen) = (TrackTable::new(out), false);
-    let mut follow = || -> Result<()> {
+    let mut table = TrackTable::new(out);
+    let mut has_event_in_view = false;
+    let mut track_all = || -> Result<()> {
         while let Some(events) = reader.next_packet()? {
-            seen = seen || events.iter().any(|event| view.contains([event.x, event.y].map(f32::from)));
+            has_event_in_view = has_event_in_view
+                || events.iter().any(|event| view.contains([event.x, event.y].map(f32::from)));
             table.append(&live.push(events).with_context(|| flags.events.display().to_string())?)?;
         }
         Ok(())
     };
-    let outcome = follow();
+    let outcome = track_all();
     table.say_count();
     outcome?;
-    ensure!(seen, "{}: it has no event in {} (X,Y,WIDTH,HEIGHT)", flags.events.display(), view.region());
+    ensure!(
+        has_event_in_view,
+        "{}: it has no event in {} (X,Y,WIDTH,HEIGHT)",
+        flags.events.display(),
+        view.region()
+    );
     ensure!(table.rows() > 0, "{}: the events end before the first step does", flags.events.display());
     Ok(())
 }
 
 fn track_recording(flags: &Flags, tracker: Tracker) -> Result<()> {
-    let (config, options) = (*tracker.config(), flags.files.options());
+    let config = *tracker.config();
+    let options = flags.files.options();
     let sequence = match &flags.labels {
         Some(labels) => Sequence::labelled(
             &LabelledRecording::read(&flags.events, labels, &options)?,
@@ -126,7 +135,7 @@ fn track_recording(flags: &Flags, tracker: Tracker) -> Result<()> {
     let track = if config.is_live() {
         replay(flags, tracker, sequence.recording())?
     } else {
-        in_windows(flags, &tracker, &sequence)?
+        track_in_windows(flags, &tracker, &sequence)?
     };
     TrackTable::write_whole(&flags.output.out, &track)?;
     if let Some(path) = &flags.output.plot {
@@ -148,7 +157,8 @@ fn replay(flags: &Flags, tracker: Tracker, recording: &Recording) -> Result<Vec<
     const PACKET: usize = 4096;
     let mut live =
         LiveTracker::new(tracker, recording.sensor(), LiveOptions { region: flags.roi, rate: flags.rate })?;
-    let (mut progress, mut track) = (Progress::new(0, recording.events().len() as u64, "events"), Vec::new());
+    let mut progress = Progress::new(0, recording.events().len() as u64, "events");
+    let mut track = Vec::new();
     for (number, events) in recording.events().chunks(PACKET).enumerate() {
         track.extend(live.push(events).with_context(|| flags.events.display().to_string())?);
         progress.update((number * PACKET) as u64, "");
@@ -156,7 +166,7 @@ fn replay(flags: &Flags, tracker: Tracker, recording: &Recording) -> Result<Vec<
     Ok(track)
 }
 
-fn in_windows(flags: &Flags, tracker: &Tracker, sequence: &Sequence) -> Result<Vec<Position>> {
+fn track_in_windows(flags: &Flags, tracker: &Tracker, sequence: &Sequence) -> Result<Vec<Position>> {
     let step_rate = tracker.config().step_rate();
     let per_step =
         tracker.config().positions_per_step(flags.rate.unwrap_or(step_rate)).with_context(|| {

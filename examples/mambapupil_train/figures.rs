@@ -5,16 +5,16 @@ use oculograd::models::mambapupil::TrackingTask;
 use oculograd_cli::report::{Content, Figure};
 use oculograd_cli::track_chart::{AXES, track_lines};
 
-const MOST_RECORDINGS: usize = 9;
+const MAX_RECORDINGS: usize = 9;
 /// Of each recording: 30 s, beyond which saccades run together in a chart.
-const MOST_STEPS: usize = 600;
+const MAX_STEPS: usize = 600;
 
 pub fn content<'a>(task: &TrackingTask, data: &'a str) -> Result<Content<'a>> {
     let mut predictions = Vec::new();
-    for sequence in task.validation().iter().take(MOST_RECORDINGS) {
+    for sequence in task.validation().iter().take(MAX_RECORDINGS) {
         let track = task.tracker().track_sequence(sequence, 1, &mut |_| {})?;
         for (axis, axis_name) in AXES.into_iter().enumerate() {
-            let lines = track_lines(sequence, &track[..track.len().min(MOST_STEPS)], axis);
+            let lines = track_lines(sequence, &track[..track.len().min(MAX_STEPS)], axis);
             let caption = format!("{}: {axis_name}", sequence.recording().name());
             predictions.push(Figure::chart(&caption, "seconds", &lines)?);
         }

@@ -83,7 +83,7 @@ fn main() -> ExitCode {
 }
 
 fn train(flags: &Flags, device: Device) -> Result<()> {
-    flags.output.spare([&flags.init])?;
+    flags.output.protect_inputs([&flags.init])?;
     let init = flags.init.as_ref().map(|path| Tracker::load_model_or_checkpoint(path, device)).transpose()?;
     let recipe = flags.recipe(init.as_ref())?;
     let mut data = recordings::open(&flags.training, &flags.files)?;
@@ -96,8 +96,8 @@ fn train(flags: &Flags, device: Device) -> Result<()> {
     // Read now, so that a missing file does not come to light after hours of training.
     let test_set = flags.training.data.as_ref().zip(flags.submission);
     let test_set = test_set.map(|(root, challenge)| TestSet::open(root, challenge)).transpose()?;
-    let about_data = recordings::describe(&data, &flags.training);
-    say(&about_data);
+    let data_description = recordings::describe(&data, &flags.training);
+    say(&data_description);
     let mut task = TrackingTask::new(&data, &recipe, device)?;
     if let Some(trained) = init {
         task.start_from(&trained)?;
@@ -121,5 +121,5 @@ fn train(flags: &Flags, device: Device) -> Result<()> {
             invocation("mambapupil_train")
         ),
     };
-    report.publish(figures::content(&task, &about_data)?, &next)
+    report.publish(figures::content(&task, &data_description)?, &next)
 }

@@ -21,7 +21,7 @@ pub struct RecipeFlags {
     layers: LayerFlags,
     /// What a frame's cells hold [default: bina-rep; voxel for cnn-gru]
     #[arg(long, value_enum, help_heading = "Frames")]
-    representation: Option<Cells>,
+    representation: Option<RepresentationKind>,
     /// The bits of Bina-rep [default: 4], or the bins of a voxel grid [default: 3]
     #[arg(long, visible_alias = "bins", value_name = "N", help_heading = "Frames")]
     bits: Option<u32>,
@@ -46,7 +46,7 @@ pub struct RecipeFlags {
     loss: Option<TrackingLoss>,
 }
 
-/// Those that the baselines do not take.
+/// The flags for the layers of MambaPupil, which the baselines do not take.
 #[derive(Args, Default, PartialEq)]
 struct LayerFlags {
     /// The channels of the three convolutions
@@ -74,7 +74,7 @@ enum Model {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Cells {
+enum RepresentationKind {
     BinaRep,
     Voxel,
     Frame,
@@ -106,7 +106,7 @@ impl RecipeFlags {
             (Some(Model::ConvLstm), _) => tracker.network = Architecture::ConvLstm,
         }
         tracker.network = self.layers.adjust(tracker.network)?;
-        tracker.frames.representation = self.cells(tracker.frames.representation)?;
+        tracker.frames.representation = self.representation(tracker.frames.representation)?;
         tracker.window = self.window.unwrap_or(tracker.window);
         ensure!(
             !self.causal || tracker.causal().is_live(),
@@ -115,15 +115,15 @@ impl RecipeFlags {
         Ok(if self.causal { tracker.causal() } else { tracker })
     }
 
-    fn cells(&self, usual: Representation) -> Result<Representation> {
-        let kind = match (self.representation, usual) {
+    fn representation(&self, current: Representation) -> Result<Representation> {
+        let kind = match (self.representation, current) {
             // Naming the kind that a fine-tuned model has already keeps its bits.
             (None, _)
-            | (Some(Cells::BinaRep), Representation::BinaRep { .. })
-            | (Some(Cells::Voxel), Representation::Voxel { .. }) => usual,
-            (Some(Cells::BinaRep), _) => Representation::PAPER,
-            (Some(Cells::Voxel), _) => Representation::CHALLENGE,
-            (Some(Cells::Frame), _) => Representation::Frame,
+            | (Some(RepresentationKind::BinaRep), Representation::BinaRep { .. })
+            | (Some(RepresentationKind::Voxel), Representation::Voxel { .. }) => current,
+            (Some(RepresentationKind::BinaRep), _) => Representation::PAPER,
+            (Some(RepresentationKind::Voxel), _) => Representation::CHALLENGE,
+            (Some(RepresentationKind::Frame), _) => Representation::Frame,
         };
         Ok(match (kind, self.bits) {
             (_, None) => kind,

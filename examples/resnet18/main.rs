@@ -26,7 +26,8 @@ struct Flags {
 }
 
 fn main() -> Result<()> {
-    let (Flags { weights, images }, device) = (Flags::parse(), Device::best());
+    let Flags { weights, images } = Flags::parse();
+    let device = Device::best();
     let model = ResNet18::new(1000, &mut Rng::new(0))?;
     model.to_device(device)?;
     model.load_file(weights)?;
@@ -35,14 +36,15 @@ fn main() -> Result<()> {
     }
     for path in images {
         let image = read(&path).with_context(|| path.display().to_string())?.to_device(device)?;
-        let chances = no_grad(|| model.forward(&image, &mut Mode::Eval))?.softmax(1)?;
-        let (class, chance) = (chances.argmax(1, false)?.item()?, chances.max()?.item()?);
-        println!("{}: class {class}, {:.0}%", path.display(), 100.0 * chance);
+        let probabilities = no_grad(|| model.forward(&image, &mut Mode::Eval))?.softmax(1)?;
+        let class = probabilities.argmax(1, false)?.item()?;
+        let probability = probabilities.max()?.item()?;
+        println!("{}: class {class}, {:.0}%", path.display(), 100.0 * probability);
     }
     Ok(())
 }
 
-/// The middle square, with ImageNet's mean and deviation taken out.
+/// The centre crop, normalised by ImageNet's mean and standard deviation.
 fn read(path: &Path) -> Result<Tensor> {
     let square =
         image::open(path)?.resize_to_fill(SIDE as u32, SIDE as u32, FilterType::CatmullRom).into_rgb8();

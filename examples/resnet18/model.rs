@@ -51,7 +51,8 @@ module! {
 
 impl Block {
     fn new(inputs: usize, outputs: usize, rng: &mut Rng) -> Result<Self> {
-        let (stride, mut downsample) = (outputs / inputs, Sequential::new());
+        let stride = outputs / inputs;
+        let mut downsample = Sequential::new();
         if stride > 1 {
             downsample = downsample
                 .then(conv(inputs, outputs, 1, stride, rng)?)

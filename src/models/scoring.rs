@@ -1,4 +1,4 @@
-//! What the scores of both models are made with.
+//! Helpers for the metrics of both models.
 
 use serde::Serialize;
 
@@ -11,8 +11,8 @@ pub(super) fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     (count > 0.0).then(|| sum / count)
 }
 
-/// The fields of a struct of numbers, by name.
-pub(super) fn by_name(scores: &impl Serialize) -> Result<Metrics> {
+/// Converts a struct of optional numbers to metrics that are named after its fields.
+pub(super) fn to_metrics(scores: &impl Serialize) -> Result<Metrics> {
     serde_json::to_value(scores)
         .and_then(serde_json::from_value)
         .map_err(|error| Error::invalid("evaluate", error))

@@ -14,24 +14,24 @@ const FORMAT: FileFormat = FileFormat { kind: "training checkpoint", version: 1 
 const STATE_PREFIX: &str = "state.";
 const BEST_PREFIX: &str = "best.";
 
-/// All of a run but the task's own tensors.
+/// The state of a run, apart from the tensors that the task holds.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Checkpoint {
     pub settings: Settings,
     pub history: History,
-    /// Kept here too, so that they can never be out of step with the history.
+    /// Stored in the checkpoint as well as in `best.safetensors`, so that they always match the history.
     #[serde(skip)]
     pub best_weights: BTreeMap<String, Tensor>,
 }
 
 impl Checkpoint {
-    /// That of a run that has not begun.
+    /// The state before the first step.
     pub fn new(settings: Settings) -> Self {
         Self { settings, history: History::default(), best_weights: BTreeMap::new() }
     }
 
-    /// The one in the metadata of `file`, without its best weights.
-    pub fn described_by(file: &Weights) -> Result<Self> {
+    /// Parses the settings and the history from the metadata of `file`. The best weights are left empty.
+    pub fn from_metadata(file: &Weights) -> Result<Self> {
         FORMAT.content(file)
     }
 
@@ -44,14 +44,14 @@ impl Checkpoint {
         FORMAT.stamp(tensors.collect(), self)?.write(path)
     }
 
-    /// Takes over the checkpoint at `path`, and loads `task` from it, if its settings are the same.
+    /// Loads this state and `task` from the checkpoint at `path`. Fails if its settings differ from these.
     pub fn restore(&mut self, task: &dyn Task, path: &Path, other_data_hint: Option<&str>) -> Result<()> {
         let mut file = Weights::read(path)?;
-        let saved = Self::described_by(&file)?;
+        let saved = Self::from_metadata(&file)?;
         self.settings
             .check_against(&saved.settings, other_data_hint)
             .map_err(|problem| file.refuse(problem))?;
-        *self = Self { best_weights: under(BEST_PREFIX, &file)?.tensors, ..saved };
+        *self = Self { best_weights: tensors_with_prefix(BEST_PREFIX, &file)?.tensors, ..saved };
         file.tensors.retain(|key, _| !key.starts_with(BEST_PREFIX));
         task.load(&file.strip_prefix(STATE_PREFIX)?)
     }
@@ -65,16 +65,16 @@ pub fn is_checkpoint(file: &Weights) -> bool {
 /// The latest weights of one `part` of the task in a checkpoint, such as `model`, for a new run to start from.
 /// Fails if the checkpoint's scores show that it is from a task with another `goal`.
 pub fn weights_in_checkpoint(checkpoint: &Weights, part: &str, goal: Goal) -> Result<Weights> {
-    let history = Checkpoint::described_by(checkpoint)?.history;
+    let history = Checkpoint::from_metadata(checkpoint)?.history;
     let metric = goal.metric();
     if history.latest_metrics().is_some_and(|metrics| !metrics.contains_key(metric)) {
         return Err(checkpoint.refuse(format!("it is from a run of another kind, which has no {metric}")));
     }
-    under(&format!("{STATE_PREFIX}{part}."), checkpoint)
+    tensors_with_prefix(&format!("{STATE_PREFIX}{part}."), checkpoint)
 }
 
-/// The tensors whose keys start with `prefix`, without it.
-fn under(prefix: &str, file: &Weights) -> Result<Weights> {
+/// The tensors whose keys start with `prefix`, with that removed from the keys.
+fn tensors_with_prefix(prefix: &str, file: &Weights) -> Result<Weights> {
     let mut part = file.clone();
     part.metadata.clear();
     part.tensors.retain(|key, _| key.starts_with(prefix));

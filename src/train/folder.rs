@@ -1,4 +1,4 @@
-//! The folder of a run, and who may write into it.
+//! The output folder of a run: its files, and the lock that keeps other runs out.
 
 use std::fs::{self, File, TryLockError};
 use std::io::ErrorKind;
@@ -22,20 +22,20 @@ pub enum Existing {
     /// Fail.
     #[default]
     Refuse,
-    /// Go on from its checkpoint. If it wrote nothing, start from the beginning.
+    /// Resume from its checkpoint. If it wrote nothing, start from the beginning.
     Resume,
     /// Remove them, and no other file.
     Overwrite,
 }
 
-/// A folder that one run has to itself.
+/// The locked output folder of a run.
 pub(super) struct RunFolder {
     path: PathBuf,
     _lock: File,
 }
 
 impl RunFolder {
-    /// Afterwards the folder has a checkpoint to resume, or none of a run's files.
+    /// Locks the folder and applies `existing`. On success it holds either a checkpoint to resume, or no file of a run.
     pub fn claim(path: &Path, existing: Existing, extra_files: &[&str]) -> Result<Self> {
         for name in extra_files {
             let is_plain_name = Path::new(name).file_name().is_some_and(|file_name| file_name == *name);

@@ -29,7 +29,7 @@ pub struct FileFormat {
 }
 
 impl FileFormat {
-    /// Marks `weights` as a file of this format, described by `content`.
+    /// Writes this format's kind and version, and `content` as JSON, into the metadata of `weights`.
     pub fn stamp(&self, mut weights: Weights, content: &impl Serialize) -> Result<Weights> {
         let content = serde_json::to_string(content).map_err(|error| weights.refuse(error))?;
         let entries = [(KIND, self.kind.into()), (VERSION, self.version.to_string()), (CONTENT, content)];
@@ -37,7 +37,7 @@ impl FileFormat {
         Ok(weights)
     }
 
-    /// Whether `weights` are marked as being of any format.
+    /// Whether the metadata of `weights` names any format.
     pub fn is_stamped(weights: &Weights) -> bool {
         [KIND, VERSION, CONTENT].iter().any(|&key| weights.metadata.contains_key(key))
     }

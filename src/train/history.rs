@@ -1,4 +1,4 @@
-//! What has happened in a run so far. It holds no wall times, so it is the same on every try.
+//! The log of a run. It holds no wall times, so that a repeated run gives the same bytes.
 
 use serde::{Deserialize, Serialize};
 
@@ -24,9 +24,9 @@ pub struct History {
 pub struct LogRow {
     /// The steps taken.
     pub step: u64,
-    /// The same in epochs.
+    /// The epochs completed, with the fraction of the current one.
     pub epoch: f64,
-    /// The rate of the last of them.
+    /// The learning rate of the latest step.
     pub learning_rate: f64,
     /// The mean of each loss since the row before, in the order of [`Task::loss_names`](super::Task::loss_names).
     pub losses: Vec<f64>,
@@ -34,13 +34,13 @@ pub struct LogRow {
     pub metrics: Metrics,
 }
 
-/// The evaluation that came nearest to the task's [`Goal`](super::Goal).
+/// The best evaluation by the task's [`Goal`](super::Goal).
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Best {
     /// The steps taken before it.
     pub step: u64,
-    /// Its scores. They flatter the model, since they are the ones that it was chosen by.
+    /// Its scores. They are optimistic, since the weights were selected by them.
     pub metrics: Metrics,
 }
 

@@ -1,4 +1,4 @@
-//! Batches, made ahead of time on threads of their own.
+//! The data loader: shuffled batches, prefetched on worker threads.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -12,9 +12,9 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use crate::error::{Error, Result, ensure};
 use crate::{Rng, Tensor};
 
-/// One batch can wait while the next is made, however large they are.
-const FEWEST_PREFETCHED: usize = 2;
-/// What more batches than that may take together.
+/// However large batches are, one can be ready while the next is being made.
+const MIN_PREFETCHED: usize = 2;
+/// The memory budget for prefetching more batches than that.
 const PREFETCH_BYTES: usize = 256 << 20;
 const ORDER_STREAM: u64 = 0;
 const AUGMENTATION_STREAM: u64 = 1;
@@ -62,9 +62,9 @@ pub struct Loader {
     dataset: Arc<dyn Dataset>,
     sampler: Sampler,
     rng: Rng,
-    /// Those whose batches have not been started.
+    /// The steps whose batches have not been started.
     steps: Range<u64>,
-    /// Apart from the pool that kernels use, so that neither queues behind the other.
+    /// Separate from the pool that kernels use, so that neither queues behind the other.
     workers: ThreadPool,
     /// The batches that have been started, in the order of their steps.
     prefetched: VecDeque<Receiver<thread::Result<Result<Vec<Tensor>>>>>,
@@ -88,7 +88,7 @@ impl Loader {
             workers,
             prefetched: VecDeque::new(),
         };
-        loader.prefetch(FEWEST_PREFETCHED);
+        loader.prefetch(MIN_PREFETCHED);
         Ok(loader)
     }
 
@@ -115,18 +115,18 @@ impl Iterator for Loader {
     type Item = Result<Vec<Tensor>>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let outcome = self.prefetched.pop_front()?.recv().expect("every job answers");
-        // A panic in a data set must not pass for the end of the steps.
+        let outcome = self.prefetched.pop_front()?.recv().expect("every job sends a result");
+        // Rethrown, so that a panic in the data set does not look like the end of the iterator.
         let batch = outcome.unwrap_or_else(|panic| resume_unwind(panic));
         let bytes: usize = batch.iter().flatten().map(|tensor| tensor.numel() * tensor.dtype().size()).sum();
-        let affordable = PREFETCH_BYTES / bytes.max(1);
-        self.prefetch(affordable.clamp(FEWEST_PREFETCHED, self.workers.current_num_threads() + 1));
+        let within_budget = PREFETCH_BYTES / bytes.max(1);
+        self.prefetch(within_budget.clamp(MIN_PREFETCHED, self.workers.current_num_threads() + 1));
         Some(batch)
     }
 }
 
 impl Drop for Loader {
-    /// No call into the data set outlives the loader.
+    /// Waits for the workers, so that no call into the data set outlives the loader.
     fn drop(&mut self) {
         self.prefetched.drain(..).for_each(|batch| drop(batch.recv()));
     }
@@ -143,7 +143,7 @@ struct Sampler {
     samples: usize,
     batch: usize,
     rng: Rng,
-    /// The one that `order` is for.
+    /// The epoch that `order` was shuffled for.
     epoch: Option<u64>,
     order: Vec<usize>,
 }

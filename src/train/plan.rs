@@ -40,7 +40,7 @@ pub enum Schedule {
     },
 }
 
-/// The settings of a run that are the same in kind for every model.
+/// The hyperparameters that every model has: length, batch size, learning rates and seed.
 ///
 /// ```
 /// # use oculograd::train::{Length, Plan, Schedule};

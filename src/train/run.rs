@@ -17,10 +17,10 @@ use crate::optim::RateSchedule;
 use crate::{DType, Device, Error, Precision, Result, Rng, Tensor};
 
 /// Losses are read back at least this often, so that a run that has diverged does not go on for long.
-const MOST_UNREAD_STEPS: usize = 20;
+const MAX_PENDING_STEPS: usize = 20;
 /// A GPU can get from one evaluation to the next in less time than a large checkpoint takes to write.
 const LARGE_CHECKPOINT_BYTES: usize = 10_000_000;
-const LARGE_CHECKPOINT_PAUSE: Duration = Duration::from_secs(30);
+const LARGE_CHECKPOINT_INTERVAL: Duration = Duration::from_secs(30);
 const LOADER_STREAM: u64 = 0;
 const STEP_STREAM: u64 = 1;
 /// The key in a model file's metadata that says which weights of a run it holds.
@@ -118,10 +118,10 @@ pub struct Run<'a> {
     folder: RunFolder,
     state: Checkpoint,
     /// The losses of the latest steps, still on the device.
-    unread: Vec<Vec<Tensor>>,
+    pending_losses: Vec<Vec<Tensor>>,
     /// The step of the checkpoint on disk.
     saved_step: Option<u64>,
-    /// When this process last wrote it.
+    /// When this process last wrote a checkpoint.
     saved_at: Option<Instant>,
 }
 
@@ -180,7 +180,7 @@ impl<'a> Run<'a> {
             custom_schedule: options.schedule,
             folder,
             state,
-            unread: Vec::new(),
+            pending_losses: Vec::new(),
             saved_step,
             saved_at: None,
         })
@@ -188,11 +188,12 @@ impl<'a> Run<'a> {
 
     /// Trains to the end, or until `after_step` breaks; then it writes a checkpoint, and can be called again.
     ///
-    /// A loss or a weight that is not finite is an error, and is never saved. After an error, go on with a new
+    /// A loss or a weight that is not finite is an error, and is never saved. After an error, continue with a new
     /// `Run` that resumes.
     pub fn train(&mut self, after_step: &mut dyn FnMut(&History) -> ControlFlow<()>) -> Result<()> {
         let ResolvedPlan { seed, batch, steps, .. } = self.plan;
-        let (rng, remaining) = (Rng::new(seed), self.history().step..steps);
+        let rng = Rng::new(seed);
+        let remaining = self.history().step..steps;
         for batch in Loader::new(self.task.dataset(), batch, remaining, rng.fork(LOADER_STREAM))? {
             self.step(&batch?, &rng.fork(STEP_STREAM))?;
             let stop = after_step(self.history()).is_break();
@@ -254,22 +255,23 @@ impl<'a> Run<'a> {
     }
 
     fn step(&mut self, batch: &[Tensor], rng: &Rng) -> Result<()> {
-        let (before, device) = (self.history().step, self.task.device());
+        let step_index = self.history().step;
+        let device = self.task.device();
         let batch =
             batch.iter().map(|tensor| tensor.detach().to_device(device)).collect::<Result<Vec<_>>>()?;
-        let rate = self.plan.rate(before, self.custom_schedule);
+        let rate = self.plan.rate(step_index, self.custom_schedule);
         self.task.set_learning_rate(rate)?;
-        let rng = rng.fork(before);
+        let rng = rng.fork(step_index);
         let losses = if self.task.is_capturable() {
             self.captured.run(&batch, rng, |batch, rng| self.task.step(batch, rng))?
         } else {
             self.task.step(&batch, rng)?
         };
-        self.unread.push(losses.iter().map(Tensor::detach).collect());
+        self.pending_losses.push(losses.iter().map(Tensor::detach).collect());
 
-        let done = before + 1;
+        let done = step_index + 1;
         self.state.history.step = done;
-        if self.plan.logs_after(done) || self.unread.len() >= MOST_UNREAD_STEPS {
+        if self.plan.logs_after(done) || self.pending_losses.len() >= MAX_PENDING_STEPS {
             self.read_losses()?;
         }
         if self.plan.logs_after(done) {
@@ -280,8 +282,8 @@ impl<'a> Run<'a> {
     }
 
     fn read_losses(&mut self) -> Result<()> {
-        let first = self.history().step + 1 - self.unread.len() as u64;
-        for (step, losses) in (first..).zip(std::mem::take(&mut self.unread)) {
+        let first = self.history().step + 1 - self.pending_losses.len() as u64;
+        for (step, losses) in (first..).zip(std::mem::take(&mut self.pending_losses)) {
             let losses = losses.iter().map(Tensor::item).collect::<Result<Vec<_>>>()?;
             if let Some(loss) = losses.iter().find(|loss| !loss.is_finite()) {
                 return Err(self.diverged(format!("the loss of step {step} is {loss}")));
@@ -294,7 +296,7 @@ impl<'a> Run<'a> {
     fn evaluate(&mut self) -> Result<Metrics> {
         self.check_weights()?;
         let metrics = match self.task.evaluate() {
-            // The graphs give their memory back, and are recorded again.
+            // Dropping the CUDA graphs frees their memory. The next step captures them again.
             Err(Error::OutOfMemory { .. }) if self.task.is_capturable() => {
                 self.captured = CapturedStep::new();
                 self.task.evaluate()?
@@ -303,7 +305,8 @@ impl<'a> Run<'a> {
         };
         let Checkpoint { history, best_weights, .. } = &mut self.state;
         if history.best.as_ref().is_none_or(|best| self.task.goal().prefers(&metrics, &best.metrics)) {
-            // On a GPU they would share the parameters' memory, and the step would have to be recorded again.
+            // A copy on the GPU would share the parameters' memory. The optimizer could then no longer update them
+            // in place, and the step would have to be captured again.
             let on_cpu = |(key, tensor): (String, Tensor)| Ok((key, tensor.to_device(Device::Cpu)?));
             *best_weights = self.task.model()?.tensors.into_iter().map(on_cpu).collect::<Result<_>>()?;
             history.best = Some(Best { step: history.step, metrics: metrics.clone() });
@@ -319,12 +322,12 @@ impl<'a> Run<'a> {
             return Ok(());
         }
         // Times 0, a finite number is 0 and any other is NaN, so the sum cannot overflow.
-        let mark =
+        let nan_probe =
             |tensor: &Tensor| tensor.mul(0.0)?.sum()?.to_dtype(DType::F32)?.to_device(self.task.device());
-        let marks = weights.values().map(mark).collect::<Result<Vec<_>>>()?;
+        let probes = weights.values().map(nan_probe).collect::<Result<Vec<_>>>()?;
         // Read together, since each read waits for a GPU.
-        let marks = Tensor::stack(&marks, 0)?.to_vec::<f32>()?;
-        match weights.keys().zip(marks).find(|(_, mark)| mark.is_nan()) {
+        let probes = Tensor::stack(&probes, 0)?.to_vec::<f32>()?;
+        match weights.keys().zip(probes).find(|(_, probe)| probe.is_nan()) {
             Some((key, _)) => {
                 Err(self.diverged(format!("{key} is not finite after step {}", self.history().step)))
             }
@@ -350,14 +353,14 @@ impl<'a> Run<'a> {
         match self.plan.checkpoint_every {
             _ if self.is_finished() => true,
             Some(steps) => done.is_multiple_of(steps),
-            None => self.plan.evaluates_after(done) && !self.has_just_saved_much(),
+            None => self.plan.evaluates_after(done) && !self.wrote_large_checkpoint_recently(),
         }
     }
 
-    fn has_just_saved_much(&self) -> bool {
+    fn wrote_large_checkpoint_recently(&self) -> bool {
         let bytes =
             || self.task.weights().tensors.values().map(|x| x.numel() * x.dtype().size()).sum::<usize>();
-        self.saved_at.is_some_and(|time| time.elapsed() < LARGE_CHECKPOINT_PAUSE)
+        self.saved_at.is_some_and(|time| time.elapsed() < LARGE_CHECKPOINT_INTERVAL)
             && bytes() > LARGE_CHECKPOINT_BYTES
     }
 

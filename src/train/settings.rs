@@ -5,24 +5,24 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// The names that [`Task::settings`](super::Task::settings) gives a meaning.
+/// The two keys that have a special meaning in [`Task::settings`](super::Task::settings).
 const DATA: &str = "data";
 const INIT: &str = "init";
 
-/// All that decides a run's result, by dotted name, such as `network.hidden`.
+/// Everything that decides a run's result, by dotted name, such as `network.hidden`.
 #[derive(Serialize, Deserialize)]
 #[serde(transparent)]
 pub(super) struct Settings(pub BTreeMap<String, Value>);
 
 impl Settings {
-    /// The fields of some JSON objects together.
+    /// Flattens and merges JSON objects. Of two values with one name, the later is kept.
     pub fn new(objects: &[Value]) -> Self {
         let mut leaves = BTreeMap::new();
         objects.iter().for_each(|object| flatten("", object, &mut leaves));
         Self(leaves)
     }
 
-    /// Fails, with the reason, unless a run that has the `stored` settings can go on under these.
+    /// Fails, with the reason, unless a run that has the `stored` settings can be resumed with these.
     pub fn check_against(&self, stored: &Self, other_data_hint: Option<&str>) -> Result<(), String> {
         let mut differences = Vec::new();
         let mut data_differs = false;
@@ -47,7 +47,7 @@ impl Settings {
         }
     }
 
-    /// As one JSON object again.
+    /// The inverse of flattening: one nested JSON object.
     pub fn nested(&self) -> Value {
         let mut root = Value::Null;
         for (name, leaf) in &self.0 {

@@ -29,7 +29,7 @@ use crate::{Precision, Result};
 #[derive(Clone, Debug)]
 pub struct StoredSettings {
     object: Value,
-    /// Without its tensors. Errors name it.
+    /// The checkpoint without its tensors, kept so that errors can name the file.
     file: Weights,
 }
 
@@ -39,9 +39,9 @@ impl StoredSettings {
         Self::of(&Weights::read_metadata(checkpoint)?)
     }
 
-    /// Those of a checkpoint that has been read.
+    /// Takes them from a checkpoint that has already been read.
     pub fn of(checkpoint: &Weights) -> Result<Self> {
-        let object = Checkpoint::described_by(checkpoint)?.settings.nested();
+        let object = Checkpoint::from_metadata(checkpoint)?.settings.nested();
         let mut file = checkpoint.clone();
         file.tensors.clear();
         Ok(Self { object, file })
@@ -58,7 +58,7 @@ impl StoredSettings {
         name.parse().map_err(|error| self.file.refuse(format!("damaged settings: {error}")))
     }
 
-    /// The task's own [settings](super::Task::settings). Those that `T` has no field for are passed over.
+    /// The task's own [settings](super::Task::settings). Those that `T` has no field for are ignored.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         T::deserialize(&self.object)
             .map_err(|error| self.file.refuse(format!("its settings are not those of this model: {error}")))

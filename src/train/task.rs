@@ -44,7 +44,7 @@ pub trait Task: Module {
     /// Scores the current weights on validation data.
     fn evaluate(&self) -> Result<Metrics>;
 
-    /// What the best weights are chosen by.
+    /// The metric that selects the best weights.
     fn goal(&self) -> Goal;
 
     /// The content of a model file with the current weights.
@@ -54,9 +54,9 @@ pub trait Task: Module {
 /// The metric that decides which weights are best.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Goal {
-    /// An error.
+    /// Lower is better, as for an error.
     Lowest(&'static str),
-    /// An accuracy.
+    /// Higher is better, as for an accuracy.
     Highest(&'static str),
 }
 
@@ -70,7 +70,7 @@ impl Goal {
     /// Whether `new` is strictly better than `old`. Any score is better than none.
     pub(super) fn prefers(self, new: &Metrics, old: &Metrics) -> bool {
         let sign = if matches!(self, Self::Highest(_)) { 1.0 } else { -1.0 };
-        let merit = |metrics: &Metrics| Some(sign * (*metrics.get(self.metric())?)?);
-        merit(new) > merit(old)
+        let signed_score = |metrics: &Metrics| Some(sign * (*metrics.get(self.metric())?)?);
+        signed_score(new) > signed_score(old)
     }
 }

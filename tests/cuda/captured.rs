@@ -12,7 +12,9 @@ type Meddler = fn(u64, &Linear) -> Result<Option<Tensor>>;
 type Fault<'a> = &'a mut dyn FnMut(&Tensor, Rng) -> Result<()>;
 
 pub fn dropout_masks_are_those_of_each_steps_generator(device: Device) -> Result<()> {
-    let (mut captured, mut calls, mut masks) = (CapturedStep::new(), 0, Vec::new());
+    let mut captured = CapturedStep::new();
+    let mut calls = 0;
+    let mut masks = Vec::new();
     let twice = |x: &Tensor, mut rng: Rng| x.dropout(0.5, &mut rng)?.dropout(0.5, &mut rng);
     for step in 0..5 {
         // Generators differ in their key, and in how far they have got.
@@ -40,8 +42,8 @@ fn dropout_masks_change_between_replays() {
 fn train(device: Device, replay: bool, meddle: Meddler) -> Result<Vec<Vec<u64>>> {
     let model = Linear::new(5, 3, &mut Rng::new(0))?;
     model.to_device(device)?;
-    let (mut adam, mut captured) =
-        (Adam::new(model.parameters(), AdamConfig::default())?, CapturedStep::new());
+    let mut adam = Adam::new(model.parameters(), AdamConfig::default())?;
+    let mut captured = CapturedStep::new();
     let mut seen = Vec::new();
     for step in 0..9 {
         let batch = [Tensor::randn(&[if step == 5 { 2 } else { 4 }, 5], device, &mut Rng::new(step))?];
@@ -86,9 +88,11 @@ fn replays_follow_what_happens_between_them() {
 #[test]
 fn what_a_replay_cannot_repeat_is_refused_and_changes_nothing() {
     on_gpu(|device| {
-        let (count, on_cpu) =
-            (Param::buffer(Tensor::zeros(&[], device)?), Param::buffer(Tensor::zeros(&[], DType::F32)?));
-        let (mut kept, mut previous, weight) = (Vec::new(), None, Param::new(Tensor::zeros(&[], device)?)?);
+        let count = Param::buffer(Tensor::zeros(&[], device)?);
+        let on_cpu = Param::buffer(Tensor::zeros(&[], DType::F32)?);
+        let mut kept = Vec::new();
+        let mut previous = None;
+        let weight = Param::new(Tensor::zeros(&[], device)?)?;
         let mut own_rng = Rng::new(1);
         let faults: [(&str, Fault); 11] = [
             ("reading a tensor", &mut |x, _| x.item().map(drop)),
@@ -109,7 +113,8 @@ fn what_a_replay_cannot_repeat_is_refused_and_changes_nothing() {
             ("must stay on", &mut |_, _| on_cpu.set(&on_cpu.tensor().add(1.0)?)),
         ];
         for (eager_runs, (words, fault)) in (1..).zip(faults) {
-            let (mut captured, input) = (CapturedStep::new(), [Tensor::ones(&[1], device)?]);
+            let mut captured = CapturedStep::new();
+            let input = [Tensor::ones(&[1], device)?];
             let mut step = |inputs: &[Tensor], rng| {
                 let held = count.tensor();
                 count.set(&held.add(1.0)?)?;
@@ -127,7 +132,8 @@ fn what_a_replay_cannot_repeat_is_refused_and_changes_nothing() {
 fn parameters_that_take_each_others_memory_keep_their_own_values() {
     on_gpu(|device| {
         let [first, second] = [Tensor::zeros(&[1], device)?, Tensor::ones(&[1], device)?].map(Param::buffer);
-        let (mut captured, input) = (CapturedStep::new(), [Tensor::ones(&[1], device)?]);
+        let mut captured = CapturedStep::new();
+        let input = [Tensor::ones(&[1], device)?];
         for step in 0..5 {
             captured.run(&input, Rng::new(0), |_, _| {
                 let old = [first.tensor(), second.tensor()];
@@ -204,7 +210,8 @@ fn a_stray_index_in_a_replay_is_an_error_for_integers_too() {
 #[test]
 fn a_stray_index_that_another_thread_finds_fails_the_next_replay_and_not_that_thread() {
     on_gpu(|device| {
-        let (captured, op): (_, IndexedOp) = (&mut CapturedStep::new(), |x, places| x.gather(0, places));
+        let captured = &mut CapturedStep::new();
+        let op: IndexedOp = |x, places| x.gather(0, places);
         [4, 9].into_iter().try_for_each(|last| run_indexed(captured, op, last, device).map(drop))?;
         std::thread::spawn(move || Tensor::ones(&[], device)?.item()).join().unwrap()?;
         assert_refused(run_indexed(captured, op, 4, device), &["gather", "index 9"]);

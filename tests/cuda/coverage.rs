@@ -38,7 +38,8 @@ fn launched_by(rows: &[Row], precision: Precision, device: Device) -> Result<Vec
 fn the_suite_launches_every_shipped_kernel() {
     in_own_simulator(&[("OCULOGRAD_CUDA_POOL", "off")], |device| {
         CASES.iter().try_for_each(|case| case(device))?;
-        let (mut launched, mut rows) = (BTreeSet::from_iter(launched_kernels()), tiles::others());
+        let mut launched = BTreeSet::from_iter(launched_kernels());
+        let mut rows = tiles::others();
         macro_rules! add_table {
             (() $family:ident) => {
                 rows.extend(tables::$family::small())

@@ -27,14 +27,16 @@ fn the_examples_kernel_agrees_with_its_cpu_half() {
 #[test]
 fn a_kernel_that_cannot_run_is_an_error() {
     in_own_simulator(&[], |device| {
-        let (ptx, x) = (include_str!("../../examples/custom_op/snake.ptx"), Tensor::ones(&[1], Device::Cpu)?);
+        let ptx = include_str!("../../examples/custom_op/snake.ptx");
+        let x = Tensor::ones(&[1], Device::Cpu)?;
         let launch = |kernel: CudaKernel, x: &Tensor, device: Device| {
             // SAFETY: these are the parameters of the one kernel that there is.
             unsafe {
                 kernel.launch(&[1], device.into(), 1, &[KernelArgument::Tensor(x), KernelArgument::I32(1)])
             }
         };
-        let (snake, on_device) = (CudaKernel::new(ptx, "snake"), x.to_device(device)?);
+        let snake = CudaKernel::new(ptx, "snake");
+        let on_device = x.to_device(device)?;
         assert_refused(launch(snake, &x, Device::Cpu), &["snake needs a GPU"]);
         assert_refused(launch(snake, &x, device), &["snake", "cpu"]);
         assert_refused(launch(snake.with_block(2048, 0), &on_device, device), &["2048"]);
@@ -50,14 +52,16 @@ fn a_kernel_that_cannot_run_is_an_error() {
 /// The losses of a few steps. In the last, a token is out of range.
 fn train_on_tokens(device: Device, captured: bool) -> Result<Vec<Result<Tensor>>> {
     let rng = &mut Rng::new(0);
-    let (table, norm) = (Embedding::new(5, 4, rng)?, LayerNorm::new(4)?);
+    let table = Embedding::new(5, 4, rng)?;
+    let norm = LayerNorm::new(4)?;
     let attention = Arc::new(MultiheadAttention { dropout: 0.2, ..MultiheadAttention::new(4, 2, rng)? });
     let model: [&dyn Module; 3] = [&table, &norm, &attention];
     model.to_device(device)?;
     let mut sgd =
         Sgd::new(model.parameters(), SgdConfig { learning_rate: 0.1, momentum: 0.9, ..Default::default() })?;
     let mut step = |inputs: &[Tensor], rng| {
-        let (x, attention) = (Snake.apply([&norm.forward(&table.forward(&inputs[0])?)?])?, attention.clone());
+        let x = Snake.apply([&norm.forward(&table.forward(&inputs[0])?)?])?;
+        let attention = attention.clone();
         let y = recompute(&mut Mode::Train(rng), move |mode| {
             attention.forward(&x, AttentionMasks::CAUSAL, mode)
         })?;
@@ -66,9 +70,11 @@ fn train_on_tokens(device: Device, captured: bool) -> Result<Vec<Result<Tensor>>
         clip_grad_norm(&mut gradients, &model, 0.5)?;
         sgd.step(&gradients).map(|()| vec![loss])
     };
-    let (mut graph, tokens) = (CapturedStep::new(), places(&[2, 6], 5, &Tensor::zeros(&[], device)?)?);
+    let mut graph = CapturedStep::new();
+    let tokens = places(&[2, 6], 5, &Tensor::zeros(&[], device)?)?;
     let run = |number: u64| {
-        let (batch, rng) = ([tokens.add(if number == 4 { 3.0 } else { 0.0 })?], Rng::new(number));
+        let batch = [tokens.add(if number == 4 { 3.0 } else { 0.0 })?];
+        let rng = Rng::new(number);
         Ok(if captured { graph.run(&batch, rng, &mut step) } else { step(&batch, rng) }?.remove(0))
     };
     Ok((0..5).map(run).collect())

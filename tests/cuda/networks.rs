@@ -120,7 +120,9 @@ type Make = fn(Device) -> Result<Box<dyn Training>>;
 
 /// The losses, and how far each weight and buffer has moved.
 fn train(make: Make, device: Device, mut captured: Option<CapturedStep>) -> Result<[Vec<Tensor>; 2]> {
-    let (mut training, before, mut losses) = (make(device)?, make(device)?.weights(), Vec::new());
+    let mut training = make(device)?;
+    let before = make(device)?.weights();
+    let mut losses = Vec::new();
     for step in 0..STEPS {
         losses.extend(take_step(&mut *training, captured.as_mut(), step, device)?);
     }

@@ -37,7 +37,8 @@ fn fragments_have_every_element_in_its_place() {
                 .to_dtype(DType::I64)?
                 .to_dtype(DType::F32)
         };
-        let (a, b) = (whole(&[64, 96], 1)?, whole(&[96, 64], 2)?);
+        let a = whole(&[64, 96], 1)?;
+        let b = whole(&[96, 64], 2)?;
         let by_columns = |x: &Tensor| x.t()?.contiguous()?.t();
         for (left, right) in
             [(a.clone(), b.clone()), (by_columns(&a)?, b.clone()), (a.clone(), by_columns(&b)?)]
@@ -55,8 +56,8 @@ fn fragments_have_every_element_in_its_place() {
 #[test]
 fn tf32_rounds_without_a_bias() {
     on_gpu(|device| {
-        let (x, ones) =
-            (Tensor::rand(&[1, 8192], device, &mut Rng::new(0))?, Tensor::ones(&[8192, 1], device)?);
+        let x = Tensor::rand(&[1, 8192], device, &mut Rng::new(0))?;
+        let ones = Tensor::ones(&[8192, 1], device)?;
         let ratio = Precision::Tf32.scope(|| x.matmul(&ones))?.item()? / x.sum()?.item()?;
         // Cutting the low bits off would lose 3e-4.
         assert!((ratio - 1.0).abs() < 5e-5, "{ratio}");
@@ -73,7 +74,8 @@ fn a_precision_holds_inside_its_scope_and_in_its_backward_pass_only() {
         }
         let x = Tensor::randn(&[32, 32], device, &mut Rng::new(0))?.with_grad()?;
         let gradient = |product: Tensor| Result::Ok(product.backward_with(&x)?.get(&x).unwrap().clone());
-        let (exact, coarse) = (gradient(x.matmul(&x)?)?, Precision::Bf16.scope(|| gradient(x.matmul(&x)?))?);
+        let exact = gradient(x.matmul(&x)?)?;
+        let coarse = Precision::Bf16.scope(|| gradient(x.matmul(&x)?))?;
         assert!(difference(&coarse, &exact) > 1e-4 * largest(&exact));
         assert_eq!(bits(&gradient(Precision::Bf16.scope(|| x.matmul(&x))?)?), bits(&coarse));
         let product = x.matmul(&x)?;

@@ -14,7 +14,8 @@ fn modules() -> Vec<String> {
 
 /// The names of all kernels, of which no two are the same.
 pub fn kernels() -> BTreeSet<String> {
-    let (modules, mut names) = (modules(), BTreeSet::new());
+    let modules = modules();
+    let mut names = BTreeSet::new();
     for entry in modules.iter().flat_map(|ptx| ptx.split(".entry ").skip(1)) {
         let name = entry.split('(').next().unwrap();
         assert!(names.insert(name.to_owned()), "two kernels are called {name}");

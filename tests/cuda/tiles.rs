@@ -37,7 +37,8 @@ fn batch_norm(shape: &[usize], statistics: Statistics<'static>) -> Row {
 }
 
 fn scan([batch, time, channels, states]: [usize; 4]) -> Row {
-    let (sequences, shared) = (&[batch, time, channels], &[batch, time, states]);
+    let sequences = &[batch, time, channels];
+    let shared = &[batch, time, states];
     let operands = [normal(sequences), uniform(sequences, 0.0, 0.5), uniform(&[channels, states], -2.0, 0.0)];
     let others = [normal(shared), normal(shared), normal(&[channels]), normal(&[batch, channels, states])];
     row(&[&operands[..], &others].concat(), |x| {

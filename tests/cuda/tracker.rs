@@ -25,7 +25,8 @@ fn tiny() -> TrackerConfig {
 }
 
 fn assert_as_on_the_cpu(numbers: fn(Device) -> Result<Vec<f64>>, device: Device) -> Result<()> {
-    let (got, expected) = (numbers(device)?, numbers(Device::Cpu)?);
+    let got = numbers(device)?;
+    let expected = numbers(Device::Cpu)?;
     assert!(
         got.len() >= 4 && got.iter().zip(&expected).all(|(a, b)| (a / b - 1.0).abs() < 1e-4),
         "{got:?} {expected:?}"
@@ -36,7 +37,8 @@ fn assert_as_on_the_cpu(numbers: fn(Device) -> Result<Vec<f64>>, device: Device)
 fn losses(device: Device) -> Result<Vec<f64>> {
     let data = synthetic::event_dataset(1, 1, 300, &mut Rng::new(0))?;
     let recipe = TrackingRecipe { tracker: tiny(), augment: [].into(), ..TrackingRecipe::small() };
-    let (mut task, mut captured) = (TrackingTask::new(&data, &recipe, device)?, CapturedStep::new());
+    let mut task = TrackingTask::new(&data, &recipe, device)?;
+    let mut captured = CapturedStep::new();
     let step = |step| {
         let batch = task.dataset().batch(&[step as usize % 2], &mut Rng::new(step))?;
         let batch = batch.iter().map(|tensor| tensor.to_device(device)).collect::<Result<Vec<_>>>()?;
@@ -46,10 +48,8 @@ fn losses(device: Device) -> Result<Vec<f64>> {
 }
 
 fn live_positions(device: Device) -> Result<Vec<f64>> {
-    let (tracker, eye) = (
-        Tracker::new(tiny().causal(), device, &mut Rng::new(0))?,
-        synthetic::recording("", 160, &mut Rng::new(0))?,
-    );
+    let tracker = Tracker::new(tiny().causal(), device, &mut Rng::new(0))?;
+    let eye = synthetic::recording("", 160, &mut Rng::new(0))?;
     let mut live = LiveTracker::new(tracker, eye.recording().sensor(), LiveOptions::default())?;
     Ok(live
         .push(eye.recording().events())?

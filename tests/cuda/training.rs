@@ -166,7 +166,8 @@ fn assert_ends_as_on_the_cpu(options: Options, device: Device) -> Result<u64> {
         let farthest = |a: &Tensor| {
             values(a).iter().zip(values(&expected[&key])).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max)
         };
-        let (error, moved) = (farthest(&got), farthest(&first[&key]));
+        let error = farthest(&got);
+        let moved = farthest(&first[&key]);
         assert!(error < 1e-3 * moved, "{key} has moved by {moved:e}, and is off by {error:e}");
     }
     Ok(task.calls)

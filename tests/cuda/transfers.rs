@@ -20,7 +20,8 @@ fn uploads_of_many_pieces_arrive_whole() {
 #[test]
 fn devices_do_not_mix_and_f64_stays_on_the_cpu() {
     on_gpu(|device| {
-        let (here, there) = (Tensor::ones(&[2], DType::F32)?, Tensor::ones(&[2], device)?);
+        let here = Tensor::ones(&[2], DType::F32)?;
+        let there = Tensor::ones(&[2], device)?;
         assert_refused(here.add(&there), &["add", "cpu", "cuda:0"]);
         assert_refused(there.to_dtype(DType::F64), &["cuda:0", "f64"]);
         Ok(())

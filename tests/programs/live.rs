@@ -37,7 +37,8 @@ fn assert_close(got: &[Position], expected: &[Position]) {
 
 #[test]
 fn packets_of_any_size_give_the_whole_sequences_positions() {
-    let (eye, rng) = (eye(), &mut Rng::new(0));
+    let eye = eye();
+    let rng = &mut Rng::new(0);
     for (head, ssm) in
         [(Head::HeatMap, Ssm::On), (Head::Point, Ssm::On), (Head::Point, Ssm::Bare), (Head::Point, Ssm::Off)]
     {
@@ -45,8 +46,9 @@ fn packets_of_any_size_give_the_whole_sequences_positions() {
         assert_eq!((at_once.len(), at_once[0].t_us), (23, eye.start_us() + 50_000));
         assert_close(&at_once, &tracker(head, ssm).track(&eye).unwrap());
         for largest in [1, 50, 20_000] {
-            let (mut live, mut rest, mut track) =
-                (live(tracker(head, ssm), &eye, None), eye.events(), Vec::new());
+            let mut live = live(tracker(head, ssm), &eye, None);
+            let mut rest = eye.events();
+            let mut track = Vec::new();
             while !rest.is_empty() {
                 let packet = rest.split_off(..rng.integer(0..=largest).min(rest.len())).unwrap();
                 track.extend(live.push(packet).unwrap());
@@ -58,7 +60,8 @@ fn packets_of_any_size_give_the_whole_sequences_positions() {
 
 #[test]
 fn other_rates_give_the_same_positions_more_or_less_often() {
-    let (eye, new) = (eye(), || tracker(Head::HeatMap, Ssm::On));
+    let eye = eye();
+    let new = || tracker(Head::HeatMap, Ssm::On);
     let at = |rate| live(new(), &eye, Some(rate)).push(eye.events()).unwrap();
     let sequence = Sequence::new(&eye, &new().config().frames, None).unwrap();
     assert_close(&at(100.0), &new().track_sequence(&sequence, 5, &mut |_| {}).unwrap());
@@ -68,7 +71,8 @@ fn other_rates_give_the_same_positions_more_or_less_often() {
 
 #[test]
 fn a_bad_packet_is_refused_whole_and_silence_needs_no_event() {
-    let (eye, new) = (eye(), || tracker(Head::Point, Ssm::On));
+    let eye = eye();
+    let new = || tracker(Head::Point, Ssm::On);
     let (first, rest) =
         eye.events().split_at(eye.events().partition_point(|event| event.t < eye.start_us() + 500_000));
     let mut interrupted = live(new(), &eye, None);
@@ -98,8 +102,8 @@ fn standard_input_is_answered_while_it_is_open_and_in_constant_memory() {
         desk.command("mambapupil_track --weights weights --events - --sensor 640x480 --out - --threads 1");
     let mut child =
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-    let (mut input, mut rows) =
-        (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
+    let mut input = child.stdin.take().unwrap();
+    let mut rows = BufReader::new(child.stdout.take().unwrap()).lines();
     writeln!(input, "t_ms,x,y,p\n0,0,0,1\n50,0,0,1").unwrap();
     assert_eq!(rows.next().unwrap().unwrap(), "t_us,x,y,status");
     assert!(rows.next().unwrap().unwrap().starts_with("50000,"));
@@ -115,7 +119,8 @@ fn standard_input_is_answered_while_it_is_open_and_in_constant_memory() {
         status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap().parse::<usize>().unwrap()
     };
     // Keeping the events alone would take 1,600 kB more.
-    let (early, late) = (peak_kb_after(1..200), peak_kb_after(200..2200));
+    let early = peak_kb_after(1..200);
+    let late = peak_kb_after(200..2200);
     assert!(late < early + 800, "{early} kB, then {late} kB");
     drop(input);
     assert!(child.wait().unwrap().success());

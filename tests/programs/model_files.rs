@@ -13,7 +13,8 @@ fn tracker_file(config: TrackerConfig) -> Weights {
 
 #[test]
 fn published_keys_without_metadata_load_as_the_papers_model() {
-    let (desk, original) = (Desk::empty(), tracker_file(TrackerConfig::default()));
+    let desk = Desk::empty();
+    let original = tracker_file(TrackerConfig::default());
     for prefix in ["", "module."] {
         let keyed = original.tensors.iter().map(|(key, tensor)| (format!("{prefix}{key}"), tensor.clone()));
         let mut published: Weights = keyed.collect();
@@ -28,7 +29,8 @@ fn published_keys_without_metadata_load_as_the_papers_model() {
 
 #[test]
 fn files_that_do_not_fit_are_named_with_the_reason() {
-    let (desk, original) = (Desk::empty(), tracker_file(TrackingRecipe::small().tracker));
+    let desk = Desk::empty();
+    let original = tracker_file(TrackingRecipe::small().tracker);
     let path = desk.path("odd.safetensors");
     let huge = original.metadata["oculograd.content"].replace(r#""hidden":"#, r#""hidden":9999999"#);
     for (key, value, reason) in [

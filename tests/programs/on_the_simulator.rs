@@ -116,7 +116,8 @@ mod real_data {
     fn the_segmenter_trains_as_on_the_cpu() {
         let line = "cyclegan_segment --steps 4 --evaluate-every 4 --batch 2 --size 32 --width 2 --blocks 1 --threshold 0.5";
         // The simulator would take minutes over all validation images.
-        let (whole, part) = (folder("pupils"), tempfile::tempdir().unwrap());
+        let whole = folder("pupils");
+        let part = tempfile::tempdir().unwrap();
         std::os::unix::fs::symlink(whole.join("train"), part.path().join("train")).unwrap();
         for kind in ["val/images", "val/labels"] {
             fs::create_dir_all(part.path().join(kind)).unwrap();

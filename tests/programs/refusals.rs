@@ -8,7 +8,8 @@ const CHECKPOINT: &str = "run/checkpoint.safetensors";
 
 #[test]
 fn an_earlier_run_is_only_replaced_on_request() {
-    let (desk, train) = (Desk::with_data(), format!("{TRAIN_SEGMENTER} --steps 2 --out run"));
+    let desk = Desk::with_data();
+    let train = format!("{TRAIN_SEGMENTER} --steps 2 --out run");
     desk.run(&train);
     fs::write(desk.path("run/notes.txt"), "mine").unwrap();
     let first = desk.bytes(CHECKPOINT);
@@ -28,7 +29,8 @@ fn an_earlier_run_is_only_replaced_on_request() {
 
 #[test]
 fn without_out_each_run_gets_a_new_folder_and_resume_takes_the_latest() {
-    let (desk, train) = (Desk::with_data(), format!("{TRAIN_SEGMENTER} --steps 1"));
+    let desk = Desk::with_data();
+    let train = format!("{TRAIN_SEGMENTER} --steps 1");
     desk.run(&train);
     let second = desk.run(&format!("{train} --seed 1"));
     assert_eq!(desk.run(&format!("{train} --seed 1 --resume")), second);
@@ -39,7 +41,8 @@ fn without_out_each_run_gets_a_new_folder_and_resume_takes_the_latest() {
 
 #[test]
 fn the_tracker_refuses_other_settings_and_damaged_data() {
-    let (desk, resume) = (Desk::with_data(), format!("{TRAIN_TRACKER} --out run --resume --steps"));
+    let desk = Desk::with_data();
+    let resume = format!("{TRAIN_TRACKER} --out run --resume --steps");
     desk.run(&format!("{resume} 2"));
     let before = desk.bytes(CHECKPOINT);
     desk.assert_refuses(
@@ -47,7 +50,8 @@ fn the_tracker_refuses_other_settings_and_damaged_data() {
         &["steps was 2 and is now 3", "stride was 5 and is now 4"],
     );
 
-    let (resume, labels) = (format!("{resume} 2"), desk.text(LABELS));
+    let resume = format!("{resume} 2");
+    let labels = desk.text(LABELS);
     let (_, other_rows) = labels.split_once('\n').unwrap();
     fs::write(desk.path(LABELS), format!("(1, 2, 0)\n{other_rows}")).unwrap();
     desk.assert_refuses(&resume, &[CHECKPOINT, "data.val was"]);
@@ -60,7 +64,8 @@ fn the_tracker_refuses_other_settings_and_damaged_data() {
 
 #[test]
 fn the_segmenter_refuses_other_settings_and_damaged_data() {
-    let (desk, resume) = (Desk::with_data(), format!("{TRAIN_SEGMENTER} --steps 2 --out run --resume"));
+    let desk = Desk::with_data();
+    let resume = format!("{TRAIN_SEGMENTER} --steps 2 --out run --resume");
     desk.run(&resume);
     let before = desk.bytes(CHECKPOINT);
     desk.assert_refuses(

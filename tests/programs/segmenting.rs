@@ -49,7 +49,8 @@ fn trained_weights_segment_with_the_scores_of_their_run() {
 
 #[test]
 fn what_is_not_there_is_empty_and_names_stay_text() {
-    let (desk, mut data) = (Desk::empty(), synthetic::eye_dataset(2, 1, &mut Rng::new(0)));
+    let desk = Desk::empty();
+    let mut data = synthetic::eye_dataset(2, 1, &mut Rng::new(0));
     data.kind = LabelKind::PupilOnly;
     data.write(desk.path("eyes")).unwrap();
     for folder in ["images", "labels"].map(|name| desk.path("eyes/val").join(name)) {

@@ -54,7 +54,8 @@ fn survives_kills(program: &str) {
     };
     let mut pipes = Vec::new();
     let mut until_mid_write = |_: &mut Child, partial: &str| {
-        let (mut pipe, mut start) = (File::open(desk.path(partial)).unwrap(), vec![0; 1000]);
+        let mut pipe = File::open(desk.path(partial)).unwrap();
+        let mut start = vec![0; 1000];
         pipe.read_exact(&mut start).unwrap();
         // Closing it now would fail the write, and not hold it.
         pipes.push(pipe);
@@ -92,9 +93,10 @@ fn stops_on_sigterm_and_resumes_on_more_threads(program: &str) {
     );
 
     // Ignoring SIGXFSZ makes a write past the size limit fail, as it does on a full disk.
-    let (resume, before) =
-        (format!("{program} --out stopped --resume"), desk.bytes("stopped/checkpoint.safetensors"));
-    let (unlimited, mut limited) = (desk.command(&resume), Command::new("sh"));
+    let resume = format!("{program} --out stopped --resume");
+    let before = desk.bytes("stopped/checkpoint.safetensors");
+    let unlimited = desk.command(&resume);
+    let mut limited = Command::new("sh");
     limited.args(["-c", r#"trap '' XFSZ; ulimit -f 64; exec "$0" "$@""#]).current_dir(desk.path(""));
     let output = limited.arg(unlimited.get_program()).args(unlimited.get_args()).output().unwrap();
     assert_one_error(output, &["checkpoint.safetensors: could not be written"]);

@@ -34,7 +34,8 @@ impl Desk {
 
     /// With `events`, in which one training recording is shorter than a window, and `eyes`.
     pub fn with_data() -> Self {
-        let (desk, rng) = (Self::empty(), &mut Rng::new(1));
+        let desk = Self::empty();
+        let rng = &mut Rng::new(1);
         let mut events = synthetic::event_dataset(3, 1, 1000, rng).unwrap();
         events.train.push(synthetic::recording("short", 200, rng).unwrap());
         events.write(desk.path("events")).unwrap();

@@ -50,7 +50,8 @@ fn the_baselines_and_the_heat_map_learn() {
 
 #[test]
 fn each_flag_changes_the_result_and_its_model_file_tracks_alike() {
-    let (desk, mut errors) = (Desk::with_data(), Vec::new());
+    let desk = Desk::with_data();
+    let mut errors = Vec::new();
     for flags in [
         "",
         "--bits 7",
@@ -93,7 +94,8 @@ fn fine_tuning_starts_from_the_given_weights() {
 
 #[test]
 fn submissions_have_the_challenges_rows() {
-    let (desk, train) = (Desk::with_data(), format!("{TRAIN_TRACKER} --steps 1 --causal --out run --resume"));
+    let desk = Desk::with_data();
+    let train = format!("{TRAIN_TRACKER} --steps 1 --causal --out run --resume");
     let names = ["1_1", "2_2", "3_1", "4_2", "5_2", "6_4", "7_5", "8_2", "8_3", "10_2", "11_3", "12_4"];
     for (name, rows) in names.into_iter().zip([699, 565, 672, 412, 669, 905, 1039, 736, 1160, 645, 737, 1238])
     {
@@ -128,8 +130,8 @@ fn submissions_have_the_challenges_rows() {
 
 #[test]
 fn tables_put_each_run_beside_its_published_figures() {
-    let (desk, compare) =
-        (Desk::with_data(), "mambapupil_compare --data events --recipe small --steps 2 --tables 3,4 --out c");
+    let desk = Desk::with_data();
+    let compare = "mambapupil_compare --data events --recipe small --steps 2 --tables 3,4 --out c";
     let results = desk.run(compare);
     let tables = desk.text("c/tables.md");
     for (run, row, published) in

@@ -29,8 +29,8 @@ fn trained_weights_track_with_the_scores_of_their_run() {
     }
 
     // The file alone, in sensor pixels, must give the same error.
-    let (track, labels) =
-        (desk.table("model.csv"), Label::read_all(desk.path(LABELS), Sensor::THREE_ET).unwrap());
+    let track = desk.table("model.csv");
+    let labels = Label::read_all(desk.path(LABELS), Sensor::THREE_ET).unwrap();
     assert_eq!((track[0].join(","), track.len()), ("t_us,x,y,status".into(), 21));
     let errors = track[1..].iter().zip(labels.iter().step_by(5)).map(|(row, label)| {
         (row[1].parse::<f32>().unwrap() - label.x).hypot(row[2].parse::<f32>().unwrap() - label.y) / 8.0

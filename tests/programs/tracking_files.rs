@@ -15,7 +15,8 @@ use crate::support::{Desk, LABELS, RECORDING, assert_one_error, metrics};
 
 /// With the models `windowed` and `causal`.
 fn desk_with_models() -> Desk {
-    let (desk, config) = (Desk::with_data(), TrackingRecipe::small().tracker);
+    let desk = Desk::with_data();
+    let config = TrackingRecipe::small().tracker;
     for (name, config) in [("windowed", config), ("causal", config.causal())] {
         Tracker::new(config, Device::Cpu, &mut Rng::new(0))
             .unwrap()
@@ -40,7 +41,8 @@ fn samples() -> Vec<writers::Sample> {
 
 #[test]
 fn every_format_gives_the_same_track_from_a_file_and_from_standard_input() {
-    let (desk, mut tracks) = (desk_with_models(), [Vec::new(), Vec::new()]);
+    let desk = desk_with_models();
+    let mut tracks = [Vec::new(), Vec::new()];
     for sample in samples() {
         fs::write(desk.path(sample.name), &sample.bytes).unwrap();
         let track = |model, events| {
@@ -84,8 +86,8 @@ fn a_broken_stream_keeps_its_positions_and_one_that_never_starts_replaces_nothin
 
 #[test]
 fn a_rate_and_a_region_are_kept_to() {
-    let (desk, track) =
-        (desk_with_models(), format!("mambapupil_track --events {RECORDING} --overwrite --weights"));
+    let desk = desk_with_models();
+    let track = format!("mambapupil_track --events {RECORDING} --overwrite --weights");
     for model in ["windowed", "causal"] {
         desk.run(&format!("{track} {model} --rate 100 --roi 300,200,80,60"));
         let rows: Vec<[f32; 3]> = desk.table("track.csv")[1..]

@@ -23,7 +23,8 @@ fn train(toy: &mut Toy, plan: Plan, desk: &Desk, stop_after: Option<u64>) -> Res
 
 #[test]
 fn a_run_learns_and_logs_the_mean_loss_of_each_stretch() {
-    let (desk, mut toy) = (Desk::empty(), Toy::new());
+    let desk = Desk::empty();
+    let mut toy = Toy::new();
     let history = train(&mut toy, plan(), &desk, None).unwrap();
     assert!(history.latest_metrics().unwrap()["error"].unwrap() < 0.1);
     let mut start = 0;
@@ -40,7 +41,8 @@ fn a_run_learns_and_logs_the_mean_loss_of_each_stretch() {
 
 #[test]
 fn stops_between_rows_of_the_log_change_nothing() {
-    let (straight, stopped) = (Desk::empty(), Desk::empty());
+    let straight = Desk::empty();
+    let stopped = Desk::empty();
     train(&mut Toy::new(), plan(), &straight, None).unwrap();
     for stop in [1, 50, 149, 499, 500] {
         let plan = Plan { checkpoint_every: Some(Length::Steps(70)), ..plan() };
@@ -55,7 +57,8 @@ fn stops_between_rows_of_the_log_change_nothing() {
 #[test]
 fn the_best_weights_are_those_of_the_best_evaluation() {
     let worst_first = || Toy::new().aiming_at(Goal::Highest("error"));
-    let (desk, mut early) = (Desk::empty(), worst_first());
+    let desk = Desk::empty();
+    let mut early = worst_first();
     train(&mut early, plan(), &desk, Some(50)).unwrap();
     fs::remove_file(desk.path("best.safetensors")).unwrap();
     assert_eq!(train(&mut worst_first(), plan(), &desk, None).unwrap().best.unwrap().step, 50);
@@ -76,7 +79,8 @@ fn what_is_not_finite_ends_the_run_and_is_never_saved() {
         (Fault::Loss(61), "loss of step 61 is NaN"),
         (Fault::Weights(100), "layer.weight is not finite after step 100"),
     ] {
-        let (desk, mut toy) = (Desk::empty(), Toy::new());
+        let desk = Desk::empty();
+        let mut toy = Toy::new();
         toy.fault = Some(fault);
         let message = train(&mut toy, plan(), &desk, None).unwrap_err().to_string();
         assert!(message.contains(symptom) && message.contains("as it was at step 50"), "{message}");
@@ -94,7 +98,8 @@ fn warm_restarts_are_counted_in_epochs() {
 
 #[test]
 fn a_folder_takes_one_run_at_a_time() {
-    let (desk, mut toy) = (Desk::empty(), Toy::new());
+    let desk = Desk::empty();
+    let mut toy = Toy::new();
     let _first = Run::new(&mut toy, &plan(), &desk.path(""), Existing::Refuse).unwrap();
     let message = train(&mut Toy::new(), plan(), &desk, None).unwrap_err().to_string();
     assert!(message.contains("another run"), "{message}");

@@ -16,9 +16,11 @@ fn trained() -> Desk {
 
 #[test]
 fn centres_score_the_images_that_they_name() {
-    let (desk, folder) = (trained(), format!("{SEGMENT} eyes/val/images --table-only"));
+    let desk = trained();
+    let folder = format!("{SEGMENT} eyes/val/images --table-only");
     desk.run(&folder);
-    let (table, plot) = (desk.table("out/eyes.csv"), desk.text("out/eyes.svg"));
+    let table = desk.table("out/eyes.csv");
+    let plot = desk.text("out/eyes.svg");
     assert!(plot.contains("pupil diameter") && !desk.path("out/masks").exists());
     let off_by = |row: usize, pixels: f32| {
         format!("{} {}", table[row][1].parse::<f32>().unwrap() + pixels, table[row][2])
@@ -68,7 +70,8 @@ fn a_video_gives_the_rows_of_its_frames() {
             .success()
     );
     desk.run(&format!("{SEGMENT} eyes/val/images"));
-    let (of_images, mask) = (desk.table("out/eyes.csv"), desk.bytes("out/masks/synthetic_9.png"));
+    let of_images = desk.table("out/eyes.csv");
+    let mask = desk.bytes("out/masks/synthetic_9.png");
 
     desk.run(&format!("{SEGMENT}=-a:b.avi"));
     let of_video = desk.table("out/eyes.csv");

@@ -22,8 +22,8 @@ pub fn cases() -> Vec<Case> {
         case("attention", attention),
         case("lstm", lstm),
         case("layer_norm", |setup| {
-            let (x, norm) =
-                (setup.variable(&[4096 * setup.scale, 768])?, setup.layer(|_| LayerNorm::new(768))?);
+            let x = setup.variable(&[4096 * setup.scale, 768])?;
+            let norm = setup.layer(|_| LayerNorm::new(768))?;
             setup.forward_backward(move || norm.forward(&x))
         }),
         case("softmax", |setup| {
@@ -60,7 +60,8 @@ fn transformer(rng: &mut Rng) -> Result<Sequential> {
         let widened =
             Sequential::new().then(LayerNorm::new(WIDTH)?).then(Linear::new(WIDTH, 4 * WIDTH, rng)?);
         let feed_forward = widened.then_fn(Tensor::gelu).then(Linear::new(4 * WIDTH, WIDTH, rng)?);
-        let (norm, attention) = (LayerNorm::new(WIDTH)?, MultiheadAttention::new(WIDTH, 4, rng)?);
+        let norm = LayerNorm::new(WIDTH)?;
+        let attention = MultiheadAttention::new(WIDTH, 4, rng)?;
         model = model.then(Block { norm, attention, feed_forward });
     }
     Ok(model.then(Linear::new(WIDTH, TOKENS, rng)?))
@@ -79,7 +80,9 @@ fn transformer_step(setup: &mut Setup) -> Result<Work> {
 
 fn attention(setup: &mut Setup) -> Result<Work> {
     let shape = [8 * setup.scale, 1024, 64];
-    let (queries, keys, values) = (setup.variable(&shape)?, setup.variable(&shape)?, setup.variable(&shape)?);
+    let queries = setup.variable(&shape)?;
+    let keys = setup.variable(&shape)?;
+    let values = setup.variable(&shape)?;
     setup.forward_backward(move || {
         queries.attention(&keys, &values, AttentionOptions { causal: true, ..Default::default() })
     })

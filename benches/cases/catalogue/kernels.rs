@@ -1,4 +1,4 @@
-//! Single ops: forward and backward, but for `matmul`.
+//! Single ops: forward and backward, except that `matmul` is forward only.
 
 use oculograd::nn::{BatchNorm, BatchNormConfig, Conv2d, ConvConfig, ConvTranspose2d, Gru, Mode, RnnConfig};
 use oculograd::{Activation, Precision, Result, ScanParameters};
@@ -55,7 +55,8 @@ fn same(kernel: usize) -> ConvConfig<2> {
 
 fn matmul(setup: &mut Setup) -> Result<Work> {
     let side = 1024 * setup.scale.min(4);
-    let (a, b) = (setup.variable(&[side, side])?.detach(), setup.variable(&[side, side])?.detach());
+    let a = setup.variable(&[side, side])?.detach();
+    let b = setup.variable(&[side, side])?.detach();
     // This case is plain f32 on both sides, as each library is by default.
     let precision =
         if Precision::current() == Precision::Tf32 { Precision::F32 } else { Precision::current() };
@@ -81,7 +82,8 @@ fn conv_transpose(setup: &mut Setup) -> Result<Work> {
 }
 
 fn batch_norm(setup: &mut Setup) -> Result<Work> {
-    let (x, mode) = (setup.variable(&[90 * setup.scale, 32, 80, 60])?, Mode::Train(setup.rng.clone()));
+    let x = setup.variable(&[90 * setup.scale, 32, 80, 60])?;
+    let mode = Mode::Train(setup.rng.clone());
     let layer = setup.layer(|_| {
         BatchNorm::new(32, BatchNormConfig { activation: Activation::Relu, ..Default::default() })
     })?;
@@ -96,17 +98,14 @@ fn gru(setup: &mut Setup, time: usize) -> Result<Work> {
 }
 
 fn scan(setup: &mut Setup, time: usize) -> Result<Work> {
-    let (sequences, shared) = ([2 * setup.scale, time, 512], [2 * setup.scale, time, 16]);
-    let (delta, a) = (
-        setup.uniform(&sequences)?.mul(0.1)?.with_grad()?,
-        setup.uniform(&[512, 16])?.mul(-16.0)?.with_grad()?,
-    );
-    let (u, b, c, d) = (
-        setup.variable(&sequences)?,
-        setup.variable(&shared)?,
-        setup.variable(&shared)?,
-        setup.variable(&[512])?,
-    );
+    let sequences = [2 * setup.scale, time, 512];
+    let shared = [2 * setup.scale, time, 16];
+    let delta = setup.uniform(&sequences)?.mul(0.1)?.with_grad()?;
+    let a = setup.uniform(&[512, 16])?.mul(-16.0)?.with_grad()?;
+    let u = setup.variable(&sequences)?;
+    let b = setup.variable(&shared)?;
+    let c = setup.variable(&shared)?;
+    let d = setup.variable(&[512])?;
     setup.forward_backward(move || {
         Ok(u.selective_scan(ScanParameters { delta: &delta, a: &a, b: &b, c: &c, d: &d }, None)?.0)
     })

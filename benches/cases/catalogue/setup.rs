@@ -19,7 +19,7 @@ pub fn repeat<T>(mut work: impl FnMut() -> Result<T> + 'static) -> Result<Work> 
 
 pub struct Setup {
     pub device: Device,
-    /// What a GPU's batches are multiplied by.
+    /// The factor on batch sizes: 1 on the CPU, and more on a GPU, to fill it.
     pub scale: usize,
     pub rng: Rng,
     /// Whether a GPU replays whole steps as graphs.
@@ -35,7 +35,7 @@ impl Setup {
         Tensor::rand(shape, self.device, &mut self.rng)
     }
 
-    /// Images are channels-last.
+    /// A random tensor that requires a gradient. With four axes it is channels-last.
     pub fn variable(&mut self, shape: &[usize]) -> Result<Tensor> {
         let values = Tensor::randn(shape, self.device, &mut self.rng)?;
         if shape.len() == 4 { values.channels_last()? } else { values }.with_grad()

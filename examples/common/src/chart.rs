@@ -73,7 +73,8 @@ fn draw_lines(
     dots: &[Line],
 ) -> Result<()> {
     let points = || lines.iter().chain(dots).flat_map(|line| &line.points);
-    let (xs, ys) = (span(points().map(|point| point.0), 0.01), span(points().map(|point| point.1), 0.05));
+    let xs = span(points().map(|point| point.0), 0.01);
+    let ys = span(points().map(|point| point.1), 0.05);
     let mut chart = ChartBuilder::on(area)
         .margin(10)
         .x_label_area_size(36)

@@ -27,7 +27,8 @@ impl Comparison {
         runs: &[String],
     ) -> Result<Self> {
         let folder = training.folder(output)?;
-        let (page, is_one_run) = (folder.join(PAGE), folder.join(Run::CHECKPOINT).exists());
+        let page = folder.join(PAGE);
+        let is_one_run = folder.join(Run::CHECKPOINT).exists();
         ensure!(!is_one_run, "{}: it holds a single run; choose another --out", folder.display());
         let may_replace = output.overwrite || training.resume || !page.exists();
         ensure!(
@@ -35,7 +36,7 @@ impl Comparison {
             "{}: it exists; give --resume or --overwrite, or choose another --out",
             page.display()
         );
-        // All at once, or after a stop `--resume` would meet a mix of old and new runs.
+        // Cleared up front, so that `--resume` after a stop cannot meet a mix of old and new runs.
         if output.overwrite {
             runs.iter().try_for_each(|name| clear_run_with(&folder.join(name), EXTRA_FILES))?;
             if page.exists() {
@@ -85,6 +86,7 @@ pub fn cell(score: &Value, published: &str) -> String {
     if published == "-" { own } else { format!("{own} ({published})") }
 }
 
+/// The length, batch size and seed of a plan, in words.
 pub fn budget(plan: &Plan) -> String {
     let (length, unit) = match plan.length {
         Length::Steps(steps) => (steps, "steps"),

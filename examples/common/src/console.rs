@@ -10,17 +10,17 @@ use anyhow::{Context, Result};
 use clap::Parser;
 use serde_json::Value;
 
-/// What shells give for Ctrl-C.
+/// The exit status that shells give a process that Ctrl-C ended.
 pub const STOPPED_STATUS: u8 = 130;
 
 static PROGRAM_NAME: OnceLock<String> = OnceLock::new();
 
-/// The end of a run that was asked to stop. It is no failure, but no success for a script either.
+/// A run was interrupted after this step. It is not reported as an error, but its exit status is not 0.
 #[derive(Debug, thiserror::Error)]
 #[error("stopped after step {0} and saved a checkpoint; give the same command with --resume to go on")]
 pub struct Stopped(pub u64);
 
-/// Tells the user something. A log that cannot be written is no reason to end a run.
+/// Prints a line on standard error. Unlike `eprintln!` it ignores a failure, which must not end a run.
 pub fn say(message: impl Display) {
     let _ = writeln!(stderr(), "{message}");
 }

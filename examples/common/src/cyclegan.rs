@@ -107,13 +107,15 @@ pub fn open(training: &TrainingFlags) -> Result<EyeDataset> {
     })
 }
 
-/// A line about them, for people.
+/// A line that describes the images to the user.
 pub fn describe(data: &EyeDataset, training: &TrainingFlags) -> String {
     let marked = match data.kind {
         LabelKind::FourClasses => "the pupil and the lids",
         LabelKind::PupilOnly => "the pupil alone",
     };
-    let (source, train, val) = (training.source(), data.train.len(), data.val.len());
+    let source = training.source();
+    let train = data.train.len();
+    let val = data.val.len();
     format!("Data: {source}; {train} images to train on and {val} to validate; labels mark {marked}")
 }
 

@@ -5,13 +5,13 @@ use image::RgbImage;
 use image::imageops::thumbnail;
 use oculograd::data::eyes::{EyeMasks, GreyImage, overlay};
 
-const MOST_IMAGES: usize = 12;
+const MAX_IMAGES: usize = 12;
 /// Larger images are scaled down to this, to keep the page light.
 const LONGEST_SIDE: u32 = 320;
 
-/// A few of `items`, evenly spaced.
-pub fn few<T>(items: &[T]) -> impl Iterator<Item = &T> {
-    items.iter().step_by(items.len().div_ceil(MOST_IMAGES))
+/// As many of `items` as a report shows, evenly spaced.
+pub fn evenly_spaced<T>(items: &[T]) -> impl Iterator<Item = &T> {
+    items.iter().step_by(items.len().div_ceil(MAX_IMAGES))
 }
 
 /// The image, with the masks on it if there are any.

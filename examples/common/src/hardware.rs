@@ -27,7 +27,7 @@ impl HardwareFlags {
         self.run_resuming(None, work)
     }
 
-    /// The same, with the precision of a run that is being resumed in place of the default.
+    /// Like [`run`](Self::run), with the precision of a run that is being resumed in place of the default.
     pub fn run_resuming(
         &self,
         stored: Option<Precision>,
@@ -42,7 +42,7 @@ impl HardwareFlags {
         }
         let default = if device.supports(Precision::Tf32) { Precision::Tf32 } else { Precision::F32 };
         let precision = self.precision.or(stored).unwrap_or(default);
-        // A run may go on with another device than it began on.
+        // A run may be resumed on a device that lacks the precision that it began with.
         ensure!(
             device.supports(precision) || Some(precision) == stored,
             "--precision {precision} is not available on {}",

@@ -42,11 +42,13 @@ impl Progress {
 
     /// Moves on to `done` units, with a few words on how it is going.
     pub fn update(&mut self, done: u64, status: &str) {
-        let (bar, unit) = (&self.bar, self.unit);
+        let bar = &self.bar;
+        let unit = self.unit;
         bar.set_message(status.to_owned());
         bar.set_position(done);
         if bar.is_hidden() && self.last_line.elapsed() >= TIME_BETWEEN_LINES {
-            let (rate, left) = (bar.per_sec(), HumanDuration(bar.eta()));
+            let rate = bar.per_sec();
+            let left = HumanDuration(bar.eta());
             let line = match bar.length() {
                 Some(total) => format!("{done}/{total} {unit}, {rate:.1}/s, {left} left {status}"),
                 None => format!("{done} {unit}, {rate:.1}/s {status}"),

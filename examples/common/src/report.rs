@@ -24,12 +24,12 @@ impl Figure {
         Ok(Self::new(caption, &line_chart(x_name, lines)?))
     }
 
-    /// Three images side by side, each with a few words for those who cannot see it.
+    /// Three images side by side, each with its alt text.
     pub fn images(caption: &str, images: [(&str, RgbImage); 3]) -> Result<Self> {
         let mut html = String::new();
-        for (words, image) in images {
+        for (alt_text, image) in images {
             let data = BASE64_STANDARD.encode(png(&image)?);
-            html += &format!(r#"<img alt="{}" src="data:image/png;base64,{data}">"#, escape(words));
+            html += &format!(r#"<img alt="{}" src="data:image/png;base64,{data}">"#, escape(alt_text));
         }
         Ok(Self::new(caption, &html))
     }
@@ -51,7 +51,7 @@ pub struct Content<'a> {
     pub predictions: Vec<Figure>,
 }
 
-/// What a finished run has to tell.
+/// The results of a finished run.
 pub struct Report {
     pub model_path: PathBuf,
     path: PathBuf,
@@ -64,7 +64,7 @@ pub struct Report {
 }
 
 impl Report {
-    /// Takes the run's folder over, so that no other run gets into it before the page is written.
+    /// Takes over the lock on the run's folder, so that no other run can use it before the page is written.
     pub fn of(run: Run, folder: &Path) -> Result<Self> {
         Ok(Self {
             model_path: run.model_path(),
@@ -100,7 +100,8 @@ impl Report {
 
     fn page(&self, content: Content) -> Result<String> {
         let [title, data, guide] = [content.title, content.data, content.guide].map(escape);
-        let (scores, curves) = (self.scores(), gallery(self.curves(content.metric_charts)?));
+        let scores = self.scores();
+        let curves = gallery(self.curves(content.metric_charts)?);
         let predictions = gallery(content.predictions);
         let settings =
             self.settings.iter().map(|(name, value)| table_row("td", [name.clone(), value.to_string()]));

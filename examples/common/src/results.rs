@@ -23,7 +23,8 @@ pub struct ResultsFolder {
 }
 
 impl ResultsFolder {
-    /// Afterwards no results of an earlier run are left, and nothing is in the way of the `planned` files.
+    /// Locks the folder and, with `overwrite`, removes an earlier run's results. Fails if that would touch one of the
+    /// `inputs`, or if a `planned` file exists and is not such a result.
     pub fn claim(path: &Path, planned: &[String], inputs: &[&Path], overwrite: bool) -> Result<Self> {
         let lock = lock_folder(path)?;
         // One JSON string a line. Each program has its own list, and so leaves the others' results alone.
@@ -67,7 +68,7 @@ impl ResultsFolder {
 
 fn listed_files(folder: &Path, list: &Path) -> Result<HashSet<PathBuf>> {
     let text = if list.exists() { fs::read_to_string(list)? } else { String::new() };
-    // A line that was cut short has no file yet. Whatever a damaged one says, it cannot point out of the folder.
+    // A truncated line is skipped, since its file was never written. So is a path that leads out of the folder.
     let names = text.lines().flat_map(serde_json::from_str::<PathBuf>);
     let inside = names.filter(|name| name.components().all(|part| matches!(part, Component::Normal(_))));
     Ok(inside.map(|name| folder.join(name)).filter(|file| file.is_file()).collect())

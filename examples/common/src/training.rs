@@ -36,7 +36,7 @@ pub struct OutputFlags {
 
 impl OutputFlags {
     /// Fails if a model file that a run needs, and needs again to resume, is among those that it would replace.
-    pub fn spare<'a>(&self, models: impl IntoIterator<Item = &'a Option<PathBuf>>) -> Result<()> {
+    pub fn protect_inputs<'a>(&self, models: impl IntoIterator<Item = &'a Option<PathBuf>>) -> Result<()> {
         let Some(out) = self.out.as_ref().and_then(|out| out.canonicalize().ok()) else { return Ok(()) };
         for model in models.into_iter().flatten() {
             let is_inside = model.canonicalize().is_ok_and(|model| model.starts_with(&out));
@@ -121,7 +121,7 @@ impl TrainingFlags {
         }
     }
 
-    /// Where the data is from, for people.
+    /// Where the data is from, for messages.
     pub fn source(&self) -> String {
         self.data.as_ref().map_or("the synthetic eye".into(), |folder| folder.display().to_string())
     }
@@ -174,7 +174,9 @@ impl TrainingFlags {
             other_data_hint: Some(OTHER_DATA_HINT),
         };
         let mut run = Run::with_options(task, plan, &folder, options)?;
-        let (done, steps, parameters) = (run.history().step, run.steps(), run.task().parameter_count());
+        let done = run.history().step;
+        let steps = run.steps();
+        let parameters = run.task().parameter_count();
         say(format_args!("Training {parameters} parameters for {steps} steps in {}", folder.display()));
         if self.resume {
             say(if done > 0 {

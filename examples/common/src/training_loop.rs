@@ -10,18 +10,20 @@ use oculograd::train::{LogRow, Run};
 use crate::console::{STOPPED_STATUS, Stopped};
 use crate::progress::Progress;
 
-static STOP_ASKED: AtomicBool = AtomicBool::new(false);
+static STOP_REQUESTED: AtomicBool = AtomicBool::new(false);
 
 pub fn train_until_stopped(run: &mut Run) -> Result<()> {
-    // A second signal does not wait for the checkpoint. The one before it is still whole.
+    // A second signal exits without waiting for the checkpoint. Writes are atomic, so the previous one stays valid.
     let on_signal = || {
-        if STOP_ASKED.swap(true, Ordering::Relaxed) {
+        if STOP_REQUESTED.swap(true, Ordering::Relaxed) {
             std::process::exit(STOPPED_STATUS.into());
         }
     };
     static HANDLER: OnceLock<Result<(), ctrlc::Error>> = OnceLock::new();
     HANDLER.get_or_init(|| ctrlc::set_handler(on_signal)).as_ref()?;
-    let (steps, loss_names, goal) = (run.steps(), run.task().loss_names(), run.task().goal().metric());
+    let steps = run.steps();
+    let loss_names = run.task().loss_names();
+    let goal = run.task().goal().metric();
     let losses = |row: &LogRow| {
         let named = loss_names.iter().zip(&row.losses).map(|(name, loss)| format!("{name} {loss:.4}"));
         named.collect::<Vec<_>>().join(", ")
@@ -39,7 +41,11 @@ pub fn train_until_stopped(run: &mut Run) -> Result<()> {
                 losses(row)
             ));
         }
-        if STOP_ASKED.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if STOP_REQUESTED.load(Ordering::Relaxed) {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
     })?;
     if run.is_finished() { Ok(()) } else { Err(Stopped(run.history().step).into()) }
 }

@@ -1,4 +1,4 @@
-//! Flags whose values have the names that they have in a run's settings.
+//! Parsers for flags whose values are the serde names of an enum, as in a run's settings.
 
 use std::collections::BTreeSet;
 

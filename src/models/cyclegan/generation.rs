@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use super::pairs::TrainingPairs;
-use super::task::{Purpose, describe_samples, expect_images};
+use super::dataset::TrainingPairs;
+use super::task::{Application, ensure_not_empty, samples_fingerprint};
 use super::translator::{ModelFormat, Translator};
 use super::{CycleGanRecipe, CycleGanTask, ImageScore, MaskScores, TranslatorConfig};
 use crate::data::eyes::{EyeDataset, LabelledImage};
@@ -14,8 +14,8 @@ use crate::train::{FileFormat, Goal, Metrics};
 use crate::{Device, Interpolation, Result, Rng, Tensor};
 
 const SUFFIXES: [&str; 2] = ["_ab", "_ba"];
-/// Two transposed convolutions of stride 2 leave a checker pattern that repeats after this many pixels.
-const CHECKER_PERIOD: usize = 4;
+/// Two transposed convolutions of stride 2 leave a checkerboard artifact that repeats after this many pixels.
+const CHECKERBOARD_PERIOD: usize = 4;
 
 /// Makes new labelled images from old ones.
 #[derive(Debug)]
@@ -34,11 +34,13 @@ impl DataGenerator {
 
     /// What each of the two generators makes of `sample`, at its size. Their names end in `_ab` and `_ba`.
     pub fn generate(&self, sample: &LabelledImage) -> Result<[LabelledImage; 2]> {
-        let (config, size, encoded) = (&self.0.config, sample.image().size(), self.encode(sample)?);
+        let config = &self.0.config;
+        let size = sample.image().size();
+        let encoded = self.encode(sample)?;
         let translated = |direction: usize| {
-            let output = self.finished(&encoded, &self.0.translate(direction, &encoded)?)?;
-            let (image, masks) =
-                (config.encoding()?.decode_image(&output, size)?, config.masks(&output, size)?);
+            let output = self.postprocess(&encoded, &self.0.translate(direction, &encoded)?)?;
+            let image = config.encoding()?.decode_image(&output, size)?;
+            let masks = config.masks(&output, size)?;
             LabelledImage::new(
                 [sample.name(), SUFFIXES[direction]].concat(),
                 image,
@@ -49,28 +51,31 @@ impl DataGenerator {
         Ok([translated(0)?, translated(1)?])
     }
 
-    /// A checker pattern gathers at the pupil, where a segmenter would learn to look for it.
-    fn finished(&self, encoded: &[f32], output: &[f32]) -> Result<Vec<f32>> {
+    /// Removes a residual generator's checkerboard artifact. It is strongest at the pupil, so a segmenter that is
+    /// trained on these images would learn to find the artifact in place of the pupil.
+    fn postprocess(&self, encoded: &[f32], output: &[f32]) -> Result<Vec<f32>> {
         let TranslatorConfig { network, size, .. } = self.0.config;
-        if network.residual { without_checker(encoded, output, size) } else { Ok(output.to_vec()) }
+        if network.residual { remove_checkerboard(encoded, output, size) } else { Ok(output.to_vec()) }
     }
 
     fn encode(&self, sample: &LabelledImage) -> Result<Vec<f32>> {
-        let (trained, given) = (self.0.config.labels, sample.kind());
+        let trained = self.0.config.labels;
+        let given = sample.kind();
         ensure!(trained == given, "DataGenerator", "it was trained on {trained:?} labels, not {given:?}");
         Ok(self.0.config.encoding()?.target(sample.image(), &sample.masks()))
     }
 }
 
-/// `output`, with the change of its greys from those of `source` smoothed.
-fn without_checker(source: &[f32], output: &[f32], side: usize) -> Result<Vec<f32>> {
+/// `output`, with the difference between its grey channel and that of `source` low-pass filtered. The two mask
+/// channels are kept.
+fn remove_checkerboard(source: &[f32], output: &[f32], side: usize) -> Result<Vec<f32>> {
     let greys = |encoded: &[f32]| Tensor::from_slice(&encoded[..side * side], &[1, 1, side, side]);
-    let change = greys(output)?.sub(greys(source)?)?.avg_pool2d(CHECKER_PERIOD)?;
+    let change = greys(output)?.sub(greys(source)?)?.avg_pool2d(CHECKERBOARD_PERIOD)?;
     let changed = change.interpolate([side; 2], Interpolation::Bilinear)?.add(greys(source)?)?;
     Ok([&changed.to_vec::<f32>()?, &output[side * side..]].concat())
 }
 
-/// The purpose of a [`GenerationTask`].
+/// The validation data and the metrics of a [`GenerationTask`].
 pub struct Generation {
     val: Vec<LabelledImage>,
 }
@@ -82,34 +87,37 @@ pub struct Generation {
 /// use oculograd::models::cyclegan::{CycleGanRecipe, GenerationTask, Preset};
 /// use oculograd::{Device, Rng};
 ///
-/// let (data, recipe) = (synthetic::eye_dataset(4, 1, &mut Rng::new(0)), CycleGanRecipe::generation(Preset::Small));
+/// let data = synthetic::eye_dataset(4, 1, &mut Rng::new(0));
+/// let recipe = CycleGanRecipe::generation(Preset::Small);
 /// let task = GenerationTask::new(data.clone(), |sample| sample.name() < "synthetic_2", &recipe, Device::Cpu)?;
 /// // Train it with a `Run`, as a `SegmentationTask`. Then:
-/// let [there, back] = task.generator()?.generate(&data.train[0])?;
-/// assert_eq!([there.name(), back.name()], ["synthetic_0_ab", "synthetic_0_ba"]);
+/// let [a_to_b, b_to_a] = task.generator()?.generate(&data.train[0])?;
+/// assert_eq!([a_to_b.name(), b_to_a.name()], ["synthetic_0_ab", "synthetic_0_ba"]);
 /// # Ok::<(), oculograd::Error>(())
 /// ```
 pub type GenerationTask = CycleGanTask<Generation>;
 
-impl Purpose for Generation {
+impl Application for Generation {
     const FORMAT: ModelFormat =
         ModelFormat { file: FileFormat { kind: "CycleGAN data generator", version: 1 }, directions: 2 };
     const GOAL: Goal = Goal::Lowest("cycle_error");
 
-    fn score(&self, translator: Translator) -> Result<Metrics> {
-        let (generator, mut masks) = (DataGenerator(translator), Vec::new());
-        let (mut cycle_errors, mut changes) = (Vec::new(), Vec::new());
+    fn evaluate(&self, translator: Translator) -> Result<Metrics> {
+        let generator = DataGenerator(translator);
+        let mut masks = Vec::new();
+        let mut cycle_errors = Vec::new();
+        let mut changes = Vec::new();
         for sample in &self.val {
             let encoded = generator.encode(sample)?;
             for direction in 0..2 {
-                let there = generator.0.translate(direction, &encoded)?;
+                let translation = generator.0.translate(direction, &encoded)?;
                 let greys = ..encoded.len() / 3;
-                changes.extend(mean_distance(&generator.finished(&encoded, &there)?[greys], &encoded[greys]));
-                cycle_errors.extend(mean_distance(&generator.0.translate(1 - direction, &there)?, &encoded));
-                masks.push(ImageScore::of(
-                    &generator.0.config.masks(&there, sample.image().size())?,
-                    &sample.masks(),
-                )?);
+                let generated = generator.postprocess(&encoded, &translation)?;
+                changes.extend(mean_distance(&generated[greys], &encoded[greys]));
+                let reconstruction = generator.0.translate(1 - direction, &translation)?;
+                cycle_errors.extend(mean_distance(&reconstruction, &encoded));
+                let translated_masks = generator.0.config.masks(&translation, sample.image().size())?;
+                masks.push(ImageScore::of(&translated_masks, &sample.masks())?);
             }
         }
         let MaskScores { pupil_jaccard, eyelid_jaccard, .. } = MaskScores::of(&masks);
@@ -123,14 +131,15 @@ impl Purpose for Generation {
     }
 }
 
-/// Between encoded images, in grey levels from 0 to 255.
+/// The mean absolute difference between encoded images, in grey levels from 0 to 255.
 fn mean_distance(a: &[f32], b: &[f32]) -> Option<f64> {
     mean(a.iter().zip(b).map(|(a, b)| 127.5 * f64::from((a - b).abs())))
 }
 
 impl GenerationTask {
     /// Makes networks with random weights. The training images for which `is_in_a` holds are domain A, and the
-    /// others B. Divide them by subject: between two random halves the best translation is none.
+    /// others B. Split them by [subject](super::Subjects::every_other): two random halves have the same
+    /// distribution, so the generators would learn the identity.
     pub fn new(
         data: EyeDataset,
         is_in_a: impl FnMut(&LabelledImage) -> bool,
@@ -139,28 +148,30 @@ impl GenerationTask {
     ) -> Result<Self> {
         let EyeDataset { train, val, kind } = data;
         let (a, b): (Vec<_>, Vec<_>) = train.into_iter().partition(is_in_a);
-        expect_images(&[a.len() + b.len(), val.len()])?;
+        ensure_not_empty(&[a.len() + b.len(), val.len()])?;
         ensure!(
             !a.is_empty() && !b.is_empty(),
             "CycleGAN",
             "generation needs two halves of the training images"
         );
         let config = TranslatorConfig { labels: kind, ..recipe.model }.checked()?;
-        let (augmentation, encoding) = (recipe.augmentation.clone(), config.encoding()?);
-        let (samples, halves) = (a.len(), format!("{} and {}", describe_samples(&a), describe_samples(&b)));
+        let augmentation = recipe.augmentation.clone();
+        let encoding = config.encoding()?;
+        let samples = a.len();
+        let halves = format!("{} and {}", samples_fingerprint(&a), samples_fingerprint(&b));
         let make = Box::new(move |index: usize, rng: &mut Rng| {
             [&a[index], rng.choose(&b).expect("neither half is empty")].map(|sample| {
                 let sample = augmentation.apply(sample, rng);
                 encoding.target(sample.image(), &sample.masks())
             })
         });
-        let (fingerprints, unpaired) =
-            ([halves, describe_samples(&val)], CycleGanRecipe { paired: false, ..recipe.clone() });
+        let fingerprints = [halves, samples_fingerprint(&val)];
+        let unpaired = CycleGanRecipe { paired: false, ..recipe.clone() };
         let data = (TrainingPairs { samples, side: config.size, make }, Generation { val });
-        Self::with(&unpaired, config, data, fingerprints, device)
+        Self::from_parts(&unpaired, config, data, fingerprints, device)
     }
 
-    /// A generator with the weights of the moment.
+    /// A generator with the current weights.
     pub fn generator(&self) -> Result<DataGenerator> {
         self.translator().map(DataGenerator)
     }
@@ -171,11 +182,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_checker_goes_and_the_detail_the_brightness_and_the_masks_stay() -> Result<()> {
+    fn the_checkerboard_is_removed_and_detail_brightness_and_masks_are_kept() -> Result<()> {
         let source = Vec::from_iter((0..3 * 64).map(|at| (at % 7) as f32 / 8.0));
         let checker = |at: usize| 0.25 + [0.5, 0.0, -0.5, 0.0][(at + at / 8) % 4];
         let output = Vec::from_iter(source.iter().enumerate().map(|(at, grey)| grey + checker(at)));
-        let smooth = without_checker(&source, &output, 8)?;
+        let smooth = remove_checkerboard(&source, &output, 8)?;
         assert!((0..64).all(|at| (smooth[at] - source[at] - 0.25).abs() < 1e-6));
         assert_eq!(smooth[64..], output[64..]);
         Ok(())

@@ -20,20 +20,20 @@
 //! # Ok::<(), oculograd::Error>(())
 //! ```
 
+mod dataset;
 mod extra_data;
 mod generation;
 mod measurements;
 mod network;
-mod pair_losses;
-mod pairs;
+mod paired_losses;
 mod pool;
 mod recipe;
 mod refinement;
 mod scores;
 mod segmentation;
-mod step;
 mod subjects;
 mod task;
+mod trainer;
 mod translator;
 mod variant;
 
@@ -46,8 +46,8 @@ pub use recipe::{CycleGanRecipe, Preset};
 pub use refinement::{Refinement, RefinementEffect, RefinementTask, Refiner};
 pub use scores::{CentreScorer, ImageScore, MaskScores};
 pub use segmentation::{Segmentation, SegmentationTask, Segmenter};
-pub use step::{CycleGan, CycleGanLosses, CycleGanTrainer, StepConfig};
 pub use subjects::{SubjectError, Subjects, first_half, mean_over_folds};
 pub use task::CycleGanTask;
+pub use trainer::{CycleGan, CycleGanLosses, CycleGanTrainer, StepConfig};
 pub use translator::TranslatorConfig;
 pub use variant::{TrainingImages, Variant};

@@ -8,7 +8,7 @@ use crate::nn::{
 use crate::{Activation, PaddingMode, Result, Rng, Tensor, module};
 
 const COLOURS: usize = 3;
-const SLOPE: f64 = 0.2;
+const LEAKY_RELU_SLOPE: f64 = 0.2;
 
 /// The sizes of the networks. The default is the paper's: 9,612,419 parameters in a generator and 2,765,633
 /// in a discriminator.
@@ -18,8 +18,8 @@ pub struct CycleGanConfig {
     pub width: usize,
     /// The residual blocks of a generator.
     pub blocks: usize,
-    /// Whether a generator makes a change to its input, and starts out making none. Its norms hide an image's
-    /// brightness and contrast from it, which it could otherwise not give back.
+    /// Whether a generator adds its output to its input, and is initialised to the identity. Its instance norms remove
+    /// an image's brightness and contrast, which it could not restore without this skip connection.
     pub residual: bool,
     /// Whether a residual generator also scales each pixel of its input. It can then drop a speck or noise, which
     /// it would otherwise have to copy exactly in order to cancel it.
@@ -42,7 +42,7 @@ module! {
         blocks: Vec<Sequential>,
         up: Sequential,
         out: Conv2d,
-        /// From the input straight to the output, if the generator is residual.
+        /// A convolution from the input to the logits, if the generator is residual.
         direct: Option<Conv2d>,
         gate: Option<Conv2d>,
     }
@@ -56,18 +56,22 @@ impl Generator {
     ) -> Result<Self> {
         use Activation::{Identity, Relu};
         let same = |kernel| ConvConfig::kernel(kernel).padding(kernel / 2).padding_mode(PaddingMode::Reflect);
-        let (halving, deep) = (ConvConfig::kernel(3).stride(2).padding(1), 4 * width);
+        let downsample = ConvConfig::kernel(3).stride(2).padding(1);
+        let deep = 4 * width;
         let block = |rng: &mut Rng| {
-            let add = |layers, activation| unit(layers, [deep, deep], same(3), activation, rng);
+            let add = |layers, activation| conv_norm(layers, [deep, deep], same(3), activation, rng);
             [Relu, Relu, Identity].into_iter().try_fold(Sequential::new(), add)
         };
-        let down = [([COLOURS, width], same(7)), ([width, 2 * width], halving), ([2 * width, deep], halving)];
+        let down =
+            [([COLOURS, width], same(7)), ([width, 2 * width], downsample), ([2 * width, deep], downsample)];
         let generator = Self {
             down: down.into_iter().try_fold(Sequential::new(), |layers, (channels, config)| {
-                unit(layers, channels, config, Relu, rng)
+                conv_norm(layers, channels, config, Relu, rng)
             })?,
             blocks: (0..blocks).map(|_| block(rng)).collect::<Result<_>>()?,
-            up: doubling(doubling(Sequential::new(), [deep, 2 * width], rng)?, [2 * width, width], rng)?,
+            up: [[deep, 2 * width], [2 * width, width]]
+                .into_iter()
+                .try_fold(Sequential::new(), |layers, channels| upsample_norm(layers, channels, rng))?,
             out: conv(width, COLOURS, same(7), rng)?,
             direct: residual.then(|| conv(COLOURS, COLOURS, same(3).without_bias(), rng)).transpose()?,
             gate: (residual && gated).then(|| conv(width, 1, same(3), rng)).transpose()?,
@@ -84,9 +88,10 @@ impl Generator {
         self.forward_with_logits(images, mode).map(|[translation, _]| translation)
     }
 
-    /// The translation, and the values under its tanh.
+    /// The translation, and the logits that go into its tanh.
     pub(super) fn forward_with_logits(&self, images: &Tensor, mode: &Mode) -> Result<[Tensor; 2]> {
-        let (images, mode) = (images.channels_last()?, &mut mode.clone());
+        let images = images.channels_last()?;
+        let mode = &mut mode.clone();
         let mut x = self.down.forward(&images, mode)?;
         for block in &self.blocks {
             x = x.add(block.forward(&x, mode)?)?;
@@ -96,7 +101,8 @@ impl Generator {
         let Some(direct) = &self.direct else { return Ok([logits.tanh()?, logits]) };
         let logits = logits.add(direct.forward(&images)?)?;
         let Some(gate) = &self.gate else { return Ok([images.add(logits.tanh()?)?, logits]) };
-        // About the image's mean, so that a pixel that is dropped keeps the image's brightness.
+        // The gate scales the deviation from the image's mean, so that a suppressed pixel gets that mean and not
+        // mid-grey.
         let change = images.sub(images.mean_over(&[2, 3], true)?)?.mul(gate.forward(&features)?.tanh()?)?;
         Ok([images.add(change)?.add(logits.tanh()?)?, logits])
     }
@@ -114,10 +120,17 @@ impl Discriminator {
     /// A discriminator with random weights.
     pub fn new(CycleGanConfig { width, .. }: CycleGanConfig, rng: &mut Rng) -> Result<Self> {
         let window = |stride| ConvConfig::kernel(4).stride(stride).padding(1);
-        let mut layers =
-            Sequential::new().then(conv(COLOURS, width, window(2), rng)?).then_fn(|x| x.leaky_relu(SLOPE));
+        let mut layers = Sequential::new()
+            .then(conv(COLOURS, width, window(2), rng)?)
+            .then_fn(|x| x.leaky_relu(LEAKY_RELU_SLOPE));
         for (inputs, stride) in [(width, 2), (2 * width, 2), (4 * width, 1)] {
-            layers = unit(layers, [inputs, 2 * inputs], window(stride), Activation::LeakyRelu(SLOPE), rng)?;
+            layers = conv_norm(
+                layers,
+                [inputs, 2 * inputs],
+                window(stride),
+                Activation::LeakyRelu(LEAKY_RELU_SLOPE),
+                rng,
+            )?;
         }
         Ok(Self { layers: layers.then(conv(8 * width, 1, window(1), rng)?) })
     }
@@ -128,42 +141,48 @@ impl Discriminator {
     }
 }
 
-/// Adds a convolution, with a norm and an activation behind it.
-fn unit(
+/// Appends a convolution, a norm and an activation.
+fn conv_norm(
     layers: Sequential,
     [inputs, outputs]: [usize; 2],
     config: ConvConfig<2>,
     activation: Activation,
     rng: &mut Rng,
 ) -> Result<Sequential> {
-    normed(layers.then(conv(inputs, outputs, config.without_bias(), rng)?), outputs, activation, rng)
+    append_norm(layers.then(conv(inputs, outputs, config.without_bias(), rng)?), outputs, activation, rng)
 }
 
-/// The same with a transposed convolution that doubles the sides.
-fn doubling(layers: Sequential, [inputs, outputs]: [usize; 2], rng: &mut Rng) -> Result<Sequential> {
+/// Appends a transposed convolution that doubles the height and the width, a norm and a ReLU.
+fn upsample_norm(layers: Sequential, [inputs, outputs]: [usize; 2], rng: &mut Rng) -> Result<Sequential> {
     let config = ConvConfig::kernel(3).stride(2).padding(1).output_padding(1).without_bias();
     let conv = ConvTranspose2d::new(inputs, outputs, config, rng)?;
-    scatter(&conv.weight, 0.0, rng)?;
-    normed(layers.then(conv), outputs, Activation::Relu, rng)
+    init_normal(&conv.weight, 0.0, rng)?;
+    append_norm(layers.then(conv), outputs, Activation::Relu, rng)
 }
 
-fn normed(layers: Sequential, channels: usize, activation: Activation, rng: &mut Rng) -> Result<Sequential> {
+fn append_norm(
+    layers: Sequential,
+    channels: usize,
+    activation: Activation,
+    rng: &mut Rng,
+) -> Result<Sequential> {
     let norm =
         BatchNorm::new(channels, BatchNormConfig { activation, per_sample: true, ..Default::default() })?;
-    scatter(&norm.weight, 1.0, rng)?;
-    // The norm applies the activation itself, but in PyTorch's keys that takes a number too.
+    init_normal(&norm.weight, 1.0, rng)?;
+    // The activation is fused into the norm. In PyTorch it is a layer with an index of its own, so an identity
+    // layer takes that index and keeps the keys the same.
     let layers = layers.then(norm);
     Ok(if activation == Activation::Identity { layers } else { layers.then_fn(|x| Ok(x.clone())) })
 }
 
-/// A convolution that starts out as the original CycleGAN's do.
+/// A convolution with the original CycleGAN's initialisation.
 fn conv(inputs: usize, outputs: usize, config: ConvConfig<2>, rng: &mut Rng) -> Result<Conv2d> {
     let conv = Conv2d::new(inputs, outputs, config, rng)?;
-    scatter(&conv.weight, 0.0, rng)?;
+    init_normal(&conv.weight, 0.0, rng)?;
     conv.bias.iter().try_for_each(|bias| Init::Constant(0.0).reset(bias, rng))?;
     Ok(conv)
 }
 
-fn scatter(weight: &Param, mean: f64, rng: &mut Rng) -> Result<()> {
+fn init_normal(weight: &Param, mean: f64, rng: &mut Rng) -> Result<()> {
     Init::Normal { mean, deviation: 0.02 }.reset(weight, rng)
 }

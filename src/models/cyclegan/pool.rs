@@ -1,10 +1,10 @@
-//! The pool of earlier fakes, which keeps a critic from forgetting them.
+//! The pool of earlier fakes, a replay buffer that keeps a discriminator from forgetting them.
 
 use crate::error::ensure;
 use crate::nn::Param;
 use crate::{DType, Device, Result, Rng, Tensor, module};
 
-const MOST_IMAGES: usize = 1000;
+const MAX_IMAGES: usize = 1000;
 
 module! {
     /// Until it is full, it stores each new image and gives it back. Then, with probability 0.5, it swaps the new image
@@ -15,7 +15,7 @@ module! {
     pub struct ImagePool {
         /// `[capacity, values of an image]`
         images: Param,
-        /// The images that it has taken.
+        /// The number of slots that are filled.
         count: Param,
         /// `[capacity, 1]`: 0, 1, 2, ...
         slots as _: Tensor,
@@ -26,9 +26,9 @@ impl ImagePool {
     /// An empty pool for 1 to 1,000 images of `shape`.
     pub fn new(capacity: usize, shape: [usize; 3], device: Device) -> Result<Self> {
         ensure!(
-            (1..=MOST_IMAGES).contains(&capacity),
+            (1..=MAX_IMAGES).contains(&capacity),
             "ImagePool",
-            "it holds 1 to {MOST_IMAGES} images, not {capacity}"
+            "it holds 1 to {MAX_IMAGES} images, not {capacity}"
         );
         Ok(Self {
             images: Param::buffer(
@@ -47,15 +47,16 @@ impl ImagePool {
     }
 
     fn exchange_one(&self, fake: &Tensor, rng: &mut Rng) -> Result<Tensor> {
-        let (capacity, count) = (self.slots.size(0)? as f64, self.count.tensor());
+        let capacity = self.slots.size(0)? as f64;
+        let count = self.count.tensor();
         let mut draw = || Tensor::rand(&[], count.options(), rng);
         let filling = count.lt(capacity)?;
         let swapping = draw()?.gt(0.5)?.logical_and(&filling.logical_not()?)?;
         let slot = filling.where_cond(&count, &draw()?.mul(capacity)?)?.to_dtype(DType::I64)?;
-        let chosen = self.slots.eq(&slot)?.logical_and(&filling.logical_or(&swapping)?)?;
+        let is_written = self.slots.eq(&slot)?.logical_and(&filling.logical_or(&swapping)?)?;
 
         let stored = self.images.tensor().index_select(0, &slot)?;
-        let images = chosen.where_cond(fake, &self.images.tensor())?;
+        let images = is_written.where_cond(fake, &self.images.tensor())?;
         let next_count = count.add(filling.to_dtype(count.dtype())?)?;
         // With no other handle left, both are updated in place.
         drop(count);

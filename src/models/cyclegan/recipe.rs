@@ -1,4 +1,4 @@
-//! Ways to train the three CycleGANs.
+//! The hyperparameters of the three CycleGANs, and their presets.
 
 use std::collections::BTreeSet;
 
@@ -31,7 +31,7 @@ pub struct CycleGanRecipe {
     pub plan: Plan,
     /// The networks and their preprocessing. The kind of labels is taken from the data.
     pub model: TranslatorConfig,
-    /// What is done to each training image.
+    /// The augmentation of training images.
     pub augmentation: Augmentation,
     /// Whether an image is shown with its own pair. If not, the losses that need one are off.
     pub paired: bool,
@@ -47,7 +47,7 @@ pub struct CycleGanRecipe {
 impl CycleGanRecipe {
     /// For a [`SegmentationTask`](super::SegmentationTask).
     pub fn segmentation(preset: Preset) -> Self {
-        let own = Self {
+        let improved = Self {
             model: TranslatorConfig { contrast_views: true, ..TranslatorConfig::default() },
             augmentation: Augmentation::of([Scale, Dilation, Blink, Lighting]),
             step: StepConfig { mask_weight: 100.0, cycled: Some(1), ..StepConfig::default() },
@@ -55,9 +55,9 @@ impl CycleGanRecipe {
             ..Self::paper(Augment::PAPER)
         };
         match preset {
-            Preset::Standard => own.tuned(preset, 2400, 16, 0.001),
+            Preset::Standard => improved.tuned(preset, 2400, 16, 0.001),
             Preset::Paper => Self::paper(Augment::PAPER),
-            Preset::Small => own.tuned(preset, 800, 8, 0.003),
+            Preset::Small => improved.tuned(preset, 800, 8, 0.003),
         }
     }
 
@@ -76,7 +76,7 @@ impl CycleGanRecipe {
         let mut paper = Self::paper([Flip, Contrast, Reflections, Shapes, Blur, Noise]);
         paper.model.size = if preset == Preset::Small { 64 } else { 256 };
         paper.augmentation.chance = 0.75;
-        let own = Self {
+        let improved = Self {
             model: TranslatorConfig {
                 network: CycleGanConfig { gated: true, ..paper.model.network },
                 contrast_views: true,
@@ -86,9 +86,9 @@ impl CycleGanRecipe {
             ..paper.clone()
         };
         match preset {
-            Preset::Standard => own.tuned(preset, 2000, 4, 0.001).residual(),
+            Preset::Standard => improved.tuned(preset, 2000, 4, 0.001).residual(),
             Preset::Paper => paper,
-            Preset::Small => own.tuned(preset, 800, 4, 0.002).residual(),
+            Preset::Small => improved.tuned(preset, 800, 4, 0.002).residual(),
         }
     }
 
@@ -114,14 +114,15 @@ impl CycleGanRecipe {
         Ok(Self { plan: settings.plan()?, model, augmentation, paired, step, pool, fits_threshold })
     }
 
-    /// The same recipe for going on from a trained model, at a quarter of the rate and of the length.
+    /// The same recipe for fine-tuning a trained model, at a quarter of the rate and of the length.
     /// [`CycleGanTask::start_from`](super::CycleGanTask::start_from) takes its weights.
     pub fn fine_tuning(self, trained: TranslatorConfig) -> Self {
         Self { plan: self.plan.for_fine_tuning(), model: trained, ..self }
     }
 
     fn paper(augments: impl IntoIterator<Item = Augment>) -> Self {
-        let (step, model) = (StepConfig::default(), TranslatorConfig::default());
+        let step = StepConfig::default();
+        let model = TranslatorConfig::default();
         let plan = Plan::new(Length::Epochs(200), 1, step.learning_rate);
         Self {
             plan,
@@ -136,7 +137,8 @@ impl CycleGanRecipe {
 
     fn tuned(mut self, preset: Preset, steps: u64, batch: usize, rate: f64) -> Self {
         self.plan = Plan { schedule: Schedule::Cosine, ..Plan::new(Length::Steps(steps), batch, rate) };
-        (self.model.threshold, self.model.largest_only) = (0.5, true);
+        self.model.threshold = 0.5;
+        self.model.largest_only = true;
         if preset == Preset::Small {
             self.model.network = CycleGanConfig { width: 16, blocks: 2, ..self.model.network };
         }

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::pairs::TrainingPairs;
-use super::task::{Purpose, describe_images, expect_images};
+use super::dataset::TrainingPairs;
+use super::task::{Application, ensure_not_empty, images_fingerprint};
 use super::translator::{ModelFormat, Translator};
 use super::{CycleGanRecipe, CycleGanTask, ImageScore, MaskScores, Segmenter};
-use crate::data::eyes::{Augmentation, GreyImage, LabelledImage};
+use crate::data::eyes::{Augmentation, EyeMasks, GreyImage, LabelledImage};
 use crate::error::ensure;
 use crate::models::scoring::mean;
 use crate::nn::Weights;
@@ -17,7 +17,7 @@ use crate::{Device, Result, Rng};
 
 /// Validation images are corrupted alike whatever the seed, so that scores can be compared.
 const VALIDATION_SEED: u64 = 0xD127;
-/// The training images that are left clean, so that a refiner learns to leave such images alone.
+/// The fraction of training images that are left clean, so that a refiner learns to leave such images alone.
 const CLEAN_SHARE: f64 = 0.15;
 
 /// Takes noise, blur, reflections and specks out of images of any size.
@@ -30,9 +30,9 @@ pub struct Refiner(Translator);
 pub struct RefinementEffect {
     /// The share of pupils found within 5 pixels in corrupted images.
     pub detection_corrupted: Option<f64>,
-    /// The same once they are scaled to the refiner's size and back.
+    /// That share after they are scaled to the refiner's size and back.
     pub detection_rescaled: Option<f64>,
-    /// The same once they are refined.
+    /// That share after they are refined.
     pub detection_refined: Option<f64>,
     /// How far refining a clean image moves the centre that is found, in pixels on average.
     pub clean_centre_shift: Option<f64>,
@@ -46,44 +46,46 @@ impl Refiner {
 
     /// A clean copy of `image`, at its own size.
     pub fn refine(&self, image: &GreyImage) -> Result<GreyImage> {
-        self.through(Some(0), image)
+        self.translate(Some(0), image)
     }
 
-    /// A spoilt copy from the reverse generator, to train on.
+    /// A corrupted copy from the reverse generator, to train on.
     pub fn corrupt(&self, image: &GreyImage) -> Result<GreyImage> {
-        self.through(Some(1), image)
+        self.translate(Some(1), image)
     }
 
-    /// Scores `segmenter` on labelled images that `corruption` spoils as in a task's validation.
+    /// Scores `segmenter` on labelled images after `corruption`, which is applied as in a task's validation.
     pub fn effect_on(
         &self,
         segmenter: &Segmenter,
         samples: &[LabelledImage],
         corruption: &Augmentation,
     ) -> Result<RefinementEffect> {
-        let mut scores = [(); 4].map(|()| Vec::new());
-        for (number, sample) in samples.iter().enumerate() {
-            let (clean, label) = (sample.image(), sample.masks());
-            let spoilt = corrupted(clean, number, corruption);
-            for (scores, image) in
-                scores.iter_mut().zip([&spoilt, &self.through(None, &spoilt)?, &self.refine(&spoilt)?])
-            {
-                scores.push(ImageScore::of(&segmenter.segment(image)?, &label)?);
-            }
-            scores[3]
-                .push(ImageScore::of(&segmenter.segment(&self.refine(clean)?)?, &segmenter.segment(clean)?)?);
+        let mut corrupted_scores = Vec::new();
+        let mut rescaled_scores = Vec::new();
+        let mut refined_scores = Vec::new();
+        let mut clean_scores = Vec::new();
+        for (index, sample) in samples.iter().enumerate() {
+            let clean = sample.image();
+            let label = sample.masks();
+            let score =
+                |image: &GreyImage, label: &EyeMasks| ImageScore::of(&segmenter.segment(image)?, label);
+            let corrupted = corrupt_for_validation(clean, index, corruption);
+            corrupted_scores.push(score(&corrupted, &label)?);
+            rescaled_scores.push(score(&self.translate(None, &corrupted)?, &label)?);
+            refined_scores.push(score(&self.refine(&corrupted)?, &label)?);
+            clean_scores.push(score(&self.refine(clean)?, &segmenter.segment(clean)?)?);
         }
-        let [corrupted, rescaled, refined, clean] = scores.map(|scores| MaskScores::of(&scores));
         Ok(RefinementEffect {
-            detection_corrupted: corrupted.detection_5px,
-            detection_rescaled: rescaled.detection_5px,
-            detection_refined: refined.detection_5px,
-            clean_centre_shift: clean.centre_error,
+            detection_corrupted: MaskScores::of(&corrupted_scores).detection_5px,
+            detection_rescaled: MaskScores::of(&rescaled_scores).detection_5px,
+            detection_refined: MaskScores::of(&refined_scores).detection_5px,
+            clean_centre_shift: MaskScores::of(&clean_scores).centre_error,
         })
     }
 
-    /// Scales an image to the networks' size and back, perhaps through a generator.
-    fn through(&self, direction: Option<usize>, image: &GreyImage) -> Result<GreyImage> {
+    /// Scales an image to the networks' size, applies the generator of `direction` if there is one, and scales it back.
+    fn translate(&self, direction: Option<usize>, image: &GreyImage) -> Result<GreyImage> {
         let encoding = self.0.config.encoding()?;
         let input = encoding.input(image);
         let output = direction.map(|direction| self.0.translate(direction, &input)).transpose()?;
@@ -91,13 +93,13 @@ impl Refiner {
     }
 }
 
-fn corrupted(clean: &GreyImage, number: usize, corruption: &Augmentation) -> GreyImage {
-    corruption.corrupt(clean, &mut Rng::new(VALIDATION_SEED).fork(number as u64))
+fn corrupt_for_validation(clean: &GreyImage, index: usize, corruption: &Augmentation) -> GreyImage {
+    corruption.corrupt(clean, &mut Rng::new(VALIDATION_SEED).fork(index as u64))
 }
 
-/// The purpose of a [`RefinementTask`].
+/// The validation data and the metrics of a [`RefinementTask`].
 pub struct Refinement {
-    /// Corrupted and clean.
+    /// Pairs of a corrupted image and its clean original.
     val: Vec<[GreyImage; 2]>,
 }
 
@@ -118,15 +120,16 @@ pub struct Refinement {
 /// ```
 pub type RefinementTask = CycleGanTask<Refinement>;
 
-impl Purpose for Refinement {
+impl Application for Refinement {
     const FORMAT: ModelFormat =
         ModelFormat { file: FileFormat { kind: "CycleGAN refiner", version: 1 }, directions: 2 };
     const GOAL: Goal = Goal::Highest("psnr");
 
-    fn score(&self, translator: Translator) -> Result<Metrics> {
+    fn evaluate(&self, translator: Translator) -> Result<Metrics> {
         let refiner = Refiner(translator);
         let psnr = |(name, direction, source): (&str, Option<usize>, usize)| {
-            let each = self.val.iter().map(|pair| refiner.through(direction, &pair[source])?.psnr(&pair[1]));
+            let each =
+                self.val.iter().map(|pair| refiner.translate(direction, &pair[source])?.psnr(&pair[1]));
             Ok((name.into(), mean(each.collect::<Result<Vec<_>>>()?)))
         };
         [("psnr", Some(0), 0), ("rescaled_psnr", None, 0), ("clean_psnr", Some(0), 1)]
@@ -139,7 +142,7 @@ impl Purpose for Refinement {
 impl RefinementTask {
     /// Makes networks with random weights. The images are the clean ones, and need no labels.
     pub fn new([train, val]: [Vec<GreyImage>; 2], recipe: &CycleGanRecipe, device: Device) -> Result<Self> {
-        expect_images(&[train.len(), val.len()])?;
+        ensure_not_empty(&[train.len(), val.len()])?;
         let corrupts = recipe.augmentation.corruptions().next().is_some();
         ensure!(
             corrupts,
@@ -147,34 +150,36 @@ impl RefinementTask {
             "refinement needs contrast, lighting, reflections, shapes, blur or noise to learn from"
         );
         let config = recipe.model.checked()?;
-        let (augmentation, encoding) = (recipe.augmentation.clone(), config.encoding()?);
-        let (samples, fingerprints) = (train.len(), [&train, &val].map(|side| describe_images(side)));
+        let augmentation = recipe.augmentation.clone();
+        let encoding = config.encoding()?;
+        let samples = train.len();
+        let fingerprints = [&train, &val].map(|side| images_fingerprint(side));
         let val = val
             .into_iter()
             .enumerate()
-            .map(|(number, clean)| [corrupted(&clean, number, &augmentation), clean]);
-        let purpose = Refinement { val: val.collect() };
+            .map(|(index, clean)| [corrupt_for_validation(&clean, index, &augmentation), clean]);
+        let application = Refinement { val: val.collect() };
         let make = Box::new(move |index: usize, rng: &mut Rng| {
             let clean = augmentation.move_image(&train[index], rng);
-            let spoilt = (!rng.chance(CLEAN_SHARE)).then(|| augmentation.corrupt(&clean, rng));
-            [encoding.input(spoilt.as_ref().unwrap_or(&clean)), encoding.input(&clean)]
+            let corrupted = (!rng.chance(CLEAN_SHARE)).then(|| augmentation.corrupt(&clean, rng));
+            [encoding.input(corrupted.as_ref().unwrap_or(&clean)), encoding.input(&clean)]
         });
-        Self::with(
+        Self::from_parts(
             recipe,
             config,
-            (TrainingPairs { samples, side: config.size, make }, purpose),
+            (TrainingPairs { samples, side: config.size, make }, application),
             fingerprints,
             device,
         )
     }
 
-    /// A refiner with the weights of the moment.
+    /// A refiner with the current weights.
     pub fn refiner(&self) -> Result<Refiner> {
         self.translator().map(Refiner)
     }
 
     /// The images that it is scored on, corrupted and clean.
     pub fn validation(&self) -> &[[GreyImage; 2]] {
-        &self.purpose.val
+        &self.application.val
     }
 }

@@ -1,4 +1,4 @@
-//! How near masks come to their labels, at the size of the source image.
+//! The metrics of masks against their labels, at the size of the source image.
 
 use std::path::{Path, PathBuf};
 
@@ -20,7 +20,7 @@ pub struct ImageScore {
     pub eyelid_jaccard: Option<f64>,
     /// Whether the label has a pupil.
     pub has_pupil: bool,
-    /// The pixels between the two centroids, if both sides have a pupil.
+    /// The distance between the two centroids in pixels, if both sides have a pupil.
     pub centre_error: Option<f64>,
 }
 
@@ -43,7 +43,7 @@ impl ImageScore {
     }
 }
 
-/// Scores over many images. One is `None` if no image counts for it.
+/// Scores over many images. A score is `None` if it applies to no image.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct MaskScores {
@@ -58,7 +58,7 @@ pub struct MaskScores {
 }
 
 impl MaskScores {
-    /// Sums up the scores of single images.
+    /// Aggregates the scores of single images.
     pub fn of(images: &[ImageScore]) -> Self {
         let detected = |image: &ImageScore| image.centre_error.is_some_and(|error| error <= DETECTION_PIXELS);
         Self {

@@ -2,19 +2,19 @@
 
 use std::path::Path;
 
-use super::pairs::TrainingPairs;
-use super::task::{Purpose, describe_samples, expect_images};
+use super::dataset::TrainingPairs;
+use super::task::{Application, ensure_not_empty, samples_fingerprint};
 use super::translator::{ModelFormat, Translator};
 use super::{CycleGanRecipe, CycleGanTask, ImageScore, MaskScores, TranslatorConfig};
 use crate::data::eyes::{EyeDataset, EyeMasks, GreyImage, LabelledImage};
-use crate::models::scoring::by_name;
+use crate::models::scoring::to_metrics;
 use crate::nn::Weights;
 use crate::train::{FileFormat, Goal, Metrics};
 use crate::{Device, Result, Rng};
 
-/// Of equally good ones, the last is taken.
+/// The candidates for a fitted threshold. A tie goes to the later one, which is the nearer to 0.5.
 const THRESHOLDS: [f64; 5] = [0.7, 0.3, 0.6, 0.4, 0.5];
-const MOST_IMAGES_FOR_THRESHOLD: usize = 72;
+const MAX_CALIBRATION_IMAGES: usize = 72;
 
 /// Finds the pupil and the eye in images of any size.
 #[derive(Debug)]
@@ -44,11 +44,11 @@ impl Segmenter {
     }
 }
 
-/// The purpose of a [`SegmentationTask`].
+/// The validation data and the metrics of a [`SegmentationTask`].
 pub struct Segmentation {
     val: Vec<LabelledImage>,
     /// The training images that the threshold is fitted on, if it is.
-    for_threshold: Vec<LabelledImage>,
+    calibration_images: Vec<LabelledImage>,
 }
 
 /// Trains a [`Segmenter`].
@@ -63,7 +63,8 @@ pub struct Segmentation {
 ///
 /// # let temporary = tempfile::tempdir().unwrap();
 /// # let folder = temporary.path();
-/// let (data, recipe) = (synthetic::eye_dataset(8, 1, &mut Rng::new(0)), CycleGanRecipe::segmentation(Preset::Small));
+/// let data = synthetic::eye_dataset(8, 1, &mut Rng::new(0));
+/// let recipe = CycleGanRecipe::segmentation(Preset::Small);
 /// let mut task = SegmentationTask::new(data, &recipe, Device::Cpu)?;
 /// let brief = Plan { length: Length::Steps(2), ..recipe.plan };
 /// Run::new(&mut task, &brief, folder, Existing::Resume)?.train(&mut |_| ControlFlow::Continue(()))?;
@@ -75,27 +76,28 @@ pub struct Segmentation {
 /// ```
 pub type SegmentationTask = CycleGanTask<Segmentation>;
 
-impl Purpose for Segmentation {
+impl Application for Segmentation {
     const FORMAT: ModelFormat =
         ModelFormat { file: FileFormat { kind: "CycleGAN segmenter", version: 1 }, directions: 1 };
     const GOAL: Goal = Goal::Highest("pupil_jaccard");
 
-    fn score(&self, translator: Translator) -> Result<Metrics> {
+    fn evaluate(&self, translator: Translator) -> Result<Metrics> {
         let segmenter = Segmenter(translator);
         let score =
             |sample: &LabelledImage| ImageScore::of(&segmenter.segment(sample.image())?, &sample.masks());
-        by_name(&MaskScores::of(&self.val.iter().map(score).collect::<Result<Vec<_>>>()?))
+        to_metrics(&MaskScores::of(&self.val.iter().map(score).collect::<Result<Vec<_>>>()?))
     }
 
-    fn fitted(&self, translator: &dyn Fn() -> Result<Translator>) -> Result<Option<TranslatorConfig>> {
-        if self.for_threshold.is_empty() {
+    fn calibrate(&self, translator: &dyn Fn() -> Result<Translator>) -> Result<Option<TranslatorConfig>> {
+        if self.calibration_images.is_empty() {
             return Ok(None);
         }
         let translator = translator()?;
         let mut candidates =
             THRESHOLDS.map(|threshold| (TranslatorConfig { threshold, ..translator.config }, 0.0));
-        for sample in &self.for_threshold {
-            let (image, label) = (sample.image(), sample.masks().pupil);
+        for sample in &self.calibration_images {
+            let image = sample.image();
+            let label = sample.masks().pupil;
             let output = translator.translate(0, &translator.config.encoding()?.input(image))?;
             for (config, total) in &mut candidates {
                 *total += config.masks(&output, image.size())?.pupil.jaccard(&label)?;
@@ -109,16 +111,18 @@ impl SegmentationTask {
     /// Makes networks with random weights.
     pub fn new(data: EyeDataset, recipe: &CycleGanRecipe, device: Device) -> Result<Self> {
         let EyeDataset { train, val, kind } = data;
-        expect_images(&[train.len(), val.len()])?;
+        ensure_not_empty(&[train.len(), val.len()])?;
         let config = TranslatorConfig { labels: kind, ..recipe.model }.checked()?;
-        let (augmentation, paired, mut encoding) =
-            (recipe.augmentation.clone(), recipe.paired, config.encoding()?);
+        let augmentation = recipe.augmentation.clone();
+        let paired = recipe.paired;
+        let mut encoding = config.encoding()?;
         if paired && recipe.step.mask_weight > 0.0 {
             encoding = encoding.with_soft_edges();
         }
-        let (samples, fingerprints) = (train.len(), [&train, &val].map(|side| describe_samples(side)));
-        let spread = train.iter().step_by(samples.div_ceil(MOST_IMAGES_FOR_THRESHOLD));
-        let for_threshold = spread.filter(|_| paired && recipe.fits_threshold).cloned().collect();
+        let samples = train.len();
+        let fingerprints = [&train, &val].map(|side| samples_fingerprint(side));
+        let evenly_spaced = train.iter().step_by(samples.div_ceil(MAX_CALIBRATION_IMAGES));
+        let calibration_images = evenly_spaced.filter(|_| paired && recipe.fits_threshold).cloned().collect();
         let make = Box::new(move |index: usize, rng: &mut Rng| {
             let sample = augmentation.apply(&train[index], rng);
             let other =
@@ -126,17 +130,18 @@ impl SegmentationTask {
             let labelled = other.as_ref().unwrap_or(&sample);
             [encoding.input(sample.image()), encoding.target(labelled.image(), &labelled.masks())]
         });
-        let data = (TrainingPairs { samples, side: config.size, make }, Segmentation { val, for_threshold });
-        Self::with(recipe, config, data, fingerprints, device)
+        let data =
+            (TrainingPairs { samples, side: config.size, make }, Segmentation { val, calibration_images });
+        Self::from_parts(recipe, config, data, fingerprints, device)
     }
 
-    /// A segmenter with the weights of the moment.
+    /// A segmenter with the current weights.
     pub fn segmenter(&self) -> Result<Segmenter> {
         self.translator().map(Segmenter)
     }
 
     /// The images that it is scored on.
     pub fn validation(&self) -> &[LabelledImage] {
-        &self.purpose.val
+        &self.application.val
     }
 }

@@ -1,10 +1,10 @@
-//! A CycleGAN as something to train, whatever it is for.
+//! The training task that segmentation, generation and refinement share.
 
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::pairs::{TrainingPairs, decode};
+use super::dataset::{TrainingPairs, dequantize};
 use super::translator::{ModelFormat, Translator};
 use super::{
     CycleGan, CycleGanLosses, CycleGanRecipe, CycleGanTrainer, ImagePool, StepConfig, TranslatorConfig,
@@ -16,7 +16,7 @@ use crate::nn::{Module, Visitor, Weights};
 use crate::train::{Dataset, Goal, Metrics, StoredSettings, Task, is_checkpoint, weights_in_checkpoint};
 use crate::{Device, Error, Result, Rng, Tensor};
 
-/// A [`CycleGanTrainer`] with its pools and its data, for a [`Run`](crate::train::Run). `P` is what it is for.
+/// A [`CycleGanTrainer`] with its pools and its data, for a [`Run`](crate::train::Run). `P` is its application.
 pub struct CycleGanTask<P> {
     trainer: CycleGanTrainer,
     pools: Vec<ImagePool>,
@@ -24,29 +24,31 @@ pub struct CycleGanTask<P> {
     device: Device,
     train: Arc<TrainingPairs>,
     settings: Value,
-    pub(super) purpose: P,
+    pub(super) application: P,
 }
 
-/// What one of the three CycleGANs keeps and how it is scored. It holds the validation data.
-pub(super) trait Purpose {
+/// What differs among the three CycleGANs once they have their training pairs: the model file, the validation
+/// data and the metrics.
+pub(super) trait Application {
     const FORMAT: ModelFormat;
     const GOAL: Goal;
 
-    fn score(&self, translator: Translator) -> Result<Metrics>;
+    fn evaluate(&self, translator: Translator) -> Result<Metrics>;
 
-    /// The settings that these weights are best used with, if they are not simply the recipe's.
-    fn fitted(&self, _translator: &dyn Fn() -> Result<Translator>) -> Result<Option<TranslatorConfig>> {
+    /// Fits settings such as the mask threshold to the current weights, or gives `None` to keep the recipe's.
+    fn calibrate(&self, _translator: &dyn Fn() -> Result<Translator>) -> Result<Option<TranslatorConfig>> {
         Ok(None)
     }
 }
 
 #[allow(private_bounds)]
-impl<P: Purpose> CycleGanTask<P> {
-    /// Makes networks with random weights. `data` is the fingerprints of the training and the validation images.
-    pub(super) fn with(
+impl<P: Application> CycleGanTask<P> {
+    /// Makes networks with random weights. The two strings are the fingerprints of the training and the
+    /// validation images.
+    pub(super) fn from_parts(
         recipe: &CycleGanRecipe,
         config: TranslatorConfig,
-        (train, purpose): (TrainingPairs, P),
+        (train, application): (TrainingPairs, P),
         [train_data, val_data]: [String; 2],
         device: Device,
     ) -> Result<Self> {
@@ -68,11 +70,12 @@ impl<P: Purpose> CycleGanTask<P> {
             (0..2).filter(|_| pool > 0).map(|_| ImagePool::new(pool, config.encoding()?.shape(), device));
         let settings = json!({
             "model": config, "step": step, "paired": paired, "pool": pool, "fits_threshold": fits_threshold,
-            "augmentation": { "augments": augments, "chance": chance, "scenes": describe_images(scenes) },
+            "augmentation": { "augments": augments, "chance": chance, "scenes": images_fingerprint(scenes) },
             "data": { "train": train_data, "val": val_data },
         });
-        let (trainer, pools) = (CycleGanTrainer::new(model, step)?, pools.collect::<Result<_>>()?);
-        Ok(Self { trainer, pools, config, device, train: Arc::new(train), settings, purpose })
+        let trainer = CycleGanTrainer::new(model, step)?;
+        let pools = pools.collect::<Result<_>>()?;
+        Ok(Self { trainer, pools, config, device, train: Arc::new(train), settings, application })
     }
 
     /// The settings in a model file or a checkpoint of this kind.
@@ -86,7 +89,8 @@ impl<P: Purpose> CycleGanTask<P> {
     /// Starts from the generators in a model file or a checkpoint of this kind, to fine-tune them. The other
     /// networks start anew.
     pub fn start_from(&mut self, file: &Weights) -> Result<()> {
-        let (own, given) = (self.config.network, Self::config_in(file)?.network);
+        let own = self.config.network;
+        let given = Self::config_in(file)?.network;
         ensure!(own == given, "fine-tuning", "the trained network is {}, not {}", json!(given), json!(own));
         let generators = &self.trainer.model.generators;
         if is_checkpoint(file) {
@@ -98,7 +102,7 @@ impl<P: Purpose> CycleGanTask<P> {
         Ok(())
     }
 
-    /// With the weights of the moment.
+    /// A copy of the current generators, for inference.
     pub(super) fn translator(&self) -> Result<Translator> {
         Translator::new(P::FORMAT, &self.model()?, self.device)
     }
@@ -111,7 +115,7 @@ impl<P> Module for CycleGanTask<P> {
     }
 }
 
-impl<P: Purpose> Task for CycleGanTask<P> {
+impl<P: Application> Task for CycleGanTask<P> {
     fn dataset(&self) -> Arc<dyn Dataset> {
         self.train.clone()
     }
@@ -141,7 +145,7 @@ impl<P: Purpose> Task for CycleGanTask<P> {
             None => Ok(fakes.clone()),
         };
         let CycleGanLosses { generators, critics } =
-            self.trainer.step_with_fakes(&decode(a)?, &decode(b)?, &mut through_pool)?;
+            self.trainer.step_with_fakes(&dequantize(a)?, &dequantize(b)?, &mut through_pool)?;
         Ok(vec![generators, critics])
     }
 
@@ -150,7 +154,7 @@ impl<P: Purpose> Task for CycleGanTask<P> {
     }
 
     fn evaluate(&self) -> Result<Metrics> {
-        self.purpose.score(self.translator()?)
+        self.application.evaluate(self.translator()?)
     }
 
     fn goal(&self) -> Goal {
@@ -159,29 +163,29 @@ impl<P: Purpose> Task for CycleGanTask<P> {
 
     fn model(&self) -> Result<Weights> {
         let stamp = |config| P::FORMAT.stamp(&self.trainer.model.generators, &config);
-        let fitted =
-            self.purpose.fitted(&|| Translator::new(P::FORMAT, &stamp(self.config)?, self.device))?;
-        stamp(fitted.unwrap_or(self.config))
+        let calibrated =
+            self.application.calibrate(&|| Translator::new(P::FORMAT, &stamp(self.config)?, self.device))?;
+        stamp(calibrated.unwrap_or(self.config))
     }
 }
 
-pub(super) fn expect_images(counts: &[usize]) -> Result<()> {
+pub(super) fn ensure_not_empty(counts: &[usize]) -> Result<()> {
     ensure!(!counts.contains(&0), "CycleGAN", "training and validation each need an image");
     Ok(())
 }
 
-pub(super) fn describe_images(images: &[GreyImage]) -> String {
-    fingerprint(images, "images", feed)
+pub(super) fn images_fingerprint(images: &[GreyImage]) -> String {
+    fingerprint(images, "images", hash_image)
 }
 
-pub(super) fn describe_samples(samples: &[LabelledImage]) -> String {
+pub(super) fn samples_fingerprint(samples: &[LabelledImage]) -> String {
     fingerprint(samples, "images", |sample, checksum| {
-        feed(sample.image(), checksum);
-        feed(&sample.kind().stored(sample.classes()), checksum);
+        hash_image(sample.image(), checksum);
+        hash_image(&sample.kind().stored(sample.classes()), checksum);
     })
 }
 
-fn feed(image: &GreyImage, checksum: &mut crc32fast::Hasher) {
+fn hash_image(image: &GreyImage, checksum: &mut crc32fast::Hasher) {
     checksum.update(image.size().to_string().as_bytes());
     checksum.update(image.pixels());
 }

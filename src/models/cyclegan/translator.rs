@@ -22,7 +22,7 @@ pub struct TranslatorConfig {
     pub contrast_views: bool,
     /// The output, on a scale from 0 to 1, above which a pixel is in a mask.
     pub threshold: f64,
-    /// Whether only the largest part of each mask is kept.
+    /// Whether only the largest connected component of each mask is kept.
     pub largest_only: bool,
     /// What the labels marked in training, and so what the model marks.
     pub labels: LabelKind,
@@ -87,14 +87,14 @@ impl ModelFormat {
     }
 
     pub fn stored<'a>(&self, generators: &'a [Generator]) -> impl Module + 'a {
-        Stored(&generators[..self.directions])
+        StoredGenerators(&generators[..self.directions])
     }
 }
 
-/// A lone generator's keys have no number in front.
-struct Stored<'a>(&'a [Generator]);
+/// The generators as a model file holds them. With only one, its keys have no index in front.
+struct StoredGenerators<'a>(&'a [Generator]);
 
-impl Module for Stored<'_> {
+impl Module for StoredGenerators<'_> {
     fn visit(&self, visitor: &mut Visitor) {
         match self.0 {
             [only] => only.visit(visitor),
@@ -121,7 +121,7 @@ impl Translator {
         Ok(Self { generators, config, device })
     }
 
-    /// One encoded image through the generator of a direction.
+    /// Applies a generator to one encoded image: direction 0 is from A to B, and 1 from B to A.
     pub fn translate(&self, direction: usize, encoded: &[f32]) -> Result<Vec<f32>> {
         let input = Tensor::from_slice(encoded, &self.config.encoding()?.shape())?;
         let input = input.unsqueeze(0)?.to_device(self.device)?;

@@ -1,14 +1,15 @@
 //! MambaPupil and its baselines behind one type.
 
-use super::answers::Answers;
 use super::cnn_gru::CnnGru;
 use super::conv_lstm::ConvLstm;
-use super::network::Memory;
+use super::network::RecurrentState;
+use super::output::Output;
 use super::{Architecture, MambaPupil};
 use crate::nn::{Mode, Module, Visitor};
 use crate::{Result, Rng, Tensor};
 
-/// Each works in two halves, so that tracking looks at a frame once however many windows share it.
+/// Each network is a per-frame encoder followed by a temporal decoder. They are separate calls so that tracking
+/// encodes a frame only once, however many overlapping windows contain it.
 #[derive(Debug)]
 pub(super) enum AnyNetwork {
     MambaPupil(Box<MambaPupil>),
@@ -37,21 +38,22 @@ impl AnyNetwork {
         })
     }
 
-    /// All that can be made of each of `[frames, channels, height, width]` on its own.
-    pub fn see(&self, frames: &Tensor, mode: &mut Mode) -> Result<Vec<Tensor>> {
+    /// The features of each frame of `[frames, channels, height, width]`, which depend on no other frame.
+    pub fn encode(&self, frames: &Tensor, mode: &mut Mode) -> Result<Vec<Tensor>> {
         match self {
-            Self::MambaPupil(network) => network.see(frames, mode),
-            Self::CnnGru(network) => Ok(vec![network.see(frames)?]),
+            Self::MambaPupil(network) => network.encode(frames, mode),
+            Self::CnnGru(network) => Ok(vec![network.encode(frames)?]),
             Self::ConvLstm(_) => Ok(vec![frames.clone()]),
         }
     }
 
-    /// The answers for `[batch, time, ..]` of that. The baselines start every call afresh.
-    pub fn follow(&self, seen: &[Tensor], memory: &mut Memory, mode: &mut Mode) -> Result<Answers> {
+    /// The output for windows of those features, `[batch, time, ..]`. The baselines ignore `state`, and start
+    /// from zeros.
+    pub fn decode(&self, features: &[Tensor], state: &mut RecurrentState, mode: &mut Mode) -> Result<Output> {
         match self {
-            Self::MambaPupil(network) => network.follow(seen, memory),
-            Self::CnnGru(network) => network.follow(&seen[0]).map(Answers::points),
-            Self::ConvLstm(network) => network.follow(&seen[0], mode).map(Answers::points),
+            Self::MambaPupil(network) => network.decode(features, state),
+            Self::CnnGru(network) => network.decode(&features[0]).map(Output::points),
+            Self::ConvLstm(network) => network.decode(&features[0], mode).map(Output::points),
         }
     }
 }

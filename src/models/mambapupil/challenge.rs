@@ -1,4 +1,4 @@
-//! Answers to the challenges that were held on the 3ET+ data set.
+//! Submissions to the challenges that were held on the 3ET+ data set.
 
 use std::path::Path;
 
@@ -29,7 +29,7 @@ pub enum Challenge {
 #[derive(Clone, Debug)]
 pub struct TestSet {
     recordings: Vec<TestRecording>,
-    /// One label in this many is asked for.
+    /// A submission has a row for every this many labels.
     labels_per_row: usize,
 }
 
@@ -50,7 +50,8 @@ impl TestSet {
 
     /// The text of `submission.csv`: `row_id,x,y`, in pixels of the sensor scaled to 80x60.
     pub fn submission(&self, tracker: &Tracker, region: Option<Region>) -> Result<String> {
-        let (frames, row_ms) = (&tracker.config().frames, Label::PERIOD_MS * self.labels_per_row as u32);
+        let frames = &tracker.config().frames;
+        let row_ms = Label::PERIOD_MS * self.labels_per_row as u32;
         let mut rows = Vec::new();
         for TestRecording { recording, rows: labels } in &self.recordings {
             let sequence = Sequence::new(recording, frames, region)?;

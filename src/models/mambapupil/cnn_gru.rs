@@ -19,7 +19,8 @@ module! {
 
 impl CnnGru {
     pub fn new([channels, height, width]: [usize; 3], rng: &mut Rng) -> Result<Self> {
-        let (same_size, pooled) = (ConvConfig::kernel(3).padding(1), |length: usize| (length - 1) / 2);
+        let same_size = ConvConfig::kernel(3).padding(1);
+        let pooled = |length: usize| (length - 1) / 2;
         Ok(Self {
             conv1: Conv2d::new(channels, 32, same_size, rng)?,
             conv2: Conv2d::new(32, 64, same_size, rng)?,
@@ -29,7 +30,7 @@ impl CnnGru {
         })
     }
 
-    pub fn see(&self, frames: &Tensor) -> Result<Tensor> {
+    pub fn encode(&self, frames: &Tensor) -> Result<Tensor> {
         let mut x = frames.t()?.channels_last()?;
         for conv in [&self.conv1, &self.conv2, &self.conv3] {
             x = conv.forward(&x)?.relu()?;
@@ -37,7 +38,7 @@ impl CnnGru {
         x.max_pool2d(POOL)?.flatten(1, -1)
     }
 
-    pub fn follow(&self, seen: &Tensor) -> Result<Tensor> {
-        self.fc.forward(&self.gru.forward(seen, None)?.0)
+    pub fn decode(&self, features: &Tensor) -> Result<Tensor> {
+        self.fc.forward(&self.gru.forward(features, None)?.0)
     }
 }

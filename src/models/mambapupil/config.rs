@@ -5,7 +5,10 @@ use serde::{Deserialize, Serialize};
 use crate::data::events::{FrameSettings, Representation};
 use crate::models::limits::check_sizes;
 
-/// What follows the GRU.
+/// The kernel size and stride of the CNN's two average pools.
+pub(super) const POOL_SIZE: usize = 3;
+
+/// The state-space model that follows the GRU.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Ssm {
@@ -17,13 +20,13 @@ pub enum Ssm {
     Off,
 }
 
-/// How the network gives its answer.
+/// The output head of the network.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Head {
     /// The paper's: two numbers from a linear layer.
     Point,
-    /// A map of where the pupil may be, and whether the eye is closed. What it learns in one part of the frame
+    /// A heat map of the pupil's position, and whether the eye is closed. What it learns in one part of the frame
     /// holds in every other, so it needs far less data.
     HeatMap,
 }
@@ -38,15 +41,15 @@ pub struct MambaPupilConfig {
     pub hidden: usize,
     /// Whether the GRU also runs backward in time.
     pub two_way: bool,
-    /// What follows it.
+    /// The state-space model after the GRU.
     pub ssm: Ssm,
-    /// The kind of answer.
+    /// The output head.
     pub head: Head,
     /// The width of the layer before the last.
     pub head_width: usize,
-    /// The share of the last convolution's results that training drops.
+    /// The dropout probability after the last convolution.
     pub dropout: f64,
-    /// The share of each frame's four horizontal bands that training drops.
+    /// The probability that training drops each of a frame's four horizontal bands.
     pub band_dropout: f64,
 }
 
@@ -86,17 +89,18 @@ pub struct TrackerConfig {
     pub frames: FrameSettings,
     /// The steps that the network sees at once in training.
     pub window: usize,
-    /// How many times as many it sees in tracking, from 1 to 10.
+    /// The length of a window in tracking, as a multiple of `window`, from 1 to 10.
     pub tracking_factor: usize,
     /// The steps from one window to the next in tracking, or a whole window if that is less.
     pub tracking_stride: usize,
-    /// The mean position in the training data, as shares of the frame, if it is known.
+    /// The mean position in the training data, as fractions of the frame, if it is known.
     pub training_mean: Option<[f64; 2]>,
 }
 
 impl Default for TrackerConfig {
     fn default() -> Self {
-        let (network, frames) = (Architecture::MambaPupil(Default::default()), Default::default());
+        let network = Architecture::MambaPupil(Default::default());
+        let frames = Default::default();
         Self { network, frames, window: 45, tracking_factor: 1, tracking_stride: 10, training_mean: None }
     }
 }

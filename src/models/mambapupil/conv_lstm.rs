@@ -5,8 +5,9 @@ use crate::{Activation, Result, Rng, Tensor};
 
 const WIDTHS: [usize; 4] = [8, 16, 32, 64];
 const HEAD: usize = 128;
-/// A smaller change counts as none. The test is signed, as in the authors' code, so a fall does too.
-const LEAST_CHANGE: f64 = 0.002;
+/// Changes up to this threshold are set to 0. The comparison is signed, as in the authors' code, so every decrease
+/// is set to 0 too.
+const CHANGE_THRESHOLD: f64 = 0.002;
 
 #[derive(Debug)]
 pub(super) struct ConvLstm {
@@ -41,7 +42,7 @@ impl ConvLstm {
     }
 
     /// `[batch, time, channels, height, width]` to `[batch, time, 2]`.
-    pub fn follow(&self, frames: &Tensor, mode: &mut Mode) -> Result<Tensor> {
+    pub fn decode(&self, frames: &Tensor, mode: &mut Mode) -> Result<Tensor> {
         let x = self.stages.iter().try_fold(frames.transpose(0, 1)?, |x, stage| stage.forward(&x, mode))?;
         let x = self.fc1.forward(&x.flatten(2, -1)?)?.relu()?;
         self.fc2.forward(&Dropout(0.5).forward(&x, mode)?)?.transpose(0, 1)
@@ -73,16 +74,19 @@ impl Stage {
     fn forward(&self, x: &Tensor, mode: &Mode) -> Result<Tensor> {
         let [time, batch, channels, height, width] = x.dims()?;
         let zeros = |channels| Tensor::zeros(&[batch, channels, height, width], x.options())?.channels_last();
-        let (mut hidden, mut cell) = (zeros(self.hidden)?, zeros(self.hidden)?);
-        let (mut before, mut outputs) = (zeros(channels + self.hidden)?, Vec::new());
+        let mut hidden = zeros(self.hidden)?;
+        let mut cell = zeros(self.hidden)?;
+        let mut previous = zeros(channels + self.hidden)?;
+        let mut outputs = Vec::new();
         for input in x.flatten(0, 1)?.channels_last()?.split(&vec![batch; time], 0)? {
-            let now = Tensor::cat(&[input, hidden], 1)?;
-            let change = now.sub(&before)?;
-            let counted = change.masked_fill(&change.le(LEAST_CHANGE)?, 0.0)?;
-            let gates = self.gates.forward(&counted)?.split(&[3 * self.hidden, self.hidden], 1)?;
-            let opened = gates[0].sigmoid()?.chunk(3, 1)?;
-            cell = opened[1].mul(cell)?.add(opened[0].mul(gates[1].tanh()?)?)?;
-            (hidden, before) = (opened[2].mul(cell.tanh()?)?, now);
+            let current = Tensor::cat(&[input, hidden], 1)?;
+            let change = current.sub(&previous)?;
+            let thresholded = change.masked_fill(&change.le(CHANGE_THRESHOLD)?, 0.0)?;
+            let gates = self.gates.forward(&thresholded)?.split(&[3 * self.hidden, self.hidden], 1)?;
+            let sigmoid_gates = gates[0].sigmoid()?.chunk(3, 1)?;
+            cell = sigmoid_gates[1].mul(cell)?.add(sigmoid_gates[0].mul(gates[1].tanh()?)?)?;
+            hidden = sigmoid_gates[2].mul(cell.tanh()?)?;
+            previous = current;
             outputs.push(hidden.clone());
         }
         let pooled = self.norm.forward(&Tensor::cat(&outputs, 0)?, mode)?.max_pool2d(2)?;

@@ -1,7 +1,7 @@
 //! Tracking events as they come.
 
-use super::continuity::Expectation;
-use super::network::{Memory, in_windows};
+use super::bayes_filter::BayesFilter;
+use super::network::{RecurrentState, time_distributed};
 use super::{Position, Tracker};
 use crate::data::events::{Event, FinishedFrame, FrameStream, Region, Sensor, View};
 use crate::error::ensure;
@@ -42,24 +42,27 @@ pub struct LiveOptions {
 #[derive(Debug)]
 pub struct LiveTracker {
     stream: FrameStream,
-    follower: Follower,
+    processor: FrameProcessor,
 }
 
-/// The network was trained on frames a step apart. If they come faster, they take turns among several memories,
-/// each of which sees them about a step apart.
+/// Runs the network on each finished frame.
+///
+/// It was trained on frames that are one step apart. At a higher rate, frames go round-robin to several recurrent
+/// states, so that each state still gets its frames about one step apart.
 #[derive(Debug)]
-struct Follower {
+struct FrameProcessor {
     tracker: Tracker,
     view: View,
-    memories: Vec<(Memory, Option<Expectation>)>,
+    states: Vec<(RecurrentState, Option<BayesFilter>)>,
     frames_per_position: u32,
 }
 
 impl LiveTracker {
-    /// Starts following an eye before `sensor`. Fails unless the tracker [is live](super::TrackerConfig::is_live).
+    /// Starts tracking the events of `sensor`. Fails unless the tracker [is live](super::TrackerConfig::is_live).
     pub fn new(tracker: Tracker, sensor: Sensor, options: LiveOptions) -> Result<Self> {
         const OP: &str = "LiveTracker";
-        let (frames, step_us) = (tracker.config().frames, tracker.config().frames.step_us() as u32);
+        let frames = tracker.config().frames;
+        let step_us = tracker.config().frames.step_us() as u32;
         ensure!(
             tracker.config().is_live(),
             OP,
@@ -74,17 +77,18 @@ impl LiveTracker {
 
         let period_us = (1e6 / rate).round() as u32;
         let frames_per_position = period_us.div_ceil(step_us);
-        let memories = vec![Default::default(); (step_us / period_us).max(1) as usize];
+        let states = vec![Default::default(); (step_us / period_us).max(1) as usize];
         let view = View::new(sensor, options.region, &frames)?;
         let stream = FrameStream::new(&frames, view, period_us, frames_per_position)?;
-        Ok(Self { stream, follower: Follower { tracker, view, memories, frames_per_position } })
+        Ok(Self { stream, processor: FrameProcessor { tracker, view, states, frames_per_position } })
     }
 
     /// Takes the next events, and gives the positions up to the time of the last. The first position is one step
-    /// after the first event. If an event is off the sensor or out of time, that is an error, and none is taken.
+    /// after the first event. If an event is off the sensor or has an impossible timestamp, that is an error,
+    /// and none is taken.
     pub fn push(&mut self, events: &[Event]) -> Result<Vec<Position>> {
         let mut positions = Vec::new();
-        self.stream.push(events, &mut |frame| self.follower.step(frame).map(|new| positions.extend(new)))?;
+        self.stream.push(events, &mut |frame| self.processor.step(frame).map(|new| positions.extend(new)))?;
         Ok(positions)
     }
 
@@ -92,22 +96,23 @@ impl LiveTracker {
     pub fn advance_to(&mut self, t_us: i64) -> Result<Vec<Position>> {
         let mut positions = Vec::new();
         self.stream
-            .advance_to(t_us, &mut |frame| self.follower.step(frame).map(|new| positions.extend(new)))?;
+            .advance_to(t_us, &mut |frame| self.processor.step(frame).map(|new| positions.extend(new)))?;
         Ok(positions)
     }
 }
 
-impl Follower {
+impl FrameProcessor {
     fn step(&mut self, frame: FinishedFrame) -> Result<Option<Position>> {
-        let (Tracker { network, device, .. }, turns) = (&self.tracker, self.memories.len() as u64);
+        let Tracker { network, device, .. } = &self.tracker;
+        let state_count = self.states.len() as u64;
         let [channels, height, width] = self.tracker.config().frames.shape();
         let cells = Tensor::from_slice(&frame.cells, &[1, 1, channels, height, width])?.to_device(*device)?;
-        let (memory, expectation) = &mut self.memories[(frame.number % turns) as usize];
+        let (state, filter) = &mut self.states[(frame.number % state_count) as usize];
         let estimates = no_grad(|| {
-            let seen = in_windows(&cells, |frames| network.see(frames, &mut Mode::Eval))?;
-            network.follow(&seen, memory, &mut Mode::Eval)?.estimates(expectation)
+            let features = time_distributed(&cells, |frames| network.encode(frames, &mut Mode::Eval))?;
+            network.decode(&features, state, &mut Mode::Eval)?.estimates(filter)
         })?;
-        let wanted = frame.number.is_multiple_of(self.frames_per_position.into());
-        Ok(wanted.then(|| estimates[0].position(frame.end_us, &self.view)))
+        let is_reported = frame.number.is_multiple_of(self.frames_per_position.into());
+        Ok(is_reported.then(|| estimates[0].position(frame.end_us, &self.view)))
     }
 }

@@ -15,24 +15,24 @@
 //! # Ok::<(), oculograd::Error>(())
 //! ```
 
-mod answers;
 mod any_network;
+mod bayes_filter;
 mod challenge;
 mod cnn_gru;
 mod config;
-mod continuity;
 mod conv_lstm;
+mod dataset;
 mod heat_map;
 mod live;
 mod loss;
 mod network;
+mod output;
 mod position;
 mod recipe;
 mod scores;
 mod task;
 mod tracker;
 mod variant;
-mod windows;
 
 pub use challenge::{Challenge, TestSet};
 pub use config::{Architecture, Head, MambaPupilConfig, Ssm, TrackerConfig};

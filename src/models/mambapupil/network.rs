@@ -1,17 +1,16 @@
 //! The network: a CNN on each frame, a GRU and a state-space model over time, and a head.
 
-use super::answers::Answers;
+use super::config::POOL_SIZE;
 use super::heat_map::HeatMapHead;
+use super::output::Output;
 use super::{Head, MambaPupilConfig, Ssm};
 use crate::data::events::FrameSettings;
 use crate::nn::{BatchNorm, BatchNormConfig, Conv2d, ConvConfig, Dropout, Gru, Linear, RnnConfig};
 use crate::nn::{Mamba, MambaConfig, MambaState, Mode, RmsNorm, SelectiveSsm};
 use crate::{Activation, Result, Rng, Tensor, module};
 
-/// The side of both average pools.
-pub(super) const POOL: usize = 3;
-/// The side of the map that the CNN leaves of each frame.
-const CELLS: usize = 4;
+/// The side of each frame's feature map after the adaptive pool.
+const POOLED_SIDE: usize = 4;
 /// Adam moves each of the GRU's thousands of input weights by about its rate, which together would saturate the
 /// gates in a few steps. The paper's head is left as it was published.
 const GRU_INPUT_SCALE: f64 = 0.05;
@@ -44,9 +43,9 @@ module! {
     }
 }
 
-/// What a one-way network remembers of the steps so far. The default is the start of a recording.
+/// The hidden states that a one-way network carries from one call to the next. The default is the start of a recording.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Memory {
+pub(super) struct RecurrentState {
     gru: Option<Tensor>,
     mixer: Option<MambaState>,
     bare_ssm: Option<Tensor>,
@@ -62,18 +61,19 @@ impl MambaPupil {
     /// A network with random weights, for frames of shape `[channels, height, width]`.
     pub(super) fn for_frames(config: MambaPupilConfig, frame: [usize; 3], rng: &mut Rng) -> Result<Self> {
         let MambaPupilConfig { channels: [first, second, third], hidden, two_way, ssm, head, .. } = config;
-        let (width, mamba) = (hidden * (1 + usize::from(two_way)), MambaConfig::default());
+        let width = hidden * (1 + usize::from(two_way));
+        let mamba = MambaConfig::default();
         let gru = RnnConfig { bidirectional: two_way, ..RnnConfig::default() };
-        // A heat map needs the second map before it is pooled.
+        // A heat-map head needs the second convolution's output before its pool, so `encode` pools it separately.
         let (second_pool, outputs) = match head {
-            Head::Point => (POOL, 2),
-            Head::HeatMap => (1, HeatMapHead::controls(two_way)),
+            Head::Point => (POOL_SIZE, 2),
+            Head::HeatMap => (1, HeatMapHead::control_count(two_way)),
         };
         Ok(Self {
-            conv1: ConvBlock::new(frame[0], first, 7, POOL, rng)?,
+            conv1: ConvBlock::new(frame[0], first, 7, POOL_SIZE, rng)?,
             conv2: ConvBlock::new(first, second, 5, second_pool, rng)?,
             conv3: ConvBlock::new(second, third, 5, 1, rng)?,
-            gru: Gru::new(third * CELLS * CELLS, hidden, gru, rng)?,
+            gru: Gru::new(third * POOLED_SIDE * POOLED_SIDE, hidden, gru, rng)?,
             norm: (ssm != Ssm::Off).then(|| RmsNorm::new(width, 1e-5)).transpose()?,
             mixer: (ssm == Ssm::On).then(|| Mamba::new(width, mamba, rng)).transpose()?,
             bare_ssm: (ssm == Ssm::Bare)
@@ -86,60 +86,62 @@ impl MambaPupil {
         })
     }
 
-    /// Frames, `[batch, time, channels, height, width]`, to positions, `[batch, time, 2]`: x and y as shares of
+    /// Frames, `[batch, time, channels, height, width]`, to positions, `[batch, time, 2]`: x and y as fractions of
     /// the frame's width and height.
     pub fn forward(&self, frames: &Tensor, mode: &mut Mode) -> Result<Tensor> {
-        let seen = in_windows(frames, |frames| self.see(frames, mode))?;
-        Ok(self.follow(&seen, &mut Memory::default())?.positions)
+        let features = time_distributed(frames, |frames| self.encode(frames, mode))?;
+        Ok(self.decode(&features, &mut RecurrentState::default())?.positions)
     }
 
-    /// The features of each frame on its own: those for the GRU, and those for a heat map.
-    pub(super) fn see(&self, frames: &Tensor, mode: &mut Mode) -> Result<Vec<Tensor>> {
-        // The published weights see x before y.
+    /// The CNN on each frame. It gives the input of the GRU and, for a heat-map head, that head's feature maps.
+    pub(super) fn encode(&self, frames: &Tensor, mode: &mut Mode) -> Result<Vec<Tensor>> {
+        // The published weights expect `[width, height]`.
         let x = frames.t()?.channels_last()?;
         let fine = self.conv2.forward(&self.conv1.forward(&x, mode)?, mode)?;
-        let pooled = if self.heat_map.is_some() { fine.avg_pool2d(POOL)? } else { fine.clone() };
+        let pooled = if self.heat_map.is_some() { fine.avg_pool2d(POOL_SIZE)? } else { fine.clone() };
         let coarse = Dropout(self.config.dropout).forward(&self.conv3.forward(&pooled, mode)?, mode)?;
-        let mut x = coarse.adaptive_avg_pool2d([CELLS; 2])?;
+        let mut x = coarse.adaptive_avg_pool2d([POOLED_SIDE; 2])?;
         if mode.is_training() {
-            let bands = Tensor::ones(&[x.size(0)?, 1, 1, CELLS], x.options())?;
+            let bands = Tensor::ones(&[x.size(0)?, 1, 1, POOLED_SIDE], x.options())?;
             x = x.mul(Dropout(self.config.band_dropout).forward(&bands, mode)?)?;
         }
         let x = x.flatten(1, -1)?;
         match &self.heat_map {
-            Some(head) => Ok(vec![x.mul(GRU_INPUT_SCALE)?, head.see(&fine, &coarse, mode)?]),
+            Some(head) => Ok(vec![x.mul(GRU_INPUT_SCALE)?, head.encode(&fine, &coarse, mode)?]),
             None => Ok(vec![x]),
         }
     }
 
-    /// The answers for windows of those features, which go on from `memory`.
-    pub(super) fn follow(&self, seen: &[Tensor], memory: &mut Memory) -> Result<Answers> {
-        let (mut x, state) = self.gru.forward(&seen[0], memory.gru.as_ref())?;
-        memory.gru = Some(state);
+    /// The recurrent layers and the head, on windows of those features. They start from `state`, and update it.
+    pub(super) fn decode(&self, features: &[Tensor], state: &mut RecurrentState) -> Result<Output> {
+        let (mut x, gru_state) = self.gru.forward(&features[0], state.gru.as_ref())?;
+        state.gru = Some(gru_state);
         if let (Some(norm), Some(mixer)) = (&self.norm, &self.mixer) {
-            let (y, state) = mixer.forward_from(&norm.forward(&x)?, memory.mixer.as_ref())?;
-            (x, memory.mixer) = (x.add(y)?, Some(state));
+            let (y, mixer_state) = mixer.forward_from(&norm.forward(&x)?, state.mixer.as_ref())?;
+            x = x.add(y)?;
+            state.mixer = Some(mixer_state);
         }
         if let (Some(norm), Some(ssm)) = (&self.norm, &self.bare_ssm) {
-            let (y, state) = ssm.forward(&norm.forward(&x)?, memory.bare_ssm.as_ref())?;
-            (x, memory.bare_ssm) = (x.add(y)?, Some(state));
+            let (y, ssm_state) = ssm.forward(&norm.forward(&x)?, state.bare_ssm.as_ref())?;
+            x = x.add(y)?;
+            state.bare_ssm = Some(ssm_state);
         }
         let x = self.out.forward(&self.hidden.forward(&x)?.relu()?)?;
         match &self.heat_map {
-            Some(head) => head.follow(&seen[1], &x, &mut memory.heat_map),
-            None => Ok(Answers::points(x)),
+            Some(head) => head.decode(&features[1], &x, &mut state.heat_map),
+            None => Ok(Output::points(x)),
         }
     }
 }
 
-/// Applies `see` to every frame of `[batch, time, ..]`, and gives its results the same two axes.
-pub(super) fn in_windows(
+/// Applies `encode` to every frame of `[batch, time, ..]`, and restores those two axes in its results.
+pub(super) fn time_distributed(
     frames: &Tensor,
-    see: impl FnOnce(&Tensor) -> Result<Vec<Tensor>>,
+    encode: impl FnOnce(&Tensor) -> Result<Vec<Tensor>>,
 ) -> Result<Vec<Tensor>> {
     let [batch, time, _, _, _] = frames.dims()?;
-    let seen = see(&frames.flatten(0, 1)?)?;
-    seen.iter().map(|part| part.reshape(&[&[batch, time], &part.shape()[1..]].concat())).collect()
+    let features = encode(&frames.flatten(0, 1)?)?;
+    features.iter().map(|part| part.reshape(&[&[batch, time], &part.shape()[1..]].concat())).collect()
 }
 
 module! {

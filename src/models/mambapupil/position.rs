@@ -8,7 +8,7 @@ use crate::data::events::View;
 
 /// The published scores are in pixels of this size of frame, whatever the sensor.
 pub(super) const SCORED_SIZE: [f32; 2] = [80.0, 60.0];
-/// In those pixels: the root mean square distance from a position, beyond which it is not to be trusted.
+/// A position is `Unsure` if the root of its variance is more than this many of those pixels.
 const MAX_TRUSTED_SPREAD: f32 = 7.0;
 
 /// The pupil's centre at one instant.
@@ -20,15 +20,15 @@ pub struct Position {
     pub x: f32,
     /// Sensor pixels from the top.
     pub y: f32,
-    /// Whether to believe it.
+    /// Whether it is reliable.
     pub status: Status,
 }
 
-/// Whether to believe a [`Position`].
+/// Whether a [`Position`] is reliable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
-    /// Nothing speaks against it.
+    /// Neither of the others applies.
     Ok,
     /// The eye is closed. Only a heat-map head can tell.
     Closed,
@@ -42,29 +42,33 @@ impl fmt::Display for Status {
     }
 }
 
-/// The answer for one step.
+/// The estimated position at one step, with its uncertainty.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Estimate {
-    /// As shares of the frame.
+    /// As fractions of the frame.
     pub centre: [f32; 2],
-    /// The expected squared distance from the pupil, in scored pixels; 0 if the network does not say.
+    /// The expected squared distance from the pupil, in 80x60 pixels; 0 if the network does not say.
     pub variance: f32,
-    /// A probability.
+    /// The probability that the eye is closed.
     pub closed: f32,
 }
 
 impl Estimate {
-    /// The mean of several windows' answers, in which the surer ones count for more.
+    /// The mean of several windows' estimates, weighted by `1 / (1 + variance)`. Its variance includes their
+    /// disagreement.
     pub fn merge(estimates: &[Self]) -> Self {
         let weight = |estimate: &Self| 1.0 / (1.0 + estimate.variance);
         let total: f32 = estimates.iter().map(weight).sum();
-        let mean = |of: &dyn Fn(&Self) -> f32| {
-            estimates.iter().map(|one| weight(one) * of(one)).sum::<f32>() / total
+        let mean = |value: &dyn Fn(&Self) -> f32| {
+            estimates.iter().map(|estimate| weight(estimate) * value(estimate)).sum::<f32>() / total
         };
-        let centre = [0, 1].map(|axis| mean(&|one| one.centre[axis]));
-        let apart = |one: &Self, axis: usize| (SCORED_SIZE[axis] * (one.centre[axis] - centre[axis])).powi(2);
-        let variance = mean(&|one| one.variance + apart(one, 0) + apart(one, 1));
-        Self { centre, variance, closed: mean(&|one| one.closed) }
+        let centre = [0, 1].map(|axis| mean(&|estimate| estimate.centre[axis]));
+        let squared_offset = |estimate: &Self, axis: usize| {
+            (SCORED_SIZE[axis] * (estimate.centre[axis] - centre[axis])).powi(2)
+        };
+        let variance =
+            mean(&|estimate| estimate.variance + squared_offset(estimate, 0) + squared_offset(estimate, 1));
+        Self { centre, variance, closed: mean(&|estimate| estimate.closed) }
     }
 
     pub fn position(&self, t_us: i64, view: &View) -> Position {

@@ -1,4 +1,4 @@
-//! Ways to train the tracker.
+//! The hyperparameters of training a tracker, and their presets.
 
 use std::collections::BTreeSet;
 
@@ -23,11 +23,11 @@ pub struct TrackingRecipe {
     pub region: Option<Region>,
     /// The steps from one training window to the next.
     pub stride: usize,
-    /// What is done to each training window.
+    /// The augmentations of training windows.
     pub augment: BTreeSet<Augment>,
     /// The probability that a window of the synthetic eye takes the place of one of the data's.
     pub synthetic_share: f64,
-    /// What training descends. A heat-map head adds cross-entropies to it.
+    /// The loss on the positions. A heat-map head adds cross-entropies to it.
     pub loss: TrackingLoss,
 }
 
@@ -111,7 +111,7 @@ impl TrackingRecipe {
         Ok(Self { plan: settings.plan()?, ..settings.parse()? })
     }
 
-    /// The same recipe for going on from `trained`: with its network and frames, at a quarter of the rate and of
+    /// The same recipe for fine-tuning `trained`: with its network and frames, at a quarter of the rate and of
     /// the length. [`TrackingTask::start_from`](super::TrackingTask::start_from) takes its weights.
     pub fn fine_tuning(self, trained: &Tracker) -> Self {
         Self { plan: self.plan.for_fine_tuning(), tracker: *trained.config(), ..self }

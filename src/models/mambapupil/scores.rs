@@ -1,4 +1,4 @@
-//! How near tracks come to their labels.
+//! The metrics of tracks against their labels.
 
 use serde::Serialize;
 
@@ -9,7 +9,8 @@ use crate::data::events::{Sequence, Target};
 use crate::error::ensure;
 use crate::models::scoring::mean;
 
-/// Scores over all positions of some tracks, in pixels of an 80x60 frame. One is `None` if none counts for it.
+/// Scores over all positions of some tracks, in pixels of an 80x60 frame. A score is `None` if it applies to
+/// no position.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct TrackScores {
@@ -23,28 +24,28 @@ pub struct TrackScores {
     pub p_error: Option<f64>,
     /// `p5` where the eye is labelled open.
     pub open_p5: Option<f64>,
-    /// `p10` there.
+    /// `p10` where the eye is labelled open.
     pub open_p10: Option<f64>,
-    /// `p15` there.
+    /// `p15` where the eye is labelled open.
     pub open_p15: Option<f64>,
-    /// `p_error` there.
+    /// `p_error` where the eye is labelled open.
     pub open_p_error: Option<f64>,
     /// The share of positions whose status is [`Status::Ok`].
     pub ok_share: Option<f64>,
-    /// `p_error` over those.
+    /// `p_error` over the positions whose status is [`Status::Ok`].
     pub ok_p_error: Option<f64>,
-    /// Where the eye is labelled closed, the share that is said to be.
+    /// Where the eye is labelled closed, the share that is predicted closed.
     pub closed_recall: Option<f64>,
-    /// Where it is said to be closed, the share that is labelled so.
+    /// Where it is predicted closed, the share that is labelled closed.
     pub closed_precision: Option<f64>,
-    /// The error of always answering the training mean.
+    /// The error of always predicting the training mean.
     pub constant_error: Option<f64>,
-    /// The error of answering each recording's own mean. A model that does not beat it does not follow the pupil.
+    /// The error of predicting each recording's own mean. A model that does not beat it does not follow the pupil.
     pub still_error: Option<f64>,
 }
 
 /// A position beside its label.
-struct Scored {
+struct ScoredPosition {
     target: Target,
     status: Status,
     error: f64,
@@ -52,45 +53,52 @@ struct Scored {
 
 impl TrackScores {
     /// Scores one track for each labelled sequence, leaving out the positions that its labels do not cover.
-    /// `training_mean` is in shares of the frame.
+    /// `training_mean` is in fractions of the frame.
     pub fn of(
         sequences: &[Sequence],
         tracks: &[Vec<Position>],
         training_mean: Option<[f64; 2]>,
     ) -> Result<Self> {
         ensure!(sequences.len() == tracks.len(), "TrackScores::of", "each sequence needs one track");
-        let (mut all, mut still) = (Vec::new(), Vec::new());
+        let mut all = Vec::new();
+        let mut still = Vec::new();
         for (sequence, track) in sequences.iter().zip(tracks) {
             let first = all.len();
             all.extend(track.iter().filter_map(|&Position { t_us, x, y, status }| {
-                let (target, answer) = (sequence.target_at(t_us)?, sequence.view().to_shares([x, y]));
-                Some(Scored { target, status, error: distance(answer.map(f64::from), target) })
+                let target = sequence.target_at(t_us)?;
+                let predicted = sequence.view().to_shares([x, y]);
+                Some(ScoredPosition { target, status, error: distance(predicted.map(f64::from), target) })
             }));
-            let targets = all[first..].iter().map(|one| one.target);
+            let targets = all[first..].iter().map(|scored| scored.target);
             if let Some(own_mean) = mean_position(targets.clone()) {
                 still.extend(targets.map(|target| distance(own_mean, target)));
             }
         }
-        let over = |counts: fn(&Scored) -> bool, value: &dyn Fn(&Scored) -> f64| {
-            mean(all.iter().filter(|one| counts(one)).map(value))
+        let mean_where = |include: fn(&ScoredPosition) -> bool, value: &dyn Fn(&ScoredPosition) -> f64| {
+            mean(all.iter().filter(|scored| include(scored)).map(value))
         };
-        let within = |counts, limit: f64| over(counts, &|one| (one.error < limit).into());
-        let [any, open, ok]: [fn(&Scored) -> bool; 3] =
-            [|_| true, |one| !one.target.closed, |one| one.status == Status::Ok];
+        let within = |include, limit: f64| mean_where(include, &|scored| (scored.error < limit).into());
+        let [any, open, ok]: [fn(&ScoredPosition) -> bool; 3] =
+            [|_| true, |scored| !scored.target.closed, |scored| scored.status == Status::Ok];
         Ok(Self {
             p5: within(any, 5.0),
             p10: within(any, 10.0),
             p15: within(any, 15.0),
-            p_error: over(any, &|one| one.error),
+            p_error: mean_where(any, &|scored| scored.error),
             open_p5: within(open, 5.0),
             open_p10: within(open, 10.0),
             open_p15: within(open, 15.0),
-            open_p_error: over(open, &|one| one.error),
-            ok_share: over(any, &|one| ok(one).into()),
-            ok_p_error: over(ok, &|one| one.error),
-            closed_recall: over(|one| one.target.closed, &|one| (one.status == Status::Closed).into()),
-            closed_precision: over(|one| one.status == Status::Closed, &|one| one.target.closed.into()),
-            constant_error: training_mean.and_then(|answer| over(any, &|one| distance(answer, one.target))),
+            open_p_error: mean_where(open, &|scored| scored.error),
+            ok_share: mean_where(any, &|scored| ok(scored).into()),
+            ok_p_error: mean_where(ok, &|scored| scored.error),
+            closed_recall: mean_where(|scored| scored.target.closed, &|scored| {
+                (scored.status == Status::Closed).into()
+            }),
+            closed_precision: mean_where(|scored| scored.status == Status::Closed, &|scored| {
+                scored.target.closed.into()
+            }),
+            constant_error: training_mean
+                .and_then(|constant| mean_where(any, &|scored| distance(constant, scored.target))),
             still_error: mean(still),
         })
     }

@@ -1,19 +1,19 @@
-//! The tracker as something to train.
+//! The training task of the tracker.
 
 use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::network::{Memory, in_windows};
+use super::dataset::TrainingWindows;
+use super::network::{RecurrentState, time_distributed};
 use super::scores::mean_position;
-use super::windows::TrainingWindows;
 use super::{TrackScores, Tracker, TrackerConfig, TrackingLoss, TrackingRecipe};
 use crate::data::events::{EventDataset, LabelledRecording, Sequence};
 use crate::data::synthetic;
 use crate::error::ensure;
 use crate::models::fingerprint::{fingerprint, weights_fingerprint};
-use crate::models::scoring::by_name;
+use crate::models::scoring::to_metrics;
 use crate::nn::{Mode, Module, Visitor, Weights};
 use crate::optim::{Adam, AdamConfig};
 use crate::train::{Dataset, Goal, Metrics, StoredSettings, Task, is_checkpoint, weights_in_checkpoint};
@@ -22,10 +22,10 @@ use crate::{Device, Result, Rng, Tensor};
 /// The network's name in a checkpoint.
 const MODEL_PART: &str = "model";
 const GOAL: Goal = Goal::Lowest("p_error");
-/// The synthetic subjects that a recipe mixes in, and how long each is filmed.
+/// The synthetic subjects that a recipe mixes in, and the length of each one's recording.
 const SYNTHETIC_SUBJECTS: usize = 128;
 const SYNTHETIC_MS: u32 = 3000;
-/// Apart from the streams that a run draws from the same seed.
+/// Distinct from the random streams that a run draws from the same seed.
 const SYNTHETIC_STREAM: u64 = 0x5E7;
 
 /// A [`Tracker`] with its optimizer and its data, for a [`Run`](crate::train::Run).
@@ -40,7 +40,8 @@ const SYNTHETIC_STREAM: u64 = 0x5E7;
 ///
 /// # let temporary = tempfile::tempdir().unwrap();
 /// # let folder = temporary.path();
-/// let (data, recipe) = (synthetic::event_dataset(1, 1, 2500, &mut Rng::new(0))?, TrackingRecipe::small());
+/// let data = synthetic::event_dataset(1, 1, 2500, &mut Rng::new(0))?;
+/// let recipe = TrackingRecipe::small();
 /// let mut task = TrackingTask::new(&data, &recipe, Device::Cpu)?;
 /// let brief = Plan { length: Length::Steps(2), ..recipe.plan };
 /// Run::new(&mut task, &brief, folder, Existing::Resume)?.train(&mut |_| ControlFlow::Continue(()))?;
@@ -64,7 +65,7 @@ impl Module for TrackingTask {
 }
 
 impl TrackingTask {
-    /// Makes a network with random weights, and films the synthetic eye if the recipe mixes it in.
+    /// Makes a network with random weights, and records the synthetic eye if the recipe mixes it in.
     pub fn new(data: &EventDataset, recipe: &TrackingRecipe, device: Device) -> Result<Self> {
         let sides = [&data.train, &data.val];
         ensure!(
@@ -72,30 +73,34 @@ impl TrackingTask {
             "MambaPupil",
             "training and validation each need a recording"
         );
-        let (share, frames) = (recipe.synthetic_share, &recipe.tracker.frames);
+        let share = recipe.synthetic_share;
+        let frames = &recipe.tracker.frames;
         ensure!(
             (0.0..=1.0).contains(&share),
             "MambaPupil",
             "the synthetic share must be 0 to 1, not {share}"
         );
-        let encode = |recordings: &[LabelledRecording], region| {
+        let to_sequences = |recordings: &[LabelledRecording], region| {
             recordings.iter().map(|one| Sequence::labelled(one, frames, region)).collect::<Result<Vec<_>>>()
         };
-        let (train, val) = (encode(&data.train, recipe.region)?, encode(&data.val, recipe.region)?);
+        let train = to_sequences(&data.train, recipe.region)?;
+        let val = to_sequences(&data.val, recipe.region)?;
 
         let training_mean = mean_position(train.iter().flat_map(Sequence::targets));
         let config = TrackerConfig { training_mean, ..recipe.tracker };
         let tracker = Tracker::new(config, device, &mut Rng::new(recipe.plan.seed))?;
         let subjects = if share > 0.0 { SYNTHETIC_SUBJECTS } else { 0 };
         let rng = &mut Rng::new(recipe.plan.seed).fork(SYNTHETIC_STREAM);
-        let stand_ins = encode(&synthetic::event_dataset(subjects, 0, SYNTHETIC_MS, rng)?.train, None)?;
+        let synthetic_sequences =
+            to_sequences(&synthetic::event_dataset(subjects, 0, SYNTHETIC_MS, rng)?.train, None)?;
         let mut settings = json!(recipe);
-        settings["data"] = json!({ "train": describe(&data.train), "val": describe(&data.val) });
+        settings["data"] =
+            json!({ "train": data_fingerprint(&data.train), "val": data_fingerprint(&data.val) });
         Ok(Self {
             optimizer: Adam::new(tracker.network.parameters(), AdamConfig::default())?,
             tracker,
             loss: recipe.loss,
-            train: Arc::new(TrainingWindows::new(train, stand_ins, recipe)?),
+            train: Arc::new(TrainingWindows::new(train, synthetic_sequences, recipe)?),
             val,
             settings,
         })
@@ -104,14 +109,15 @@ impl TrackingTask {
     /// Starts from the weights of another tracker, which must have the same layers, to fine-tune it.
     pub fn start_from(&mut self, trained: &Tracker) -> Result<()> {
         let weights = trained.network.weights();
-        let (own, given) = (self.tracker.config().network, trained.config().network);
+        let own = self.tracker.config().network;
+        let given = trained.config().network;
         ensure!(own == given, "fine-tuning", "the trained network is {}, not {}", json!(given), json!(own));
         self.tracker.network.load(&weights)?;
         self.settings["init"] = json!(weights_fingerprint(&weights)?);
         Ok(())
     }
 
-    /// The tracker, with the weights of the moment.
+    /// The tracker, with the current weights.
     pub fn tracker(&self) -> &Tracker {
         &self.tracker
     }
@@ -123,10 +129,12 @@ impl TrackingTask {
 
     /// The loss over all steps of a batch, which has frames and targets for each length of window.
     fn loss(&self, batch: &[Tensor], mode: &mut Mode) -> Result<Tensor> {
-        let (network, mut groups) = (&self.tracker.network, Vec::new());
+        let network = &self.tracker.network;
+        let mut groups = Vec::new();
         for [frames, targets] in batch.as_chunks().0 {
-            let seen = in_windows(&self.train.decode(frames)?, |frames| network.see(frames, mode))?;
-            groups.push((network.follow(&seen, &mut Memory::default(), mode)?, targets));
+            let features =
+                time_distributed(&self.train.dequantize(frames)?, |frames| network.encode(frames, mode))?;
+            groups.push((network.decode(&features, &mut RecurrentState::default(), mode)?, targets));
         }
         self.loss.of(&groups)
     }
@@ -178,7 +186,7 @@ impl Task for TrackingTask {
     fn evaluate(&self) -> Result<Metrics> {
         let tracks = self.val.iter().map(|sequence| self.tracker.track_sequence(sequence, 1, &mut |_| {}));
         let tracks = tracks.collect::<Result<Vec<_>>>()?;
-        by_name(&TrackScores::of(&self.val, &tracks, self.tracker.config().training_mean)?)
+        to_metrics(&TrackScores::of(&self.val, &tracks, self.tracker.config().training_mean)?)
     }
 
     fn goal(&self) -> Goal {
@@ -190,7 +198,7 @@ impl Task for TrackingTask {
     }
 }
 
-fn describe(recordings: &[LabelledRecording]) -> String {
+fn data_fingerprint(recordings: &[LabelledRecording]) -> String {
     fingerprint(recordings, "recordings", |labelled, checksum| {
         for event in labelled.recording().events() {
             let words = [event.t, event.x.into(), event.y.into(), event.polarity.into()];

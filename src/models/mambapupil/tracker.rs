@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use super::any_network::AnyNetwork;
-use super::network::Memory;
+use super::network::RecurrentState;
 use super::position::Estimate;
 use super::{Position, TrackerConfig};
 use crate::data::events::{Recording, Sequence};
@@ -15,9 +15,9 @@ use crate::{Device, Error, Result, Rng, Tensor, no_grad};
 
 const FORMAT: FileFormat = FileFormat { kind: "MambaPupil model", version: 1 };
 /// About how many steps of windows go through the network together.
-const STEPS_AT_ONCE: usize = 360;
+const STEPS_PER_BATCH: usize = 360;
 
-/// Follows the pupil through whole recordings. A [`LiveTracker`](super::LiveTracker) takes events as they come.
+/// Tracks the pupil through whole recordings. A [`LiveTracker`](super::LiveTracker) takes events as they come.
 #[derive(Debug)]
 pub struct Tracker {
     pub(super) network: AnyNetwork,
@@ -63,12 +63,12 @@ impl Tracker {
         &self.config
     }
 
-    /// The weights of its network.
+    /// The number of parameters in its network.
     pub fn parameter_count(&self) -> usize {
         self.network.parameter_count()
     }
 
-    /// A position for each step of a recording, seen on its whole sensor.
+    /// A position for each step of a recording, from its whole sensor.
     pub fn track(&self, recording: &Recording) -> Result<Vec<Position>> {
         self.track_sequence(&Sequence::new(recording, &self.config.frames, None)?, 1, &mut |_| {})
     }
@@ -89,8 +89,12 @@ impl Tracker {
             "the tracker needs {frames:?}, not {:?}",
             sequence.settings()
         );
-        let most = frames.step_ms;
-        ensure!((1..=most).contains(&per_step), OP, "a step can have 1 to {most} positions, not {per_step}");
+        let max_per_step = frames.step_ms;
+        ensure!(
+            (1..=max_per_step).contains(&per_step),
+            OP,
+            "a step can have 1 to {max_per_step} positions, not {per_step}"
+        );
 
         let mut track = Vec::new();
         let delays = (0..u64::from(per_step)).map(|part| part * frames.step_us() / u64::from(per_step));
@@ -105,11 +109,11 @@ impl Tracker {
     }
 
     fn estimate(&self, sequence: &Sequence, progress: &mut dyn FnMut(usize)) -> Result<Vec<Estimate>> {
-        let (window, tracking_stride) =
-            (self.config.window * self.config.tracking_factor, self.config.tracking_stride);
+        let window = self.config.window * self.config.tracking_factor;
+        let tracking_stride = self.config.tracking_stride;
         let mut by_step = vec![Vec::new(); sequence.steps()];
         let all_ranges = sequence.window_ranges(window, tracking_stride.min(window))?;
-        for ranges in all_ranges.chunks(STEPS_AT_ONCE.div_ceil(window)) {
+        for ranges in all_ranges.chunks(STEPS_PER_BATCH.div_ceil(window)) {
             let estimates = no_grad(|| self.estimate_windows(sequence, ranges))?;
             for (step, estimate) in ranges.iter().cloned().flatten().zip(estimates) {
                 by_step[step].push(estimate);
@@ -119,17 +123,19 @@ impl Tracker {
         Ok(by_step.iter().map(|estimates| Estimate::merge(estimates)).collect())
     }
 
-    /// The answers of consecutive windows, one window after the other.
+    /// The estimates for consecutive windows, one window after the other.
     fn estimate_windows(&self, sequence: &Sequence, ranges: &[Range<usize>]) -> Result<Vec<Estimate>> {
         let first = ranges[0].start;
         let covered = sequence.window(first..ranges[ranges.len() - 1].end)?;
         let frames = Tensor::from_slice(&covered.frames, &covered.shape)?.to_device(self.device)?;
-        let in_windows = |seen: &Tensor| {
-            let windows = ranges.iter().map(|steps| seen.narrow(0, steps.start - first, steps.len()));
+        let gather_windows = |features: &Tensor| {
+            let windows = ranges.iter().map(|steps| features.narrow(0, steps.start - first, steps.len()));
             Tensor::stack(&windows.collect::<Result<Vec<_>>>()?, 0)
         };
-        let seen =
-            self.network.see(&frames, &mut Mode::Eval)?.iter().map(in_windows).collect::<Result<Vec<_>>>()?;
-        self.network.follow(&seen, &mut Memory::default(), &mut Mode::Eval)?.estimates(&mut None)
+        let by_frame = self.network.encode(&frames, &mut Mode::Eval)?;
+        let features = by_frame.iter().map(gather_windows).collect::<Result<Vec<_>>>()?;
+        drop(by_frame);
+        let output = self.network.decode(&features, &mut RecurrentState::default(), &mut Mode::Eval)?;
+        output.estimates(&mut None)
     }
 }

@@ -20,7 +20,8 @@ const PROGRAMS: [(&str, [&str; 2]); 4] = [
 ];
 
 pub fn pack() -> Result<()> {
-    let (target, folder) = (root().join("target"), root().join("target").join(NAME));
+    let target = root().join("target");
+    let folder = target.join(NAME);
     if folder.exists() {
         fs::remove_dir_all(&folder)?;
     }

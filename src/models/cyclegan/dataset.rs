@@ -1,4 +1,4 @@
-//! Encoded images of two domains as batches of tensors.
+//! The training data set of a CycleGAN: encoded images of two domains, as batches of tensors.
 //!
 //! Like the images that they are made from, batches have 8 bits to a value. They become floats on their device.
 
@@ -15,7 +15,7 @@ type MakePair = dyn Fn(usize, &mut Rng) -> [Vec<f32>; 2] + Send + Sync;
 pub(super) struct TrainingPairs {
     pub samples: usize,
     pub side: usize,
-    /// An image of A and one of B, for the number of a sample.
+    /// Makes an image of domain A and one of domain B from the index of a sample.
     pub make: Box<MakePair>,
 }
 
@@ -26,7 +26,7 @@ impl Dataset for TrainingPairs {
 
     fn batch(&self, indices: &[usize], rng: &mut Rng) -> Result<Vec<Tensor>> {
         let samples: Vec<(usize, Rng)> = indices.iter().map(|&index| (index, rng.split())).collect();
-        let make = |(index, mut rng)| (self.make)(index, &mut rng).map(|image| to_bytes(&image));
+        let make = |(index, mut rng)| (self.make)(index, &mut rng).map(|image| quantize(&image));
         let pairs: Vec<[Vec<u8>; 2]> = samples.into_par_iter().map(make).collect();
         let domain = |domain: usize| {
             let images: Vec<&[u8]> = pairs.iter().map(|pair| &pair[domain][..]).collect();
@@ -36,13 +36,13 @@ impl Dataset for TrainingPairs {
     }
 }
 
-fn to_bytes(encoded: &[f32]) -> Vec<u8> {
+fn quantize(encoded: &[f32]) -> Vec<u8> {
     // The cast rounds down, so half a unit makes it round to the nearest.
     encoded.iter().map(|value| ((value + 1.0) * BYTES_PER_UNIT + 0.5) as u8).collect()
 }
 
 /// The images of a batch as the networks take them.
-pub(super) fn decode(images: &Tensor) -> Result<Tensor> {
+pub(super) fn dequantize(images: &Tensor) -> Result<Tensor> {
     match images.dtype() {
         DType::U8 => images.channels_last()?.to_dtype(DType::F32)?.div(BYTES_PER_UNIT)?.sub(1.0),
         _ => Ok(images.clone()),
@@ -56,7 +56,7 @@ mod tests {
     #[test]
     fn masks_and_greys_survive_the_bytes_and_the_rest_is_rounded() -> Result<()> {
         let round_trip = |values: &[f32]| {
-            decode(&Tensor::from_slice(&to_bytes(values), &[1, 1, 1, values.len()])?)?.to_vec::<f32>()
+            dequantize(&Tensor::from_slice(&quantize(values), &[1, 1, 1, values.len()])?)?.to_vec::<f32>()
         };
         assert_eq!(round_trip(&[-1.0, 1.0])?, [-1.0, 1.0]);
         let greys = Vec::from_iter((0..=255).map(|grey| 2.0 * grey as f32 / 255.0 - 1.0));

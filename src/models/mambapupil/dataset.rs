@@ -1,4 +1,4 @@
-//! Windows of recordings as batches of tensors.
+//! The training data set of the tracker: augmented windows of recordings, as batches of tensors.
 
 use std::ops::Range;
 
@@ -11,7 +11,7 @@ use crate::{DType, Result, Rng, Tensor};
 
 /// Every training window of some sequences, and synthetic ones that may stand in for them.
 pub(super) struct TrainingWindows {
-    given: Windows,
+    real: Windows,
     synthetic: Windows,
     synthetic_share: f64,
     settings: FrameSettings,
@@ -19,11 +19,11 @@ pub(super) struct TrainingWindows {
 
 struct Windows {
     sources: Vec<WindowSource>,
-    /// The number of a source, and steps of it.
+    /// Each window: an index into `sources`, and its steps there.
     ranges: Vec<(usize, Range<usize>)>,
 }
 
-/// A window that is to be drawn, with a generator of its own.
+/// A window of a batch, with its own random generator for augmentation.
 struct Sample<'a> {
     source: &'a WindowSource,
     steps: Range<usize>,
@@ -43,9 +43,9 @@ impl Windows {
 }
 
 impl TrainingWindows {
-    pub fn new(given: Vec<Sequence>, synthetic: Vec<Sequence>, recipe: &TrackingRecipe) -> Result<Self> {
+    pub fn new(real: Vec<Sequence>, synthetic: Vec<Sequence>, recipe: &TrackingRecipe) -> Result<Self> {
         Ok(Self {
-            given: Windows::new(given, recipe)?,
+            real: Windows::new(real, recipe)?,
             synthetic: Windows::new(synthetic, recipe)?,
             synthetic_share: recipe.synthetic_share,
             settings: recipe.tracker.frames,
@@ -53,7 +53,7 @@ impl TrainingWindows {
     }
 
     /// The frames of a batch as the network takes them. Bytes are scaled here, on their device.
-    pub fn decode(&self, frames: &Tensor) -> Result<Tensor> {
+    pub fn dequantize(&self, frames: &Tensor) -> Result<Tensor> {
         match frames.dtype() {
             DType::U8 => frames.to_dtype(DType::F32)?.div(self.settings.full_scale()),
             _ => Ok(frames.clone()),
@@ -64,7 +64,7 @@ impl TrainingWindows {
         let is_synthetic = rng.chance(self.synthetic_share);
         let (windows, (number, steps)) = match rng.choose(&self.synthetic.ranges) {
             Some(range) if is_synthetic => (&self.synthetic, range),
-            _ => (&self.given, &self.given.ranges[index]),
+            _ => (&self.real, &self.real.ranges[index]),
         };
         Sample { source: &windows.sources[*number], steps: steps.clone(), rng }
     }
@@ -91,7 +91,7 @@ impl TrainingWindows {
 
 impl Dataset for TrainingWindows {
     fn samples(&self) -> usize {
-        self.given.ranges.len()
+        self.real.ranges.len()
     }
 
     /// Frames and targets for each length of window in turn. Padding short windows instead would feed made-up

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::pair_losses::{edge_loss, mask_loss};
+use super::paired_losses::{edge_loss, mask_loss};
 use super::{CycleGanConfig, Discriminator, Generator};
 use crate::error::ensure;
 use crate::nn::{Mode, Module};
@@ -15,7 +15,7 @@ module! {
     pub struct CycleGan {
         /// From A to B, and from B to A.
         pub generators: [Generator; 2],
-        /// The judges of what each generator makes: of B, and of A.
+        /// The discriminators of each generator's output: for domain B, and for domain A.
         pub critics: [Discriminator; 2],
     }
 }
@@ -33,7 +33,7 @@ impl CycleGan {
 /// The settings of a training step. The default is the paper's paired training.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StepConfig {
-    /// Of both optimizers.
+    /// The learning rate of both optimizers.
     pub learning_rate: f64,
     /// The weight of the L1 distance between an image and its translation there and back.
     pub cycle_weight: f64,
@@ -45,7 +45,7 @@ pub struct StepConfig {
     /// The weight of the L1 distance between the edges of a translation from A to B and those of its pair, in the
     /// logarithm of the grey. Plain L1 is mostly about brightness, and hardly sees a dark pupil in a dark iris.
     pub edge_weight: f64,
-    /// How many images of a batch go round the cycle and before the critics; by default all. The others only go
+    /// How many images of a batch get the cycle and adversarial losses; by default all. The others only go
     /// from A to B to be compared with their pairs, which costs a sixth as much.
     pub cycled: Option<usize>,
 }
@@ -66,9 +66,9 @@ impl Default for StepConfig {
 /// The losses of one step, each a scalar summed over both directions.
 #[derive(Clone, Debug)]
 pub struct CycleGanLosses {
-    /// What the generators descended.
+    /// The loss of the generators.
     pub generators: Tensor,
-    /// What the critics descended.
+    /// The loss of the discriminators.
     pub critics: Tensor,
 }
 
@@ -79,11 +79,12 @@ module! {
     /// use oculograd::models::cyclegan::{CycleGan, CycleGanConfig, CycleGanTrainer, ImagePool, StepConfig};
     /// use oculograd::{Device, Rng, Tensor};
     ///
-    /// let (rng, config) = (&mut Rng::new(0), CycleGanConfig { width: 4, blocks: 1, ..Default::default() });
+    /// let rng = &mut Rng::new(0);
+    /// let config = CycleGanConfig { width: 4, blocks: 1, ..Default::default() };
     /// let mut trainer = CycleGanTrainer::new(CycleGan::new(config, rng)?, StepConfig::default())?;
     /// let pools = [ImagePool::new(50, [3, 32, 32], Device::Cpu)?, ImagePool::new(50, [3, 32, 32], Device::Cpu)?];
     /// let images = Tensor::rand(&[2, 1, 3, 32, 32], Device::Cpu, rng)?.unbind(0)?;
-    /// let losses = trainer.step_with_fakes(&images[0], &images[1], &mut |way, fakes| pools[way].exchange(fakes, rng))?;
+    /// let losses = trainer.step_with_fakes(&images[0], &images[1], &mut |to, fakes| pools[to].exchange(fakes, rng))?;
     /// assert!(losses.generators.item()?.is_finite());
     /// # Ok::<(), oculograd::Error>(())
     /// ```
@@ -126,24 +127,26 @@ impl CycleGanTrainer {
         self.step_with_fakes(a, b, &mut |_, fakes| Ok(fakes.clone()))
     }
 
-    /// The same, in which the critic of a direction sees `choose(direction, fakes)`, such as an
-    /// [`ImagePool`](super::ImagePool)'s answer.
+    /// Like [`step`](Self::step), but the discriminator of a direction is trained on `choose(direction, fakes)`, which
+    /// may draw from an [`ImagePool`](super::ImagePool).
     pub fn step_with_fakes(
         &mut self,
         a: &Tensor,
         b: &Tensor,
         choose: &mut dyn FnMut(usize, &Tensor) -> Result<Tensor>,
     ) -> Result<CycleGanLosses> {
-        let (real, mode) = ([a.channels_last()?, b.channels_last()?], Mode::Train(Rng::new(0)));
+        let real = [a.channels_last()?, b.channels_last()?];
+        let mode = Mode::Train(Rng::new(0));
 
         self.model.critics.set_requires_grad(false);
-        let judged = self.generator_loss(&real, &mode);
+        let generator_pass = self.generator_loss(&real, &mode);
         self.model.critics.set_requires_grad(true);
-        let (generators, fakes) = judged?;
+        let (generators, fakes) = generator_pass?;
         self.generator_optimizer.step(&generators.backward()?)?;
 
         let mut critic_loss = |direction: usize| {
-            let (real, fakes) = (self.cycled(&real[1 - direction])?, choose(direction, &fakes[direction])?);
+            let real = self.cycled_part(&real[1 - direction])?;
+            let fakes = choose(direction, &fakes[direction])?;
             let scores = self.model.critics[direction].forward(&Tensor::cat(&[&real, &fakes], 0)?, &mode)?;
             let scores = scores.split(&[real.size(0)?, fakes.size(0)?], 0)?;
             scores[0].lsgan_loss(1.0)?.add(scores[1].lsgan_loss(0.0)?)?.mul(0.5)
@@ -155,33 +158,33 @@ impl CycleGanTrainer {
 
     /// The generators' loss, and the fakes that each made.
     fn generator_loss(&self, [a, b]: &[Tensor; 2], mode: &Mode) -> Result<(Tensor, [Tensor; 2])> {
-        let (
-            CycleGan { generators, critics },
-            StepConfig { cycle_weight, paired_weight, mask_weight, edge_weight, .. },
-        ) = (&self.model, self.config);
-        let direction = |there: usize, source: &Tensor, pair: &Tensor| -> Result<_> {
-            let [translation, logits] = generators[there].forward_with_logits(source, mode)?;
-            let fakes = self.cycled(&translation)?;
-            let cycle = generators[1 - there].forward(&fakes, mode)?.l1_loss(&self.cycled(source)?)?;
+        let CycleGan { generators, critics } = &self.model;
+        let StepConfig { cycle_weight, paired_weight, mask_weight, edge_weight, .. } = self.config;
+        let loss_and_fakes = |direction: usize, source: &Tensor, pair: &Tensor| -> Result<_> {
+            let [translation, logits] = generators[direction].forward_with_logits(source, mode)?;
+            let fakes = self.cycled_part(&translation)?;
+            let cycle =
+                generators[1 - direction].forward(&fakes, mode)?.l1_loss(&self.cycled_part(source)?)?;
             let mut loss =
-                critics[there].forward(&fakes, mode)?.lsgan_loss(1.0)?.add(cycle.mul(cycle_weight)?)?;
+                critics[direction].forward(&fakes, mode)?.lsgan_loss(1.0)?.add(cycle.mul(cycle_weight)?)?;
             if paired_weight != 0.0 {
                 loss = loss.add(translation.l1_loss(pair)?.mul(paired_weight)?)?;
             }
-            if there == 0 && mask_weight != 0.0 {
+            if direction == 0 && mask_weight != 0.0 {
                 loss = loss.add(mask_loss(&logits, pair)?.mul(mask_weight)?)?;
             }
-            if there == 0 && edge_weight != 0.0 {
+            if direction == 0 && edge_weight != 0.0 {
                 loss = loss.add(edge_loss(&translation, pair)?.mul(edge_weight)?)?;
             }
             Ok((loss, fakes.detach()))
         };
-        let (to_b, fake_b) = direction(0, a, b)?;
-        let (to_a, fake_a) = direction(1, &self.cycled(b)?, &self.cycled(a)?)?;
+        let (to_b, fake_b) = loss_and_fakes(0, a, b)?;
+        let (to_a, fake_a) = loss_and_fakes(1, &self.cycled_part(b)?, &self.cycled_part(a)?)?;
         Ok((to_b.add(to_a)?, [fake_b, fake_a]))
     }
 
-    fn cycled(&self, images: &Tensor) -> Result<Tensor> {
+    /// The images of a batch that get the cycle and adversarial losses: see [`StepConfig::cycled`].
+    fn cycled_part(&self, images: &Tensor) -> Result<Tensor> {
         match self.config.cycled {
             Some(count) if count < images.size(0)? => images.narrow(0, 0, count),
             _ => Ok(images.clone()),
