@@ -136,6 +136,7 @@ pub fn subjects<'a>(
 }
 
 /// The task of a data generator, whose two domains are split by `--subjects` if that was given.
+#[inline]
 pub fn generation_task(
     data: &EyeDataset,
     pattern: Option<&Regex>,

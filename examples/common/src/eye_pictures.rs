@@ -15,6 +15,7 @@ pub fn evenly_spaced<T>(items: &[T]) -> impl Iterator<Item = &T> {
 }
 
 /// The image, with the masks on it if there are any.
+#[inline]
 pub fn picture(image: &GreyImage, masks: Option<&EyeMasks>) -> Result<RgbImage> {
     let image = overlay(image, masks.unwrap_or(&EyeMasks { pupil: image.map(|_| false), eye: None }))?;
     Ok(match image.width().max(image.height()).div_ceil(LONGEST_SIDE) {

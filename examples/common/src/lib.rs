@@ -2,6 +2,9 @@
 //!
 //! Nothing here decides a result: that is all in `oculograd::models`. A program's `main` calls
 //! [`console::run_program`], and does its work inside [`hardware::HardwareFlags::run_resuming`].
+//!
+//! This crate is not optimised, to shorten the first build. The few functions that instantiate generic code on
+//! pixels are `#[inline]`, so that they are compiled, optimised, in the programs that call them.
 
 pub mod chart;
 pub mod comparison;

@@ -25,6 +25,7 @@ impl Figure {
     }
 
     /// Three images side by side, each with its alt text.
+    #[inline]
     pub fn images(caption: &str, images: [(&str, RgbImage); 3]) -> Result<Self> {
         let mut html = String::new();
         for (alt_text, image) in images {
@@ -169,7 +170,6 @@ impl Report {
 }
 
 /// The bytes of a PNG file.
-// The encoder is generic. Inlined, it is compiled at the programs' opt-level and not at this crate's.
 #[inline]
 pub fn png(image: &RgbImage) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
