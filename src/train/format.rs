@@ -22,7 +22,7 @@ const CONTENT: &str = "oculograd.content";
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FileFormat {
-    /// What the file is, as a phrase for messages: `MambaPupil model`.
+    /// What the file is, as a phrase for messages: `training checkpoint`.
     pub kind: &'static str,
     /// The version that is written, and the newest that is read.
     pub version: u32,
