@@ -6,12 +6,12 @@ use anyhow::Result;
 use clap::Args;
 use oculograd::data::eyes::ImageFile;
 use oculograd::models::cyclegan::Refiner;
+use oculograd_cli::console::say;
+use oculograd_cli::cyclegan::TRAINING_ONLY;
+use oculograd_cli::progress::Progress;
+use oculograd_cli::results::{ResultsFolder, picture_name};
 
 use crate::Flags;
-use crate::common::console::say;
-use crate::common::cyclegan::TRAINING_ONLY;
-use crate::common::progress::Progress;
-use crate::common::results::{ResultsFolder, picture_name};
 
 #[derive(Args)]
 #[command(next_help_heading = "Cleaning")]
@@ -23,7 +23,7 @@ pub struct CleanFlags {
     /// A folder of images, or one image
     #[arg(long, value_name = "PATH")]
     pub images: Option<PathBuf>,
-    /// Spoil the images instead, with the reverse generator
+    /// Corrupt the images instead, with the reverse generator
     #[arg(long)]
     reverse: bool,
 }
@@ -32,10 +32,10 @@ pub fn clean(refiner: &Refiner, images: &Path, out: &Path, flags: &Flags) -> Res
     let files = ImageFile::list(images, None)?;
     let names: Vec<String> = files.iter().map(|file| picture_name(file.path())).collect();
     let mut results = ResultsFolder::claim(out, &names, &[images], flags.output.overwrite)?;
-    let change = if flags.clean.reverse { Refiner::corrupt } else { Refiner::refine };
+    let translate = if flags.clean.reverse { Refiner::corrupt } else { Refiner::refine };
     let mut progress = Progress::new(0, files.len() as u64, "images");
     for (done, (file, name)) in (1..).zip(files.iter().zip(&names)) {
-        change(refiner, &file.read_image()?)?.write_png(results.file(name)?)?;
+        translate(refiner, &file.read_image()?)?.write_png(results.file(name)?)?;
         progress.update(done, "");
     }
     drop(progress);

@@ -1,8 +1,6 @@
 //! Turns events into a pupil track.
 
 mod animation;
-#[path = "../common/mod.rs"]
-mod common;
 mod outputs;
 mod plot;
 mod table;
@@ -17,12 +15,12 @@ use oculograd::Device;
 use oculograd::data::events::{EventReader, LabelledRecording, Recording, Region, Sequence, View};
 use oculograd::models::mambapupil::{LiveOptions, LiveTracker, Position, TrackScores, Tracker};
 use oculograd::train::replace_file;
+use oculograd_cli::console::{print_metrics, run_program, say};
+use oculograd_cli::hardware::HardwareFlags;
+use oculograd_cli::progress::Progress;
+use oculograd_cli::recordings::EventFileFlags;
 use serde_json::json;
 
-use common::console::{exit_status, print_metrics, say};
-use common::event_files::EventFileFlags;
-use common::hardware::HardwareFlags;
-use common::progress::Progress;
 use outputs::{OutputFlags, is_standard_stream};
 use table::TrackTable;
 
@@ -65,8 +63,7 @@ struct Flags {
 }
 
 fn main() -> ExitCode {
-    let flags = Flags::parse();
-    exit_status(flags.hardware.run(|device| track(&flags, device)))
+    run_program(|flags: &Flags| flags.hardware.run(|device| track(flags, device)))
 }
 
 fn track(flags: &Flags, device: Device) -> Result<()> {
@@ -91,7 +88,8 @@ fn track(flags: &Flags, device: Device) -> Result<()> {
 
 /// Writes each position as soon as it is known, and keeps nothing.
 fn track_stream(flags: &Flags, tracker: Tracker) -> Result<()> {
-    let (options, out) = (flags.files.options(), &flags.output.out);
+    let options = flags.files.options();
+    let out = &flags.output.out;
     let mut reader = if is_standard_stream(&flags.events) {
         EventReader::from_stream("standard input", stdin(), &options)?
     } else {
@@ -100,24 +98,32 @@ fn track_stream(flags: &Flags, tracker: Tracker) -> Result<()> {
     let view = View::new(reader.sensor(), flags.roi, &tracker.config().frames)?;
     let mut live =
         LiveTracker::new(tracker, reader.sensor(), LiveOptions { region: flags.roi, rate: flags.rate })?;
-    let (mut table, mut seen) = (TrackTable::new(out), false);
-    let mut follow = || -> Result<()> {
+    let mut table = TrackTable::new(out);
+    let mut has_event_in_view = false;
+    let mut track_all = || -> Result<()> {
         while let Some(events) = reader.next_packet()? {
-            seen = seen || events.iter().any(|event| view.contains([event.x, event.y].map(f32::from)));
+            has_event_in_view = has_event_in_view
+                || events.iter().any(|event| view.contains([event.x, event.y].map(f32::from)));
             table.append(&live.push(events).with_context(|| flags.events.display().to_string())?)?;
         }
         Ok(())
     };
-    let outcome = follow();
+    let outcome = track_all();
     table.say_count();
     outcome?;
-    ensure!(seen, "{}: it has no event in {} (X,Y,WIDTH,HEIGHT)", flags.events.display(), view.region());
+    ensure!(
+        has_event_in_view,
+        "{}: it has no event in {} (X,Y,WIDTH,HEIGHT)",
+        flags.events.display(),
+        view.region()
+    );
     ensure!(table.rows() > 0, "{}: the events end before the first step does", flags.events.display());
     Ok(())
 }
 
 fn track_recording(flags: &Flags, tracker: Tracker) -> Result<()> {
-    let (config, options) = (*tracker.config(), flags.files.options());
+    let config = *tracker.config();
+    let options = flags.files.options();
     let sequence = match &flags.labels {
         Some(labels) => Sequence::labelled(
             &LabelledRecording::read(&flags.events, labels, &options)?,
@@ -129,7 +135,7 @@ fn track_recording(flags: &Flags, tracker: Tracker) -> Result<()> {
     let track = if config.is_live() {
         replay(flags, tracker, sequence.recording())?
     } else {
-        in_windows(flags, &tracker, &sequence)?
+        track_in_windows(flags, &tracker, &sequence)?
     };
     TrackTable::write_whole(&flags.output.out, &track)?;
     if let Some(path) = &flags.output.plot {
@@ -151,7 +157,8 @@ fn replay(flags: &Flags, tracker: Tracker, recording: &Recording) -> Result<Vec<
     const PACKET: usize = 4096;
     let mut live =
         LiveTracker::new(tracker, recording.sensor(), LiveOptions { region: flags.roi, rate: flags.rate })?;
-    let (mut progress, mut track) = (Progress::new(0, recording.events().len() as u64, "events"), Vec::new());
+    let mut progress = Progress::new(0, recording.events().len() as u64, "events");
+    let mut track = Vec::new();
     for (number, events) in recording.events().chunks(PACKET).enumerate() {
         track.extend(live.push(events).with_context(|| flags.events.display().to_string())?);
         progress.update((number * PACKET) as u64, "");
@@ -159,13 +166,12 @@ fn replay(flags: &Flags, tracker: Tracker, recording: &Recording) -> Result<Vec<
     Ok(track)
 }
 
-fn in_windows(flags: &Flags, tracker: &Tracker, sequence: &Sequence) -> Result<Vec<Position>> {
-    let own_rate = 1000.0 / f64::from(sequence.settings().step_ms);
-    let per_step = flags.rate.unwrap_or(own_rate) / own_rate;
-    ensure!(
-        per_step >= 1.0 && per_step.fract() == 0.0 && per_step * own_rate <= 1000.0,
-        "--rate must be a multiple of {own_rate} up to 1000, since the model is not causal"
-    );
-    let mut progress = Progress::new(0, sequence.steps() as u64 * per_step as u64, "positions");
-    Ok(tracker.track_sequence(sequence, per_step as u32, &mut |done| progress.update(done as u64, ""))?)
+fn track_in_windows(flags: &Flags, tracker: &Tracker, sequence: &Sequence) -> Result<Vec<Position>> {
+    let step_rate = tracker.config().step_rate();
+    let per_step =
+        tracker.config().positions_per_step(flags.rate.unwrap_or(step_rate)).with_context(|| {
+            format!("--rate must be a multiple of {step_rate} up to 1000, since the model is not causal")
+        })?;
+    let mut progress = Progress::new(0, sequence.steps() as u64 * u64::from(per_step), "positions");
+    Ok(tracker.track_sequence(sequence, per_step, &mut |done| progress.update(done as u64, ""))?)
 }

@@ -1,7 +1,5 @@
 //! Trains and evaluates a MambaPupil tracker.
 
-#[path = "../common/mod.rs"]
-mod common;
 mod figures;
 mod recipe_flags;
 
@@ -13,13 +11,12 @@ use clap::Parser;
 use oculograd::Device;
 use oculograd::models::mambapupil::{Challenge, TestSet, Tracker, TrackingRecipe, TrackingTask};
 use oculograd::train::replace_file;
+use oculograd_cli::console::{invocation, quoted, run_program, say};
+use oculograd_cli::hardware::HardwareFlags;
+use oculograd_cli::recordings::{self, EventFileFlags};
+use oculograd_cli::training::{OutputFlags, Recipe, SYNTHETIC_SCORES, TrainingFlags};
+use oculograd_cli::value_parsers::named;
 
-use common::console::{exit_status, invocation, quoted, say};
-use common::event_files::EventFileFlags;
-use common::hardware::HardwareFlags;
-use common::names::named;
-use common::recordings;
-use common::training::{OutputFlags, Recipe, SYNTHETIC_SCORES, TrainingFlags};
 use recipe_flags::RecipeFlags;
 
 const EXAMPLES: &str = "Examples:
@@ -80,12 +77,13 @@ impl Flags {
 }
 
 fn main() -> ExitCode {
-    let flags = Flags::parse();
-    exit_status(flags.training.on_hardware(&flags.hardware, &flags.output, |device| train(&flags, device)))
+    run_program(|flags: &Flags| {
+        flags.training.on_hardware(&flags.hardware, &flags.output, |device| train(flags, device))
+    })
 }
 
 fn train(flags: &Flags, device: Device) -> Result<()> {
-    flags.output.spare([&flags.init])?;
+    flags.output.protect_inputs([&flags.init])?;
     let init = flags.init.as_ref().map(|path| Tracker::load_model_or_checkpoint(path, device)).transpose()?;
     let recipe = flags.recipe(init.as_ref())?;
     let mut data = recordings::open(&flags.training, &flags.files)?;
@@ -98,8 +96,8 @@ fn train(flags: &Flags, device: Device) -> Result<()> {
     // Read now, so that a missing file does not come to light after hours of training.
     let test_set = flags.training.data.as_ref().zip(flags.submission);
     let test_set = test_set.map(|(root, challenge)| TestSet::open(root, challenge)).transpose()?;
-    let about_data = recordings::describe(&data, &flags.training);
-    say(&about_data);
+    let data_description = recordings::describe(&data, &flags.training);
+    say(&data_description);
     let mut task = TrackingTask::new(&data, &recipe, device)?;
     if let Some(trained) = init {
         task.start_from(&trained)?;
@@ -107,11 +105,9 @@ fn train(flags: &Flags, device: Device) -> Result<()> {
 
     let report = flags.training.train(&mut task, &recipe.plan, &flags.output)?;
     if let Some(test_set) = test_set {
-        replace_file(
-            &report.submission_path,
-            test_set.submission(task.tracker(), recipe.region)?.as_bytes(),
-        )?;
-        say(format_args!("Submission: {}", report.submission_path.display()));
+        let path = report.model_path.with_file_name(TestSet::SUBMISSION_FILE);
+        replace_file(&path, test_set.submission(task.tracker(), recipe.region)?.as_bytes())?;
+        say(format_args!("Submission: {}", path.display()));
     }
     let next = match flags.training.data {
         Some(_) => format!(
@@ -125,5 +121,5 @@ fn train(flags: &Flags, device: Device) -> Result<()> {
             invocation("mambapupil_train")
         ),
     };
-    report.publish(figures::content(&task, &about_data)?, &next)
+    report.publish(figures::content(&task, &data_description)?, &next)
 }

@@ -2,14 +2,16 @@
 //!
 //! Plain `cargo test` builds the programs. Before `cargo test --test programs`, run `cargo build --examples`.
 
+mod experiments;
 mod live;
 mod loader;
 mod model_files;
-#[cfg(all(feature = "cuda", target_os = "linux"))]
+#[cfg(target_os = "linux")]
 mod on_the_simulator;
 mod real_data;
 mod refusals;
 mod released;
+mod schedules;
 mod scores;
 mod segmenting;
 #[cfg(unix)]

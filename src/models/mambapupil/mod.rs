@@ -15,23 +15,24 @@
 //! # Ok::<(), oculograd::Error>(())
 //! ```
 
-mod answers;
 mod any_network;
+mod bayes_filter;
 mod challenge;
 mod cnn_gru;
 mod config;
-mod continuity;
 mod conv_lstm;
+mod dataset;
 mod heat_map;
 mod live;
 mod loss;
 mod network;
+mod output;
 mod position;
 mod recipe;
 mod scores;
 mod task;
 mod tracker;
-mod windows;
+mod variant;
 
 pub use challenge::{Challenge, TestSet};
 pub use config::{Architecture, Head, MambaPupilConfig, Ssm, TrackerConfig};
@@ -43,3 +44,4 @@ pub use recipe::TrackingRecipe;
 pub use scores::TrackScores;
 pub use task::TrackingTask;
 pub use tracker::Tracker;
+pub use variant::Variant;

@@ -1,4 +1,4 @@
-//! Ways to train the tracker.
+//! The hyperparameters of training a tracker, and their presets.
 
 use std::collections::BTreeSet;
 
@@ -23,11 +23,11 @@ pub struct TrackingRecipe {
     pub region: Option<Region>,
     /// The steps from one training window to the next.
     pub stride: usize,
-    /// What is done to each training window.
+    /// The augmentations of training windows.
     pub augment: BTreeSet<Augment>,
     /// The probability that a window of the synthetic eye takes the place of one of the data's.
     pub synthetic_share: f64,
-    /// What training descends. A heat-map head adds cross-entropies to it.
+    /// The loss on the positions. A heat-map head adds cross-entropies to it.
     pub loss: TrackingLoss,
 }
 
@@ -49,6 +49,8 @@ impl TrackingRecipe {
     pub fn paper() -> Self {
         let plan = Plan {
             schedule: Schedule::WarmRestarts { epochs: 8 },
+            // From 0.002 down to 1e-6.
+            min_rate_ratio: 5e-4,
             evaluate_every: Some(Length::Epochs(2)),
             ..Plan::new(Length::Epochs(1000), 32, 0.002)
         };
@@ -61,6 +63,30 @@ impl TrackingRecipe {
             synthetic_share: 0.0,
             loss: TrackingLoss::MeanDistance,
         }
+    }
+
+    /// The paper's, cut to what a CPU can do for each [`Variant`](super::Variant): 800 steps of batch 2, down one
+    /// cosine.
+    pub fn paper_short() -> Self {
+        let paper = Self::paper();
+        let plan = Plan {
+            schedule: Schedule::Cosine,
+            length: Length::Steps(800),
+            batch: 2,
+            evaluate_every: Some(Length::Steps(500)),
+            ..paper.plan
+        };
+        Self { plan, ..paper }
+    }
+
+    /// [`paper_short`](Self::paper_short) with a small network, windows of 10 steps and 20 optimizer steps: a
+    /// quick pass that learns little.
+    pub fn paper_small() -> Self {
+        let mut recipe = Self::paper_short();
+        recipe.plan.length = Length::Steps(20);
+        recipe.tracker.window = 10;
+        recipe.tracker.network = Architecture::MambaPupil(MambaPupilConfig::small());
+        recipe
     }
 
     /// The default for a [`LiveTracker`](super::LiveTracker): causal, and narrower, so that a step is quick.
@@ -85,7 +111,7 @@ impl TrackingRecipe {
         Ok(Self { plan: settings.plan()?, ..settings.parse()? })
     }
 
-    /// The same recipe for going on from `trained`: with its network and frames, at a quarter of the rate and of
+    /// The same recipe for fine-tuning `trained`: with its network and frames, at a quarter of the rate and of
     /// the length. [`TrackingTask::start_from`](super::TrackingTask::start_from) takes its weights.
     pub fn fine_tuning(self, trained: &Tracker) -> Self {
         Self { plan: self.plan.for_fine_tuning(), tracker: *trained.config(), ..self }

@@ -8,11 +8,11 @@ use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use image::RgbImage;
 use image::codecs::png::PngEncoder;
-use oculograd::train::{History, LogRow, Run, lock_folder, replace_file};
+use oculograd::train::{History, LogRow, Metrics, Run, lock_folder, replace_file};
 use serde_json::Value;
 
-use super::chart::{Line, line_chart};
-use super::console::{print_metrics, say};
+use crate::chart::{Line, line_chart};
+use crate::console::{print_metrics, say};
 
 const STYLE: &str = include_str!("report.css");
 
@@ -24,12 +24,13 @@ impl Figure {
         Ok(Self::new(caption, &line_chart(x_name, lines)?))
     }
 
-    /// Three images side by side, each with a few words for those who cannot see it.
+    /// Three images side by side, each with its alt text.
+    #[inline]
     pub fn images(caption: &str, images: [(&str, RgbImage); 3]) -> Result<Self> {
         let mut html = String::new();
-        for (words, image) in images {
+        for (alt_text, image) in images {
             let data = BASE64_STANDARD.encode(png(&image)?);
-            html += &format!(r#"<img alt="{}" src="data:image/png;base64,{data}">"#, escape(words));
+            html += &format!(r#"<img alt="{}" src="data:image/png;base64,{data}">"#, escape(alt_text));
         }
         Ok(Self::new(caption, &html))
     }
@@ -51,10 +52,9 @@ pub struct Content<'a> {
     pub predictions: Vec<Figure>,
 }
 
-/// What a finished run has to tell.
+/// The results of a finished run.
 pub struct Report {
     pub model_path: PathBuf,
-    pub submission_path: PathBuf,
     path: PathBuf,
     history: History,
     loss_names: &'static [&'static str],
@@ -65,11 +65,10 @@ pub struct Report {
 }
 
 impl Report {
-    /// Takes the run's folder over, so that no other run gets into it before the page is written.
+    /// Takes over the lock on the run's folder, so that no other run can use it before the page is written.
     pub fn of(run: Run, folder: &Path) -> Result<Self> {
         Ok(Self {
             model_path: run.model_path(),
-            submission_path: run.submission_path(),
             path: run.report_path(),
             history: run.history().clone(),
             loss_names: run.task().loss_names(),
@@ -81,6 +80,11 @@ impl Report {
                 lock_folder(folder)?
             },
         })
+    }
+
+    /// The scores of the final weights.
+    pub fn metrics(&self) -> Metrics {
+        self.history.latest_metrics().cloned().unwrap_or_default()
     }
 
     /// Writes the page.
@@ -97,7 +101,8 @@ impl Report {
 
     fn page(&self, content: Content) -> Result<String> {
         let [title, data, guide] = [content.title, content.data, content.guide].map(escape);
-        let (scores, curves) = (self.scores(), gallery(self.curves(content.metric_charts)?));
+        let scores = self.scores();
+        let curves = gallery(self.curves(content.metric_charts)?);
         let predictions = gallery(content.predictions);
         let settings =
             self.settings.iter().map(|(name, value)| table_row("td", [name.clone(), value.to_string()]));
@@ -165,6 +170,7 @@ impl Report {
 }
 
 /// The bytes of a PNG file.
+#[inline]
 pub fn png(image: &RgbImage) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     image.write_with_encoder(PngEncoder::new(&mut bytes))?;

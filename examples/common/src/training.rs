@@ -4,21 +4,24 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum, value_parser};
-use oculograd::train::{Existing, Length, Plan, Run, StoredSettings, Task};
-use oculograd::{Device, Rng};
+use oculograd::Device;
+use oculograd::models::mambapupil::TestSet;
+use oculograd::train::{Existing, Length, Plan, Run, RunOptions, StoredSettings, Task};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::console::say;
-use super::hardware::HardwareFlags;
-use super::report::Report;
-use super::run_folders::{any_checkpoint, latest_to_resume, new_numbered};
-use super::watched_run::train_until_stopped;
+use crate::console::say;
+use crate::hardware::HardwareFlags;
+use crate::report::Report;
+use crate::run_folders::{any_checkpoint, latest_to_resume, new_numbered};
+use crate::training_loop::train_until_stopped;
 
 pub const SYNTHETIC_SCORES: &str = "These scores are on synthetic data, and say nothing of real eyes.";
 
-/// The synthetic eye is one data set, whatever `--seed` is, so that scores on it can be compared.
-const SYNTHETIC_SEED: u64 = 0xE7E;
+/// What any of the programs may add to a run's folder. All of them know these, since one may overwrite another's run.
+pub(crate) const EXTRA_FILES: &[&str] = &[TestSet::SUBMISSION_FILE];
+const OTHER_DATA_HINT: &str = "If that can no longer be made, as when a release changes the synthetic eye, start a new \
+                               run from this file's weights with --init";
 
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
@@ -33,7 +36,7 @@ pub struct OutputFlags {
 
 impl OutputFlags {
     /// Fails if a model file that a run needs, and needs again to resume, is among those that it would replace.
-    pub fn spare<'a>(&self, models: impl IntoIterator<Item = &'a Option<PathBuf>>) -> Result<()> {
+    pub fn protect_inputs<'a>(&self, models: impl IntoIterator<Item = &'a Option<PathBuf>>) -> Result<()> {
         let Some(out) = self.out.as_ref().and_then(|out| out.canonicalize().ok()) else { return Ok(()) };
         for model in models.into_iter().flatten() {
             let is_inside = model.canonicalize().is_ok_and(|model| model.starts_with(&out));
@@ -100,11 +103,6 @@ struct ProgramSettings {
     recipe: Option<Recipe>,
 }
 
-/// The generator of the synthetic data.
-pub fn synthetic_rng() -> Rng {
-    Rng::new(SYNTHETIC_SEED)
-}
-
 impl TrainingFlags {
     pub fn recipe(&self) -> Recipe {
         self.recipe.unwrap_or(if self.data.is_some() { Recipe::Standard } else { Recipe::Small })
@@ -123,7 +121,7 @@ impl TrainingFlags {
         }
     }
 
-    /// Where the data is from, for people.
+    /// Where the data is from, for messages.
     pub fn source(&self) -> String {
         self.data.as_ref().map_or("the synthetic eye".into(), |folder| folder.display().to_string())
     }
@@ -168,8 +166,17 @@ impl TrainingFlags {
             Some(stored) => stored.parse::<ProgramSettings>()?.recipe.map(|name| self.recipe.unwrap_or(name)),
             None => Some(self.recipe()),
         };
-        let mut run = Run::with_settings(task, plan, &folder, existing, json!(ProgramSettings { recipe }))?;
-        let (done, steps, parameters) = (run.history().step, run.steps(), run.task().parameter_count());
+        let options = RunOptions {
+            existing,
+            settings: Some(json!(ProgramSettings { recipe })),
+            schedule: None,
+            extra_files: EXTRA_FILES,
+            other_data_hint: Some(OTHER_DATA_HINT),
+        };
+        let mut run = Run::with_options(task, plan, &folder, options)?;
+        let done = run.history().step;
+        let steps = run.steps();
+        let parameters = run.task().parameter_count();
         say(format_args!("Training {parameters} parameters for {steps} steps in {}", folder.display()));
         if self.resume {
             say(if done > 0 {
