@@ -13,8 +13,8 @@ mod pool;
 mod precision;
 mod random;
 pub(crate) mod simd;
+mod strided_iter;
 pub(crate) mod threads;
-mod walk;
 
 use std::cell::Cell;
 use std::fmt;
@@ -29,9 +29,9 @@ pub(crate) use dtype::{Number, with_number_type};
 pub(crate) use host_memory::HostBuffer;
 pub(crate) use layout::Layout;
 pub use precision::Precision;
-pub(crate) use random::Draw;
+pub(crate) use random::PhiloxState;
 pub use random::Rng;
-pub(crate) use walk::Walk;
+pub(crate) use strided_iter::StridedIter;
 
 use crate::error::{Error, Result};
 

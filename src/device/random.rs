@@ -35,14 +35,14 @@ fn philox(mut key: [u32; 2], mut x: [u32; 4]) -> [u32; 4] {
 /// One subsequence of the generator, which serves one call: a whole random tensor, or one number. It is what
 /// PyTorch calls the Philox state.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Draw {
+pub(crate) struct PhiloxState {
     /// Philox's key: the generator's seed.
     pub key: u64,
     /// The upper half of Philox's counter: how many draws came before this one.
     pub number: u64,
 }
 
-impl Draw {
+impl PhiloxState {
     /// Notes that the CPU is about to compute words of this draw. A capture refuses that, since its replays would
     /// repeat them.
     pub(crate) fn on_host(self) -> Self {
@@ -85,7 +85,7 @@ impl Rng {
     /// An independent generator that depends on this one's seed and on `label` alone, not on what was drawn.
     pub fn fork(&self, label: u64) -> Self {
         // Forks use the last subsequence, which ordinary draws never reach.
-        let [low, high, ..] = Draw { key: self.key, number: u64::MAX }.block(label);
+        let [low, high, ..] = PhiloxState { key: self.key, number: u64::MAX }.block(label);
         Self::new(join(low, high))
     }
 
@@ -95,9 +95,9 @@ impl Rng {
         Self::new(join(low, high))
     }
 
-    pub(crate) fn draw(&mut self) -> Draw {
+    pub(crate) fn draw(&mut self) -> PhiloxState {
         self.draws += 1;
-        Draw { key: self.key, number: self.draws - 1 }
+        PhiloxState { key: self.key, number: self.draws - 1 }
     }
 
     /// A number from `low` up to `high`.

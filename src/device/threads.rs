@@ -53,16 +53,16 @@ pub(crate) fn map<T: Send + Default>(tasks: usize, work: impl Fn(usize) -> T + S
 }
 
 /// A mutable slice that tasks share, each writing disjoint ranges that need not be contiguous.
-pub(crate) struct Scattered<'a, T> {
+pub(crate) struct DisjointSlice<'a, T> {
     start: *mut T,
     len: usize,
     borrow: PhantomData<&'a mut [T]>,
 }
 
 // SAFETY: threads reach the elements only through `part`, whose callers keep to parts of their own.
-unsafe impl<T: Send> Sync for Scattered<'_, T> {}
+unsafe impl<T: Send> Sync for DisjointSlice<'_, T> {}
 
-impl<'a, T> Scattered<'a, T> {
+impl<'a, T> DisjointSlice<'a, T> {
     pub(crate) fn new(values: &'a mut [T]) -> Self {
         Self { start: values.as_mut_ptr(), len: values.len(), borrow: PhantomData }
     }

@@ -16,7 +16,7 @@ constexpr u32 ALL_LANES = 0xffffffffu;
 #define KERNEL KERNEL_OF(BLOCK)
 #define INLINE __device__ __forceinline__
 
-INLINE int thread_number() { return blockIdx.x * BLOCK + threadIdx.x; }
+INLINE int global_thread_index() { return blockIdx.x * BLOCK + threadIdx.x; }
 
 // Divides a number that is not negative, with a multiplication and a shift.
 struct Divisor {
@@ -65,7 +65,9 @@ INLINE float sigmoid(float x) {
     return (x < 0 ? small : 1.0f) / (1.0f + small);
 }
 
-// `value`, times `slope` where `by` is 0 or less. A slope of 0 clears infinities too.
-INLINE float gate(float value, float by, float slope) {
-    return by <= 0 ? (slope == 0 ? 0.0f : value * slope) : value;
+// `gradient`, times `slope` where `input` is 0 or less. A slope of 0 clears infinities too.
+INLINE float leaky_relu_backward(float gradient, float input, float slope) {
+    return input <= 0 ? (slope == 0 ? 0.0f : gradient * slope) : gradient;
 }
+
+INLINE float leaky_relu(float x, float slope) { return leaky_relu_backward(x, x, slope); }

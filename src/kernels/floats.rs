@@ -9,7 +9,7 @@ pub(super) fn dense(x: &Array, order: Order) -> Result<Array> {
     let x = copy::cast(x, DType::F32)?;
     // The GPU's 128-bit loads need an address that is aligned to four floats.
     let is_aligned = x.device() == Device::Cpu || x.layout().offset.is_multiple_of(4);
-    if is_aligned { copy::arrange(&x, order) } else { copy::duplicate(&x, order) }
+    if is_aligned { copy::contiguous(&x, order) } else { copy::dense_copy(&x, order) }
 }
 
 /// Each operand as row-major `f32`.
@@ -28,14 +28,14 @@ pub(super) fn output(shape: &[usize], order: Order) -> Result<Array> {
 
 /// A new `f32` array on the device of `x`.
 #[cfg(feature = "cuda")]
-pub(super) fn output_beside(x: &Array, shape: &[usize], order: Order) -> Result<Array> {
+pub(super) fn output_on_device_of(x: &Array, shape: &[usize], order: Order) -> Result<Array> {
     Array::empty(shape, order, x.device())
 }
 
 /// An allocator of row-major `f32` arrays on the device of `x`.
 #[cfg(feature = "cuda")]
-pub(super) fn outputs_beside(x: &Array) -> impl Fn(&[usize]) -> Result<Array> {
-    move |shape| output_beside(x, shape, Order::RowMajor)
+pub(super) fn allocator_on_device_of(x: &Array) -> impl Fn(&[usize]) -> Result<Array> {
+    move |shape| output_on_device_of(x, shape, Order::RowMajor)
 }
 
 /// The vector width, in floats, of a GPU thread's accesses to rows of this length.

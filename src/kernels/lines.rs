@@ -1,7 +1,7 @@
 //! Reshapes an array to a matrix whose rows are its 1-D slices ("lines") along one axis, and back. Kernels
 //! such as softmax then only ever see contiguous rows.
 
-use super::copy::{arrange, cast};
+use super::copy::{cast, contiguous};
 use super::floats::reinterpret;
 use crate::device::{Array, DType, Dims, Order};
 use crate::error::Result;
@@ -28,7 +28,7 @@ impl Lines {
         let count = self.shape.with(self.axis, 1).iter().product();
         let len = self.shape[self.axis];
         let widened = cast(x, x.dtype().widened())?;
-        reinterpret(arrange(&widened, self.order)?, &[count, len], Order::RowMajor)
+        reinterpret(contiguous(&widened, self.order)?, &[count, len], Order::RowMajor)
     }
 
     /// The inverse of [`Self::matrix`], with a cast to `dtype`. The length of the lines may have changed.

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::device::cuda::{Divisor, Grid, int};
-use crate::device::{Array, MAX_RANK, Order, Walk};
+use crate::device::{Array, MAX_RANK, Order, StridedIter};
 use crate::error::Result;
 
 /// `Strided` of `strided.cuh`.
@@ -21,21 +21,21 @@ impl Strided {
     /// Iterates over the views in `order`. Each thread takes `max_lanes` consecutive elements if both views
     /// are contiguous and aligned for that, and otherwise one. Also returns the number that it chose.
     pub(super) fn new(views: [&Array; 2], order: Order, max_lanes: usize) -> Result<(Self, usize)> {
-        let mut walk = Walk::new(views.map(Array::layout), order);
-        let outer_strides = walk.strides[1..walk.lens.len()].as_flattened();
-        let aligned = walk.steps() == [1; 2]
-            && walk.lens[0].is_multiple_of(max_lanes)
+        let mut iter = StridedIter::new(views.map(Array::layout), order);
+        let outer_strides = iter.strides[1..iter.lens.len()].as_flattened();
+        let aligned = iter.inner_strides() == [1; 2]
+            && iter.lens[0].is_multiple_of(max_lanes)
             && outer_strides.iter().all(|stride| stride.unsigned_abs().is_multiple_of(max_lanes))
             && views.iter().all(|view| view.layout().offset.is_multiple_of(max_lanes));
         let lanes = if aligned { max_lanes } else { 1 };
-        walk.lens[0] /= lanes;
-        walk.strides[0] = walk.steps().map(|step| step * lanes as isize);
+        iter.lens[0] /= lanes;
+        iter.strides[0] = iter.inner_strides().map(|step| step * lanes as isize);
 
         let mut strided =
-            Self { count: int(views[0].numel() / lanes)?, rank: walk.lens.len() as i32, ..Self::zeroed() };
-        for (axis, &len) in walk.lens.iter().enumerate() {
+            Self { count: int(views[0].numel() / lanes)?, rank: iter.lens.len() as i32, ..Self::zeroed() };
+        for (axis, &len) in iter.lens.iter().enumerate() {
             strided.lens[axis] = Divisor::new(len)?;
-            strided.strides[axis] = [int(walk.strides[axis][0])?, int(walk.strides[axis][1])?];
+            strided.strides[axis] = [int(iter.strides[axis][0])?, int(iter.strides[axis][1])?];
         }
         Ok((strided, lanes))
     }

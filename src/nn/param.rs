@@ -108,7 +108,7 @@ impl Param {
             current.shape()
         );
         let converted = value.detach().to_dtype(current.dtype())?.to_device(current.device())?;
-        copy::arrange(&converted.array, current.array.layout().order())
+        copy::contiguous(&converted.array, current.array.layout().order())
     }
 
     /// Rebinds the parameter to `value`, which may have another dtype or device.
@@ -128,7 +128,7 @@ impl Param {
         let mut states = params.map(Self::lock);
         for (param, state) in params.iter().zip(&mut states) {
             if !state.is_writable() {
-                let copy = copy::duplicate(&state.value, state.value.layout().order())?;
+                let copy = copy::dense_copy(&state.value, state.value.layout().order())?;
                 param.rebind(state, copy);
             }
         }

@@ -94,8 +94,8 @@ impl Rule for AdamConfig {
         });
         let mut states = locks.collect::<Result<Vec<_>>>()?;
         let slots = states.iter_mut().zip(updates).map(|(state, update)| {
-            let [weight, mean, square, step] = state.each_mut().map(|state| &mut state.value);
-            Slot { weight, gradient: update.gradient.array.clone(), mean, square, step }
+            let [weight, exp_avg, exp_avg_sq, step] = state.each_mut().map(|state| &mut state.value);
+            Slot { weight, gradient: update.gradient.array.clone(), exp_avg, exp_avg_sq, step }
         });
         let Self { betas, eps, weight_decay: decay, decoupled_weight_decay, .. } = *self;
         let weight_decay = if decoupled_weight_decay { 0.0 } else { decay };

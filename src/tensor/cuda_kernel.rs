@@ -3,7 +3,7 @@
 #![allow(unsafe_code)]
 
 use super::Tensor;
-use crate::device::cuda::{Argument, Grid, Module, Plain};
+use crate::device::cuda::{Argument, ByValue, Grid, Module};
 use crate::device::{Array, Device, Order, TensorOptions};
 use crate::error::{Result, ensure};
 use crate::kernels::copy;
@@ -85,11 +85,11 @@ impl CudaKernel {
             Ok(match *argument {
                 KernelArgument::Tensor(x) => {
                     ensure!(x.device() == device, OP, "{name} runs on {device}, but is given {x:?}");
-                    Box::new(copy::arrange(&x.array, Order::RowMajor)?)
+                    Box::new(copy::contiguous(&x.array, Order::RowMajor)?)
                 }
-                KernelArgument::I32(number) => Box::new(Plain(number)),
-                KernelArgument::I64(number) => Box::new(Plain(number)),
-                KernelArgument::F32(number) => Box::new(Plain(number)),
+                KernelArgument::I32(number) => Box::new(ByValue(number)),
+                KernelArgument::I64(number) => Box::new(ByValue(number)),
+                KernelArgument::F32(number) => Box::new(ByValue(number)),
             })
         };
         let packed = arguments.iter().map(pack).collect::<Result<Vec<_>>>()?;

@@ -140,6 +140,6 @@ impl Tensor {
 
     /// The elements, row-major and in main memory.
     pub(crate) fn to_host(&self) -> Result<Array> {
-        copy::transfer(&copy::arrange(&self.array, Order::RowMajor)?, Device::Cpu)
+        copy::transfer(&copy::contiguous(&self.array, Order::RowMajor)?, Device::Cpu)
     }
 }

@@ -8,6 +8,7 @@ mod loader;
 mod model_files;
 #[cfg(target_os = "linux")]
 mod on_the_simulator;
+mod profiling;
 mod real_data;
 mod refusals;
 mod released;

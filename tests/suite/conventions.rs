@@ -130,7 +130,7 @@ pub fn ops_match_pytorch(device: Device) -> Result<()> {
 }
 
 pub fn layers_match_pytorch(device: Device) -> Result<()> {
-    // The state-space model has its twin inside Mamba's.
+    // The state-space model has its counterpart inside Mamba's.
     for layer in layers::all()?.iter().filter(|layer| !["dropout", "selective_ssm"].contains(&layer.name)) {
         assert_small(recorded(layer.name, device).replay(&*layer.module, &|x| (layer.forward)(&x[0]))?);
     }

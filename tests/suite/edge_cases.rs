@@ -130,13 +130,14 @@ pub fn gru_carries_its_state_and_resets_after_the_hidden_projection(device: Devi
     Ok(())
 }
 
-/// `twin` must give the values and gradients of `op`.
-fn assert_twins(device: Device, op: Row, twin: Row) -> Result<()> {
+/// `equivalent` must give the values and gradients of `op`.
+fn assert_equivalent(device: Device, op: Row, equivalent: Row) -> Result<()> {
     let operands = Target::new(device, DType::F32).operands(&op)?;
     let (upstream, inputs) = operands.split_last().unwrap();
     let all = Vec::from_iter(0..inputs.len());
-    for (got, expected) in twin.run(inputs, upstream, &all)?.iter().zip(op.run(inputs, upstream, &all)?) {
-        assert_close(&twin, got, &expected, 1e-5);
+    for (got, expected) in equivalent.run(inputs, upstream, &all)?.iter().zip(op.run(inputs, upstream, &all)?)
+    {
+        assert_close(&equivalent, got, &expected, 1e-5);
     }
     Ok(())
 }
@@ -157,7 +158,7 @@ pub fn a_scan_cut_in_two_is_the_whole_scan(device: Device) -> Result<()> {
             let [late, last] = part(cut, TIME, &state)?;
             joined(&[Tensor::cat(&[early, late], 1)?, last])
         };
-        assert_twins(device, row(inputs, |x| joined(&scan::run(x)?)), row(inputs, in_two).with(&cut))?;
+        assert_equivalent(device, row(inputs, |x| joined(&scan::run(x)?)), row(inputs, in_two).with(&cut))?;
     }
     Ok(())
 }
@@ -165,13 +166,13 @@ pub fn a_scan_cut_in_two_is_the_whole_scan(device: Device) -> Result<()> {
 pub fn a_fused_norm_has_the_gradient_of_the_composed_one(device: Device) -> Result<()> {
     let inputs = &[normal(&[6, 5]), normal(&[5]), normal(&[5])];
     let unit_scale = |x: Tensor, axis| x.div(x.square()?.mean_over(&[axis], true)?.add(1e-5)?.sqrt()?);
-    assert_twins(
+    assert_equivalent(
         device,
         row(&inputs[..2], move |x| unit_scale(x[0].tanh()?, 1)?.mul(&x[1])),
         row(&inputs[..2], |x| x[0].tanh()?.rms_norm(&x[1], 1e-5)),
     )?;
     let centred = |x: Tensor| x.sub(x.mean_over(&[0], true)?);
-    assert_twins(
+    assert_equivalent(
         device,
         row(inputs, move |x| unit_scale(centred(x[0].tanh()?)?, 0)?.mul(&x[1])?.add(&x[2])),
         row(inputs, |x| Ok(x[0].tanh()?.batch_norm(&x[1], &x[2], Default::default())?.output)),

@@ -12,7 +12,7 @@ use super::harness::{assert_close, assert_refused, bits, joined, values};
 
 type Forward = dyn Fn(&Tensor) -> Result<Tensor>;
 
-/// A small layer, with the way to call it. PyTorch's twin in the fixtures has the same name.
+/// A small layer, with the way to call it. PyTorch's version in the fixtures has the same name.
 pub struct Layer {
     pub name: &'static str,
     pub module: Rc<dyn Module>,

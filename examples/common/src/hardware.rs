@@ -1,8 +1,10 @@
 //! The flags that choose what a program computes on.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::{Result, ensure};
 use clap::{Args, value_parser};
-use oculograd::{Device, Precision};
+use oculograd::{Device, Precision, profile};
 
 use crate::console::say;
 
@@ -19,6 +21,9 @@ pub struct HardwareFlags {
     /// CPU threads; results do not depend on them [default: one for each core]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
+    /// Print the time of each op at the end, and write a Chrome trace if a file is named
+    #[arg(long, value_name = "TRACE.json", value_parser = trace_path)]
+    profile: Option<Option<PathBuf>>,
 }
 
 impl HardwareFlags {
@@ -56,6 +61,30 @@ impl HardwareFlags {
             _ => precision.to_string(),
         };
         say(format_args!("Device: {}; products in {remark}", device.describe()));
-        precision.scope(|| work(device))
+        let work = || precision.scope(|| work(device));
+        match &self.profile {
+            Some(trace) => run_profiled(trace.as_deref(), work),
+            None => work(),
+        }
     }
+}
+
+/// Reports work that was stopped or failed too: a long run is profiled by starting it and pressing Ctrl-C.
+fn run_profiled(trace: Option<&Path>, work: impl FnOnce() -> Result<()>) -> Result<()> {
+    let (outcome, profile) = profile(work);
+    if profile.by_op().is_empty() {
+        return outcome;
+    }
+    say(&profile);
+    let written = trace.map_or(Ok(()), |path| profile.write_chrome_trace(path));
+    outcome?;
+    Ok(written?)
+}
+
+/// Checked before the work, which may take hours. The extension keeps a slip from replacing an input.
+fn trace_path(text: &str) -> Result<PathBuf> {
+    let path = std::path::absolute(text)?;
+    ensure!(path.extension().is_some_and(|end| end.eq_ignore_ascii_case("json")), "a trace is a .json file");
+    ensure!(path.parent().is_some_and(Path::is_dir), "its folder does not exist");
+    Ok(path)
 }

@@ -56,7 +56,7 @@ impl GraphAssertions {
     }
 
     fn clear_report(&self) -> Result<()> {
-        let stream = self.context.live_stream("another capture")?;
+        let stream = self.context.eager_stream("another capture")?;
         // SAFETY: the block holds a report.
         unsafe { result::memset_d8_async(self.report.address(), 0, size_of::<Report>(), stream) }
             .during("clearing memory")
@@ -64,7 +64,7 @@ impl GraphAssertions {
 
     /// Moves a failure from the report to `self.failure`.
     fn read_report(&self) -> Result<()> {
-        let stream = self.context.live_stream("waiting for the GPU")?;
+        let stream = self.context.eager_stream("waiting for the GPU")?;
         let mut report = Report::default();
         // SAFETY: the block holds a report, and we wait for the copy before it is looked at.
         unsafe { result::memcpy_dtoh_async(&mut report, self.report.address(), stream) }

@@ -17,7 +17,7 @@ use super::assertions::{Assertion, GraphAssertions};
 use super::context::{new_stream, set_capture_stream};
 use super::gpu::Gpu;
 use super::{During, Handle};
-use crate::device::{Draw, lock, random};
+use crate::device::{PhiloxState, lock, random};
 use crate::error::{Error, Result, ensure};
 
 thread_local! {
@@ -33,7 +33,7 @@ struct Capture {
     arena: Vec<Arc<Block>>,
     retained: RetainedBlocks,
     /// The state of the step's generator at the start of the capture.
-    first_draw: Draw,
+    first_draw: PhiloxState,
     /// Where each replay stores the state of its own generator.
     seed_address: CUdeviceptr,
     assertions: GraphAssertions,
@@ -71,7 +71,7 @@ pub(super) fn retain(block: &Arc<Block>) {
 
 /// If this thread is capturing, the kernel parameter that makes `draw` relative to each replay's generator: the
 /// address of that generator's state, and the offsets to add to its key and to its number.
-pub(super) fn relative_draw(draw: Draw) -> Result<Option<[u64; 3]>> {
+pub(super) fn relative_draw(draw: PhiloxState) -> Result<Option<[u64; 3]>> {
     CAPTURE.with_borrow(|capture| {
         let Some(Capture { first_draw, seed_address, .. }) = capture else { return Ok(None) };
         let problem = "random tensors must come from the step's generator, or replays would repeat them";
@@ -104,10 +104,10 @@ impl Graph {
     pub(crate) fn capture<T>(
         gpu: &'static Gpu,
         seed_address: CUdeviceptr,
-        first_draw: Draw,
+        first_draw: PhiloxState,
         work: impl FnOnce() -> Result<T>,
     ) -> Result<(Self, T)> {
-        gpu.live_stream("another capture")?;
+        gpu.eager_stream("another capture")?;
         let capture = Capture {
             gpu,
             assertions: GraphAssertions::new(&gpu.allocator)?,
@@ -138,7 +138,7 @@ impl Graph {
 
     /// Queues a replay, unless an assertion of an earlier one is known to have failed.
     pub(crate) fn launch(&self) -> Result<()> {
-        let stream = self.gpu.live_stream("another captured step")?;
+        let stream = self.gpu.eager_stream("another captured step")?;
         self.assertions.take_failure()?;
         // SAFETY: the graph is alive, and holds all the memory that its kernels use.
         let enqueue = || unsafe { graph::launch(self.executable.0, stream) };

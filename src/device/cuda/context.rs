@@ -64,7 +64,7 @@ impl Context {
 
     /// Binds the context, and returns the compute stream, for an `operation` that a graph could not replay.
     /// During a capture this is an error that names the operation.
-    pub(super) fn live_stream(&self, operation: &str) -> Result<sys::CUstream> {
+    pub(super) fn eager_stream(&self, operation: &str) -> Result<sys::CUstream> {
         if is_capturing() {
             return Err(Error::invalid(
                 "capture",
@@ -77,7 +77,7 @@ impl Context {
 
     /// Blocks until the compute stream is empty.
     pub(super) fn wait_for_kernels(&self) -> Result<()> {
-        let stream = self.live_stream("waiting for the GPU")?;
+        let stream = self.eager_stream("waiting for the GPU")?;
         // SAFETY: the stream is never destroyed.
         unsafe { stream::synchronize(stream) }.during("a kernel")
     }

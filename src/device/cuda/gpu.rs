@@ -89,9 +89,9 @@ impl Gpu {
         self.context.bind()
     }
 
-    /// See [`Context::live_stream`].
-    pub(super) fn live_stream(&self, operation: &str) -> Result<sys::CUstream> {
-        self.context.live_stream(operation)
+    /// See [`Context::eager_stream`].
+    pub(super) fn eager_stream(&self, operation: &str) -> Result<sys::CUstream> {
+        self.context.eager_stream(operation)
     }
 
     /// Waits for all queued work, and fails if an [assertion](super::assertions) in it did.

@@ -10,7 +10,7 @@ use super::gpu::Gpu;
 use super::index::{Divisor, int};
 use super::trace::{self, Cost};
 use super::{During, capture};
-use crate::device::{Array, Draw, lock};
+use crate::device::{Array, PhiloxState, lock};
 use crate::error::Result;
 
 /// The PTX of one `.cu` file. A GPU loads it at the first launch of one of its kernels.
@@ -183,17 +183,17 @@ impl Argument for f64 {
     }
 }
 
-/// A `Draw` of `random.cu`. In a captured step it is relative to each replay's generator.
-impl Argument for Draw {
+/// A `PhiloxState` of `random.cu`. In a captured step it is relative to each replay's generator.
+impl Argument for PhiloxState {
     fn pack(&self, buffer: &mut ArgumentBuffer) -> Result<()> {
         buffer.push(&capture::relative_draw(*self)?.unwrap_or([0, self.key, self.number]))
     }
 }
 
 /// A value that is passed as its bytes, for a kernel parameter with the same layout.
-pub(crate) struct Plain<T>(pub T);
+pub(crate) struct ByValue<T>(pub T);
 
-impl<T: NoUninit> Argument for Plain<T> {
+impl<T: NoUninit> Argument for ByValue<T> {
     fn pack(&self, buffer: &mut ArgumentBuffer) -> Result<()> {
         buffer.push(&self.0)
     }
@@ -207,7 +207,7 @@ impl Argument for Divisor {
 
 impl Assertion {
     /// Adds it to the graph that this thread is capturing, and returns an `Assertion` of `assertion.cuh`.
-    pub(crate) fn into_argument(self) -> Plain<[u64; 2]> {
-        Plain(capture::add_assertion(self))
+    pub(crate) fn into_argument(self) -> ByValue<[u64; 2]> {
+        ByValue(capture::add_assertion(self))
     }
 }

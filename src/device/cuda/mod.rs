@@ -45,7 +45,7 @@ pub(crate) use capture::Graph;
 pub(crate) use context::is_capturing;
 pub(crate) use gpu::{Gpu, is_driver_installed};
 pub(crate) use index::{Divisor, int};
-pub(crate) use launch::{Argument, Grid, Module, Plain};
+pub(crate) use launch::{Argument, ByValue, Grid, Module};
 pub(crate) use timestamp::Timestamp;
 pub(crate) use trace::{Cost, is_tracing};
 pub use trace::{KernelLaunch, trace_kernels};

@@ -17,7 +17,7 @@ pub(crate) struct Timestamp {
 impl Timestamp {
     /// The end of all that is queued so far. This does not wait.
     pub(crate) fn now(gpu: &'static Gpu) -> Result<Self> {
-        let stream = gpu.live_stream("timing")?;
+        let stream = gpu.eager_stream("timing")?;
         let event = event::create(CUevent_flags::CU_EVENT_DEFAULT).during("creating an event")?;
         let timestamp = Self { gpu, event };
         // SAFETY: the event is alive, and the GPU's stream is never destroyed.

@@ -11,7 +11,7 @@ pub(crate) fn upload(to: &mut Array, bytes: &[u8]) -> Result<()> {
     let buffer = to.cuda_buffer();
     assert_eq!(buffer.bytes(), bytes.len());
     let gpu = buffer.gpu();
-    let stream = gpu.live_stream("copying a tensor to the GPU")?;
+    let stream = gpu.eager_stream("copying a tensor to the GPU")?;
     // SAFETY: the buffer is new, and as long as `bytes`.
     unsafe { lock(&gpu.staging).upload(&gpu.allocator, stream, buffer.address(), bytes) }
 }
@@ -20,7 +20,7 @@ pub(crate) fn upload(to: &mut Array, bytes: &[u8]) -> Result<()> {
 pub(crate) fn download(bytes: &mut [u8], from: &Array) -> Result<()> {
     let buffer = from.cuda_buffer();
     let start = from.layout().offset * from.dtype().size();
-    let stream = buffer.gpu().live_stream("reading a tensor from the GPU")?;
+    let stream = buffer.gpu().eager_stream("reading a tensor from the GPU")?;
     if bytes.is_empty() {
         return Ok(());
     }

@@ -46,7 +46,7 @@ pub(crate) fn exp<S: Simd>(simd: S, x: Vector<S>) -> Vector<S> {
 
 /// `2^x`, with `x` clamped to [-126, 126], which makes it quicker than [`exp`].
 #[inline(always)]
-pub(crate) fn bounded_exp2<S: Simd>(simd: S, x: Vector<S>) -> Vector<S> {
+pub(crate) fn clamped_exp2<S: Simd>(simd: S, x: Vector<S>) -> Vector<S> {
     /// `(ln 2)^n / n!`, for `n` from 6 down to 0.
     const SERIES: [f32; 7] =
         [1.540_353e-4, 1.333_355_8e-3, 9.618_129e-3, 5.550_411e-2, 0.240_226_5, LN_2, 1.0];
@@ -94,13 +94,13 @@ pub(crate) fn tanh<S: Simd>(simd: S, x: Vector<S>) -> Vector<S> {
 
 #[inline(always)]
 pub(crate) fn softplus<S: Simd>(simd: S, x: Vector<S>) -> Vector<S> {
-    rectify(simd, x, 0.0) + ln_1p(simd, exp(simd, -x.abs()))
+    leaky_relu(simd, x, 0.0) + ln_1p(simd, exp(simd, -x.abs()))
 }
 
 /// The CDF and the density of the standard normal distribution. Their relative error grows with `x²`, but only where
 /// they are tiny, so the absolute error stays small.
 #[inline(always)]
-pub(crate) fn normal<S: Simd>(simd: S, x: Vector<S>) -> [Vector<S>; 2] {
+pub(crate) fn normal_cdf_pdf<S: Simd>(simd: S, x: Vector<S>) -> [Vector<S>; 2] {
     /// A minimax fit, within 7e-8, of `Φ(-|x|) / (t exp(-x²/2))` in `t = 1 / (1 + |x| / 4)`.
     const TAIL: [f32; 9] = [
         0.025_173_511,
@@ -122,19 +122,24 @@ pub(crate) fn normal<S: Simd>(simd: S, x: Vector<S>) -> [Vector<S>; 2] {
 /// Flushes tiny values to zero. A moving average this small no longer moves a weight, and would decay into the
 /// subnormal numbers, which many processors take a hundred times as long to multiply.
 #[inline(always)]
-pub(crate) fn without_negligible<S: Simd>(simd: S, x: Vector<S>) -> Vector<S> {
+pub(crate) fn flush_tiny_to_zero<S: Simd>(simd: S, x: Vector<S>) -> Vector<S> {
     x.abs().simd_lt(1e-30).select(splat(simd, 0.0), x)
 }
 
-/// `value`, times `slope` where `gate` is 0 or less: leaky ReLU's gradient rule. A slope of 0 gives 0 even for an
+/// `value`, times `slope` where `input` is 0 or less: leaky ReLU's gradient rule. A slope of 0 gives 0 even for an
 /// infinite `value`.
 #[inline(always)]
-pub(crate) fn gate<S: Simd>(simd: S, value: Vector<S>, gate: Vector<S>, slope: f32) -> Vector<S> {
-    gate.simd_le(0.0).select(if slope == 0.0 { splat(simd, 0.0) } else { value * slope }, value)
+pub(crate) fn leaky_relu_backward<S: Simd>(
+    simd: S,
+    value: Vector<S>,
+    input: Vector<S>,
+    slope: f32,
+) -> Vector<S> {
+    input.simd_le(0.0).select(if slope == 0.0 { splat(simd, 0.0) } else { value * slope }, value)
 }
 
 /// Leaky ReLU.
 #[inline(always)]
-pub(crate) fn rectify<S: Simd>(simd: S, x: Vector<S>, slope: f32) -> Vector<S> {
-    gate(simd, x, x, slope)
+pub(crate) fn leaky_relu<S: Simd>(simd: S, x: Vector<S>, slope: f32) -> Vector<S> {
+    leaky_relu_backward(simd, x, x, slope)
 }

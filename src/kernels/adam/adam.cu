@@ -5,7 +5,7 @@
 constexpr int MAX_SLOTS = 64, PER_THREAD = 8;
 
 struct Slot {
-    float *weight, *mean, *square;
+    float *weight, *exp_avg, *exp_avg_sq;
     const float* gradient;
     i64* step;
     int len, first_block;
@@ -45,18 +45,18 @@ KERNEL adam_update(const float* learning_rate, Slots table, int count, Settings 
         if (i >= slot.len) break;
         weights[k] = slot.weight[i];
         gradients[k] = slot.gradient[i];
-        means[k] = slot.mean[i];
-        squares[k] = slot.square[i];
+        means[k] = slot.exp_avg[i];
+        squares[k] = slot.exp_avg_sq[i];
     }
     UNROLLED(k, PER_THREAD) {
         int i = first + k * BLOCK;
         if (i >= slot.len) break;
         float gradient = fmaf(weights[k], settings.weight_decay, gradients[k]);
-        float mean = fmaf(means[k], settings.betas[0], gradient * settings.one_minus_betas[0]);
-        float square = fmaf(squares[k], settings.betas[1], gradient * settings.one_minus_betas[1] * gradient);
-        float direction = mean / fmaf(sqrtf(square), rsqrt_correction, settings.eps);
+        float exp_avg = fmaf(means[k], settings.betas[0], gradient * settings.one_minus_betas[0]);
+        float exp_avg_sq = fmaf(squares[k], settings.betas[1], gradient * settings.one_minus_betas[1] * gradient);
+        float direction = exp_avg / fmaf(sqrtf(exp_avg_sq), rsqrt_correction, settings.eps);
         slot.weight[i] = fmaf(direction, -step_size, weights[k] * decay_factor);
-        slot.mean[i] = mean;
-        slot.square[i] = square;
+        slot.exp_avg[i] = exp_avg;
+        slot.exp_avg_sq[i] = exp_avg_sq;
     }
 }

@@ -8,9 +8,13 @@ pub(super) fn update(settings: &Settings, slots: Vec<&mut Slot>) {
     let mut tasks = Vec::new();
     for slot in slots {
         let bias_corrections = slot.increment_step(settings);
-        let Slot { weight, gradient, mean, square, .. } = slot;
-        let [weight, mean, square] = [weight, mean, square].map(|x| x.floats_mut().chunks_mut(TASK_LEN));
-        let states = weight.zip(mean).zip(square).map(|((weight, mean), square)| [weight, mean, square]);
+        let Slot { weight, gradient, exp_avg, exp_avg_sq, .. } = slot;
+        let [weight, exp_avg, exp_avg_sq] =
+            [weight, exp_avg, exp_avg_sq].map(|x| x.floats_mut().chunks_mut(TASK_LEN));
+        let states = weight
+            .zip(exp_avg)
+            .zip(exp_avg_sq)
+            .map(|((weight, exp_avg), exp_avg_sq)| [weight, exp_avg, exp_avg_sq]);
         let gradients = gradient.floats().chunks(TASK_LEN);
         tasks.extend(states.zip(gradients).map(|(state, gradient)| (state, gradient, bias_corrections)));
     }
@@ -40,12 +44,12 @@ fn update_chunk<S: Simd>(
     for at in vector_starts(simd, weights.len()) {
         let weight = load(simd, weights, at);
         let gradient = weight.mul_add(weight_decay, load(simd, gradients, at));
-        let mean = load(simd, means, at).mul_add(betas[0], gradient * one_minus_betas[0]);
-        let square = load(simd, squares, at).mul_add(betas[1], gradient * one_minus_betas[1] * gradient);
-        let denominator = square.sqrt().mul_add(rsqrt_correction, eps);
-        store(simd, weights, at, (mean / denominator).mul_add(-step_size, weight * decay_factor));
+        let exp_avg = load(simd, means, at).mul_add(betas[0], gradient * one_minus_betas[0]);
+        let exp_avg_sq = load(simd, squares, at).mul_add(betas[1], gradient * one_minus_betas[1] * gradient);
+        let denominator = exp_avg_sq.sqrt().mul_add(rsqrt_correction, eps);
+        store(simd, weights, at, (exp_avg / denominator).mul_add(-step_size, weight * decay_factor));
         // Moments that decay towards 0 are flushed, since arithmetic on subnormal numbers is slow.
-        store(simd, means, at, math::without_negligible(simd, mean));
-        store(simd, squares, at, square.simd_lt(f32::MIN_POSITIVE).select(zero, square));
+        store(simd, means, at, math::flush_tiny_to_zero(simd, exp_avg));
+        store(simd, squares, at, exp_avg_sq.simd_lt(f32::MIN_POSITIVE).select(zero, exp_avg_sq));
     }
 }

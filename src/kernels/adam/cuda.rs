@@ -1,7 +1,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::{Settings, Slot};
-use crate::device::cuda::{Cost, Grid, Module, Plain, int};
+use crate::device::cuda::{ByValue, Cost, Grid, Module, int};
 use crate::error::Result;
 
 static MODULE: Module = Module(include_str!("adam.ptx"));
@@ -15,8 +15,8 @@ const BLOCK_LEN: usize = 8 * Grid::BLOCK;
 #[repr(C)]
 struct KernelSlot {
     weight: u64,
-    mean: u64,
-    square: u64,
+    exp_avg: u64,
+    exp_avg_sq: u64,
     gradient: u64,
     step: u64,
     len: i32,
@@ -26,19 +26,19 @@ struct KernelSlot {
 pub(super) fn update(settings: &Settings, slots: &[&mut Slot]) -> Result<()> {
     let Settings { learning_rate, betas: [beta1, beta2], eps, weight_decay, decoupled_decay } = *settings;
     // `Settings` of `adam.cu`.
-    let kernel_settings = Plain(
+    let kernel_settings = ByValue(
         [beta1, beta2, 1.0 - beta1, 1.0 - beta2, beta1.ln(), beta2.ln(), eps, weight_decay, decoupled_decay]
             .map(|x| x as f32),
     );
     for slots in slots.chunks(MAX_SLOTS) {
-        let mut table = Plain([KernelSlot::zeroed(); MAX_SLOTS]);
+        let mut table = ByValue([KernelSlot::zeroed(); MAX_SLOTS]);
         let mut blocks = 0;
         for (entry, slot) in table.0.iter_mut().zip(slots) {
             let len = slot.weight.numel();
             *entry = KernelSlot {
                 weight: slot.weight.address()?,
-                mean: slot.mean.address()?,
-                square: slot.square.address()?,
+                exp_avg: slot.exp_avg.address()?,
+                exp_avg_sq: slot.exp_avg_sq.address()?,
                 gradient: slot.gradient.address()?,
                 step: slot.step.address()?,
                 len: int(len)?,

@@ -9,7 +9,7 @@ mod cuda;
 mod reference;
 
 use super::Path;
-use super::copy::{arrange, assign, cast};
+use super::copy::{assign, cast, contiguous};
 use crate::device::Array;
 use crate::error::Result;
 
@@ -29,10 +29,10 @@ pub(crate) struct Settings<'a> {
 pub(crate) struct Slot<'a> {
     pub weight: &'a mut Array,
     pub gradient: Array,
-    /// The first moment, PyTorch's `exp_avg`, in the weight's [widened](crate::DType::widened) dtype.
-    pub mean: &'a mut Array,
-    /// The second moment, PyTorch's `exp_avg_sq`, in the same dtype.
-    pub square: &'a mut Array,
+    /// The first moment, in the weight's [widened](crate::DType::widened) dtype.
+    pub exp_avg: &'a mut Array,
+    /// The second moment, in the same dtype.
+    pub exp_avg_sq: &'a mut Array,
     /// An `i64` scalar: the updates so far.
     pub step: &'a mut Array,
 }
@@ -51,8 +51,8 @@ pub(crate) fn update(settings: &Settings, slots: &mut [Slot]) -> Result<()> {
     // copy.
     let mut f32_copies = Vec::new();
     for (index, slot) in slots.iter_mut().enumerate() {
-        let dtype = slot.mean.dtype();
-        slot.gradient = arrange(&cast(&slot.gradient, dtype)?, slot.weight.layout().order())?;
+        let dtype = slot.exp_avg.dtype();
+        slot.gradient = contiguous(&cast(&slot.gradient, dtype)?, slot.weight.layout().order())?;
         if slot.weight.dtype() != dtype {
             f32_copies.push((index, cast(slot.weight, dtype)?));
         }

@@ -108,7 +108,7 @@ INLINE void moment_parts(Moments* parts, const float* x, const Shape& shape) {
 KERNELS_1_AND_4(moment_parts, (Moments * parts, const float* x, Shape shape), (parts, x, shape))
 
 KERNEL finish_moments(float* mean, float* variance, const Moments* parts, const float* x, Shape shape) {
-    int statistic = thread_number() / WARP;
+    int statistic = global_thread_index() / WARP;
     if (statistic >= shape.groups * shape.channels) return;
     Moments total = combine(parts + statistic * shape.parts, shape.parts);
     if (threadIdx.x % WARP != 0) return;
@@ -118,10 +118,10 @@ KERNEL finish_moments(float* mean, float* variance, const Moments* parts, const 
 }
 
 // Updates the running statistics, with one thread per channel.
-KERNEL track(float* running_mean, float* running_variance, i64* batches, const float* mean,
+KERNEL update_running_stats(float* running_mean, float* running_variance, i64* batches, const float* mean,
              const float* variance, int groups, int channels, float decay, float mean_weight,
              float variance_weight) {
-    int channel = thread_number();
+    int channel = global_thread_index();
     if (channel == 0) ++*batches;
     if (channel >= channels) return;
     float means = 0;
@@ -173,14 +173,14 @@ struct Elements {
 
 template <int N>
 INLINE void normalise(float* y, const float* x, const Norm& norm, const Elements& elements) {
-    int i = N * thread_number();
+    int i = N * global_thread_index();
     if (i >= elements.count) return;
     int2 indices = elements.statistic_and_channel(i);
     ChannelParameters<N> channels(norm, indices.x, indices.y);
     auto values = Floats<N>::load(x + i);
     UNROLLED(lane, N) {
         float z = channels.pre_activation(lane, values[lane]);
-        values[lane] = gate(z, z, norm.slope);
+        values[lane] = leaky_relu(z, norm.slope);
     }
     values.store(y + i);
 }
@@ -212,7 +212,7 @@ INLINE void gradient_parts(Sums* parts, const float* x, const float* upstream, c
             auto values = Floats<N>::load(x + tile.offset(shape, row));
             auto gradients = Floats<N>::load(upstream + tile.offset(shape, row));
             UNROLLED(lane, N) {
-                float dy = gate(gradients[lane], channels.pre_activation(lane, values[lane]), norm.slope);
+                float dy = leaky_relu_backward(gradients[lane], channels.pre_activation(lane, values[lane]), norm.slope);
                 sums[lane].add({dy, dy * channels.x_hat(lane, values[lane])});
             }
         }
@@ -224,7 +224,7 @@ KERNELS_1_AND_4(gradient_parts, (Sums * parts, const float* x, const float* upst
 
 // A warp for each channel: the totals of each group, and their sums over the groups.
 KERNEL finish_gradients(Sums* totals, float* d_weight, float* d_bias, const Sums* parts, Shape shape) {
-    int channel = thread_number() / WARP;
+    int channel = global_thread_index() / WARP;
     if (channel >= shape.channels) return;
     Sums over_groups = {};
     for (int statistic = channel; statistic < shape.groups * shape.channels; statistic += shape.channels) {
@@ -242,7 +242,7 @@ KERNEL finish_gradients(Sums* totals, float* d_weight, float* d_bias, const Sums
 template <int N>
 INLINE void input_gradient(float* dx, const float* x, const float* upstream, const Sums* totals,
                            const Norm& norm, const Elements& elements, float inverse_count) {
-    int i = N * thread_number();
+    int i = N * global_thread_index();
     if (i >= elements.count) return;
     int2 indices = elements.statistic_and_channel(i);
     ChannelParameters<N> channels(norm, indices.x, indices.y);
@@ -250,7 +250,7 @@ INLINE void input_gradient(float* dx, const float* x, const float* upstream, con
     auto gradients = Floats<N>::load(upstream + i);
     UNROLLED(lane, N) {
         Sums total = totals[indices.x + lane];
-        float dy = gate(gradients[lane], channels.pre_activation(lane, values[lane]), norm.slope);
+        float dy = leaky_relu_backward(gradients[lane], channels.pre_activation(lane, values[lane]), norm.slope);
         float through_statistics =
             inverse_count * fmaf(channels.x_hat(lane, values[lane]), total.sum_dy_x_hat, total.sum_dy);
         values[lane] = (dy - through_statistics) * channels.weight[lane] * channels.rstd[lane];

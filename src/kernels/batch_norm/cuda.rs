@@ -1,7 +1,7 @@
 use bytemuck::{Pod, Zeroable};
 
-use super::{BatchNorm, Blend};
-use crate::device::cuda::{Argument, Divisor, Grid, Module, Plain, int};
+use super::{BatchNorm, MovingAverage};
+use crate::device::cuda::{Argument, ByValue, Divisor, Grid, Module, int};
 use crate::device::{Array, Order};
 use crate::error::Result;
 use crate::kernels::floats::{self, for_lanes, lanes_for};
@@ -65,8 +65,8 @@ impl Tiling {
     }
 
     /// `Shape` of `batch_norm.cu`.
-    fn shape(&self) -> Result<Plain<[i32; 5]>> {
-        Ok(Plain([
+    fn shape(&self) -> Result<ByValue<[i32; 5]>> {
+        Ok(ByValue([
             int(self.groups)?,
             int(self.rows)?,
             int(self.channels)?,
@@ -75,20 +75,20 @@ impl Tiling {
         ]))
     }
 
-    fn elements(&self, x: &Array) -> Result<(Grid, Plain<Elements>)> {
+    fn elements(&self, x: &Array) -> Result<(Grid, ByValue<Elements>)> {
         let elements = Elements {
             channels: Divisor::new(self.channels)?,
             rows: Divisor::new(self.rows)?,
             count: int(x.numel())?,
         };
-        Ok((Grid::threads(x.numel() / self.lanes), Plain(elements)))
+        Ok((Grid::threads(x.numel() / self.lanes), ByValue(elements)))
     }
 }
 
 pub(super) fn moments(x: &Array, groups: usize) -> Result<[Array; 2]> {
     let x = floats::dense(x, Order::ChannelsLast)?;
     let tiling = Tiling::new(&x, groups);
-    let allocate = floats::outputs_beside(&x);
+    let allocate = floats::allocator_on_device_of(&x);
     let Tiling { channels, lanes, .. } = tiling;
     let parts = allocate(&[groups, channels, tiling.parts, 3])?;
     let shape = tiling.shape()?;
@@ -106,10 +106,14 @@ pub(super) fn moments(x: &Array, groups: usize) -> Result<[Array; 2]> {
     Ok([mean, variance])
 }
 
-pub(super) fn track(running: [&mut Array; 3], [mean, variance]: [&Array; 2], blend: Blend) -> Result<()> {
+pub(super) fn update_running_stats(
+    running: [&mut Array; 3],
+    [mean, variance]: [&Array; 2],
+    average: MovingAverage,
+) -> Result<()> {
     let [running_mean, running_variance, batches] = running;
     let [groups, channels] = mean.dims();
-    let Blend { kept, shares: [mean_weight, variance_weight] } = blend;
+    let MovingAverage { decay, weights: [mean_weight, variance_weight] } = average;
     let arguments: &[&dyn Argument] = &[
         running_mean,
         running_variance,
@@ -118,16 +122,16 @@ pub(super) fn track(running: [&mut Array; 3], [mean, variance]: [&Array; 2], ble
         variance,
         &groups,
         &channels,
-        &kept,
+        &decay,
         &mean_weight,
         &variance_weight,
     ];
     // SAFETY: all are dense, and the running ones are writable.
-    unsafe { MODULE.launch("track", Grid::threads(channels.max(1)), arguments) }
+    unsafe { MODULE.launch("update_running_stats", Grid::threads(channels.max(1)), arguments) }
 }
 
 /// The kernels' argument, and the arrays that it points into, which must outlive the launch.
-fn to_kernel_norm(norm: &BatchNorm) -> Result<(Plain<Norm>, [Array; 4])> {
+fn to_kernel_norm(norm: &BatchNorm) -> Result<(ByValue<Norm>, [Array; 4])> {
     let arrays = floats::row_major([&norm.mean, &norm.variance, &norm.weight, &norm.bias])?;
     let [mean, variance, weight, bias] = arrays.each_ref().map(Array::address);
     let kernel_norm = Norm {
@@ -138,13 +142,13 @@ fn to_kernel_norm(norm: &BatchNorm) -> Result<(Plain<Norm>, [Array; 4])> {
         eps: norm.eps as f32,
         slope: norm.slope as f32,
     };
-    Ok((Plain(kernel_norm), arrays))
+    Ok((ByValue(kernel_norm), arrays))
 }
 
 pub(super) fn forward(norm: &BatchNorm, x: &Array) -> Result<Array> {
     let x = floats::dense(x, Order::ChannelsLast)?;
     let tiling = Tiling::new(&x, norm.groups());
-    let y = floats::output_beside(&x, x.shape(), Order::ChannelsLast)?;
+    let y = floats::output_on_device_of(&x, x.shape(), Order::ChannelsLast)?;
     let (kernel_norm, _keep_alive) = to_kernel_norm(norm)?;
     let (grid, elements) = tiling.elements(&x)?;
     // SAFETY: all are dense and aligned.
@@ -158,17 +162,17 @@ pub(super) fn backward(norm: &BatchNorm, x: &Array, upstream: &Array) -> Result<
     let x = floats::dense(x, Order::ChannelsLast)?;
     let upstream = floats::dense(upstream, Order::ChannelsLast)?;
     let tiling = Tiling::new(&x, norm.groups());
-    let allocate = floats::outputs_beside(&x);
+    let allocate = floats::allocator_on_device_of(&x);
     let Tiling { groups, channels, lanes, .. } = tiling;
     let parts = allocate(&[groups, channels, tiling.parts, 2])?;
     let totals = allocate(&[groups, channels, 2])?;
-    let dx = floats::output_beside(&x, x.shape(), Order::ChannelsLast)?;
+    let dx = floats::output_on_device_of(&x, x.shape(), Order::ChannelsLast)?;
     let d_weight = allocate(&[channels])?;
     let d_bias = allocate(&[channels])?;
     let (kernel_norm, _keep_alive) = to_kernel_norm(norm)?;
     let (grid, elements) = tiling.elements(&x)?;
     let shape = tiling.shape()?;
-    let inverse_count = if norm.own_statistics { 1.0 / tiling.rows as f64 } else { 0.0 };
+    let inverse_count = if norm.uses_batch_statistics { 1.0 / tiling.rows as f64 } else { 0.0 };
     // SAFETY: all are dense and aligned, with the shapes that the kernels index.
     unsafe {
         MODULE.launch(

@@ -28,32 +28,32 @@ pub(crate) fn moments(x: &Array, groups: usize) -> Result<[Array; 2]> {
     cast_all(moments?, x.dtype().widened())
 }
 
-/// The moving average of the running statistics: `running = running * kept + share * (the sum over groups)`.
+/// The moving average of the running statistics: `running = running * decay + weight * (the sum over groups)`.
 #[derive(Clone, Copy)]
-pub(crate) struct Blend {
+pub(crate) struct MovingAverage {
     /// `1 - momentum`.
-    pub kept: f64,
+    pub decay: f64,
     /// The weights of the new mean and the new variance.
-    pub shares: [f64; 2],
+    pub weights: [f64; 2],
 }
 
 /// Updates the running mean and variance with new [`moments`], and increments the batch count. All three are
 /// writable.
-pub(crate) fn track(
+pub(crate) fn update_running_stats(
     [mean, variance, batches]: [&mut Array; 3],
     new: [&Array; 2],
-    blend: Blend,
+    average: MovingAverage,
 ) -> Result<()> {
     if mean.dtype() != new[0].dtype() {
         let [mut f32_mean, mut f32_variance] = cast_all([mean.clone(), variance.clone()], new[0].dtype())?;
-        track([&mut f32_mean, &mut f32_variance, batches], new, blend)?;
+        update_running_stats([&mut f32_mean, &mut f32_variance, batches], new, average)?;
         assign(mean, &cast(&f32_mean, mean.dtype())?)?;
         return assign(variance, &cast(&f32_variance, variance.dtype())?);
     }
     match mean.device() {
-        Device::Cpu => reference::track([mean, variance, batches], new, blend),
+        Device::Cpu => reference::update_running_stats([mean, variance, batches], new, average),
         #[cfg(feature = "cuda")]
-        Device::Cuda(_) => cuda::track([mean, variance, batches], new, blend),
+        Device::Cuda(_) => cuda::update_running_stats([mean, variance, batches], new, average),
     }
 }
 
@@ -70,7 +70,7 @@ pub(crate) struct BatchNorm {
     /// The kernel size and stride of the average pool; 1 for none.
     pub pool: usize,
     /// Whether the statistics are the [`moments`] of `x`, so that gradients pass through them.
-    pub own_statistics: bool,
+    pub uses_batch_statistics: bool,
 }
 
 impl BatchNorm {

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::{Axis, Geometry, Operand};
-use crate::device::cuda::{Cost, Divisor, Grid, Module, Plain, int};
+use crate::device::cuda::{ByValue, Cost, Divisor, Grid, Module, int};
 use crate::device::{Array, Order};
 use crate::error::Result;
 use crate::kernels::floats;
@@ -35,7 +35,7 @@ struct KernelGeometry {
     reflect: i32,
 }
 
-fn kernel_geometry(geometry: &Geometry) -> Result<Plain<KernelGeometry>> {
+fn kernel_geometry(geometry: &Geometry) -> Result<ByValue<KernelGeometry>> {
     let axis = |axis: Axis| -> Result<_> {
         // Reflecting a position doubles it on the way, and that must fit an `int` too.
         int(2 * (axis.input + axis.padding))?;
@@ -50,7 +50,7 @@ fn kernel_geometry(geometry: &Geometry) -> Result<Plain<KernelGeometry>> {
     };
     let axes = [axis(geometry.axes[0])?, axis(geometry.axes[1])?];
     let channels = Divisor::new(geometry.in_channels)?;
-    Ok(Plain(KernelGeometry { axes, channels, reflect: geometry.reflects().into() }))
+    Ok(ByValue(KernelGeometry { axes, channels, reflect: geometry.reflects().into() }))
 }
 
 pub(super) fn depthwise(
@@ -66,7 +66,7 @@ pub(super) fn depthwise(
     let size: usize = shape.iter().product();
     let cost = Cost::multiply_adds(geometry.multiply_adds());
     if wanted != Operand::Weight {
-        let out = floats::output_beside(&first, &shape, wanted.order())?;
+        let out = floats::output_on_device_of(&first, &shape, wanted.order())?;
         let transposed = wanted == Operand::Input;
         // SAFETY: all are dense in their orders, with the geometry's shapes.
         unsafe {
@@ -82,7 +82,7 @@ pub(super) fn depthwise(
     // Threads sum a few pixels each, and their partial gradients are then added in order.
     let pixels = second.numel() / geometry.groups;
     let splits = pixels.div_ceil(PIXELS_PER_THREAD).max(1);
-    let partials = floats::output_beside(&first, &[splits, size], Order::RowMajor)?;
+    let partials = floats::output_on_device_of(&first, &[splits, size], Order::RowMajor)?;
     let grid = Grid::threads(partials.numel());
     // SAFETY: as above.
     unsafe {
@@ -99,7 +99,7 @@ pub(super) fn depthwise(
 /// The gradient of reflected padding: each element of `padded` is added to the input position that it
 /// mirrors.
 pub(super) fn fold_reflection(geometry: &Geometry, padded: &Array) -> Result<Array> {
-    let out = floats::output_beside(padded, &geometry.shape(Operand::Input), Order::ChannelsLast)?;
+    let out = floats::output_on_device_of(padded, &geometry.shape(Operand::Input), Order::ChannelsLast)?;
     let params = kernel_geometry(geometry)?;
     // SAFETY: both are dense and channels-last, and differ by the padding.
     unsafe {

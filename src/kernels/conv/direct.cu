@@ -31,7 +31,7 @@ struct Geometry {
 // A thread computes one element. Each `split` takes one coordinate off its number, until the image is left.
 KERNEL depthwise(float* out, const float* x, const float* weight, const float* bias, Geometry g,
                  int transposed, int count) {
-    int image = thread_number();
+    int image = global_thread_index();
     if (image >= count) return;
     int channel = g.channels.split(image);
     int column = (transposed ? g.x.input : g.x.output).split(image);
@@ -48,13 +48,13 @@ KERNEL depthwise(float* out, const float* x, const float* weight, const float* b
             sum = fmaf(x[((image * height + y) * width + at) * g.channels.value + channel], tap_weight, sum);
         }
     }
-    out[thread_number()] = sum;
+    out[global_thread_index()] = sum;
 }
 
 // Writes partial gradients as [part, y, x, channel]. Each sums over `part_len` pixels of the output.
 KERNEL depthwise_weight_gradient(float* parts, const float* x, const float* upstream, Geometry g, int pixels,
                                  int part_len, int count) {
-    int part = thread_number();
+    int part = global_thread_index();
     if (part >= count) return;
     int channel = g.channels.split(part);
     int tap_x = g.x.kernel.split(part);
@@ -70,7 +70,7 @@ KERNEL depthwise_weight_gradient(float* parts, const float* x, const float* upst
         float input = x[((image * g.y.input.value + y) * g.x.input.value + at) * g.channels.value + channel];
         sum = fmaf(input, upstream[pixel * g.channels.value + channel], sum);
     }
-    parts[thread_number()] = sum;
+    parts[global_thread_index()] = sum;
 }
 
 // An input position occurs up to three times on the padded axis: as itself (`which` is 0), and mirrored in
@@ -84,7 +84,7 @@ INLINE int padded_position(const Axis& axis, int position, int which) {
 
 // Each thread gathers the copies of one input element, so no atomics are needed.
 KERNEL fold_reflection(float* out, const float* padded, Geometry g, int count) {
-    int image = thread_number();
+    int image = global_thread_index();
     if (image >= count) return;
     int channel = g.channels.split(image);
     int column = g.x.input.split(image);
@@ -97,5 +97,5 @@ KERNEL fold_reflection(float* out, const float* padded, Geometry g, int count) {
             if (y >= 0 && x >= 0)
                 sum += padded[((image * height + y) * width + x) * g.channels.value + channel];
         }
-    out[thread_number()] = sum;
+    out[global_thread_index()] = sum;
 }

@@ -3,7 +3,7 @@
 use super::{Geometry, Operand};
 use crate::device::Array;
 use crate::error::Result;
-use crate::kernels::grid::{Grid, indices};
+use crate::kernels::ndarray::{NdArray, indices};
 
 pub(super) fn convolve(
     geometry: &Geometry,
@@ -11,13 +11,13 @@ pub(super) fn convolve(
     given: [&Array; 2],
     bias: Option<&Array>,
 ) -> Result<Array> {
-    let first = Grid::<4>::read(given[0])?;
-    let second = Grid::<4>::read(given[1])?;
-    let bias = bias.map(Grid::read).transpose()?;
+    let first = NdArray::<4>::read(given[0])?;
+    let second = NdArray::<4>::read(given[1])?;
+    let bias = bias.map(NdArray::read).transpose()?;
     let start = |[_, channel, _, _]: [usize; 4]| bias.as_ref().map_or(0.0, |bias| bias[[channel]]);
-    let mut result = Grid::from_fn(geometry.shape(wanted), start)?;
+    let mut result = NdArray::from_fn(geometry.shape(wanted), start)?;
     if given.iter().any(|x| x.numel() == 0) {
-        return result.finish();
+        return result.to_array();
     }
 
     let [vertical, horizontal] = geometry.axes.map(|axis| axis.connections().collect::<Vec<_>>());
@@ -34,5 +34,5 @@ pub(super) fn convolve(
             horizontal.iter().for_each(|x| result[x[to]] += first[x[from_first]] * second[x[from_second]]);
         }
     }
-    result.finish()
+    result.to_array()
 }

@@ -9,7 +9,7 @@ use super::{Geometry, Operand};
 use crate::device::simd::*;
 use crate::device::{Array, Order, threads};
 use crate::error::Result;
-use crate::kernels::reduce::sum_parts;
+use crate::kernels::reduce::sum_partials;
 use crate::kernels::{TASK_ELEMENTS, floats};
 
 const MAX_IN_CHANNELS: usize = 8;
@@ -127,5 +127,5 @@ pub(super) fn weight_gradient(geometry: &Geometry, [x, upstream]: [&[f32]; 2]) -
         sums.fill(0.0);
         table.scatter::<WEIGHT>(x, upstream, sums);
     });
-    floats::reinterpret(sum_parts(&partials)?, &shape, Operand::Weight.order())
+    floats::reinterpret(sum_partials(&partials)?, &shape, Operand::Weight.order())
 }

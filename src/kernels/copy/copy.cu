@@ -3,7 +3,7 @@
 
 // Writes the low `element_size` bytes of `bits` to each element.
 KERNEL fill(void* out, u64 bits, int element_size, int count) {
-    int i = thread_number();
+    int i = global_thread_index();
     if (i >= count) return;
     switch (element_size) {
         case 1: static_cast<u8*>(out)[i] = bits; break;
@@ -14,7 +14,7 @@ KERNEL fill(void* out, u64 bits, int element_size, int count) {
 }
 
 KERNEL arange(i64* out, int count) {
-    int i = thread_number();
+    int i = global_thread_index();
     if (i < count) out[i] = i;
 }
 
@@ -26,8 +26,8 @@ INLINE void move(u8* out, const u8* x, int2 offsets, int element_size) {
 
 // Each thread moves `access_size` bytes: one element, or several consecutive ones.
 KERNEL copy(u8* out, const u8* x, Strided views, int element_size, int access_size) {
-    if (thread_number() >= views.count) return;
-    int2 offsets = views.offsets(thread_number());
+    if (global_thread_index() >= views.count) return;
+    int2 offsets = views.offsets(global_thread_index());
     switch (access_size) {
         case 1: move<u8>(out, x, offsets, element_size); break;
         case 2: move<u16>(out, x, offsets, element_size); break;
@@ -59,7 +59,7 @@ INLINE float from_f16(u16 bits) {
 }
 
 KERNEL cast(void* out, DType to, const void* x, DType from, int count) {
-    int i = thread_number();
+    int i = global_thread_index();
     if (i >= count) return;
     float as_float;
     i64 as_integer;
@@ -84,7 +84,7 @@ KERNEL cast(void* out, DType to, const void* x, DType from, int count) {
 
 // A fast path for the cast of every bf16 GEMM's operands: four aligned elements per thread.
 KERNEL cast_to_bf16_4(uint2* out, const float4* x, int count) {
-    int i = thread_number();
+    int i = global_thread_index();
     if (i >= count) return;
     float4 values = x[i];
     out[i] = {to_bf16(values.x) | to_bf16(values.y) << 16, to_bf16(values.z) | to_bf16(values.w) << 16};

@@ -1,7 +1,7 @@
 use bytemuck::Pod;
 
-use crate::device::threads::{self, Scattered};
-use crate::device::{Array, DType, Layout, Number, Order, Walk, with_number_type};
+use crate::device::threads::{self, DisjointSlice};
+use crate::device::{Array, DType, Layout, Number, Order, StridedIter, with_number_type};
 use crate::kernels::TASK_ELEMENTS;
 
 pub(super) fn fill(out: &mut Array, value: f64) {
@@ -24,22 +24,22 @@ pub(super) fn convert(out: &mut Array, x: &Array) {
     });
 }
 
-pub(super) fn write_part(out: &mut Array, destination: &Layout, x: &Array, order: Order) {
-    let walk = Walk::new([destination, x.layout()], order);
+pub(super) fn copy_into(out: &mut Array, destination: &Layout, x: &Array, order: Order) {
+    let iter = StridedIter::new([destination, x.layout()], order);
     match x.dtype().size() {
-        1 => write_runs::<u8>(out.host_mut(), x.host_buffer(), &walk, x.numel()),
-        2 => write_runs::<u16>(out.host_mut(), x.host_buffer(), &walk, x.numel()),
-        4 => write_runs::<u32>(out.host_mut(), x.host_buffer(), &walk, x.numel()),
-        _ => write_runs::<u64>(out.host_mut(), x.host_buffer(), &walk, x.numel()),
+        1 => write_runs::<u8>(out.host_mut(), x.host_buffer(), &iter, x.numel()),
+        2 => write_runs::<u16>(out.host_mut(), x.host_buffer(), &iter, x.numel()),
+        4 => write_runs::<u32>(out.host_mut(), x.host_buffer(), &iter, x.numel()),
+        _ => write_runs::<u64>(out.host_mut(), x.host_buffer(), &iter, x.numel()),
     }
 }
 
-/// Copies run by run, where a run is a stretch of the walk's innermost axis.
-fn write_runs<T: Pod + Send + Sync>(out: &mut [T], source: &[T], walk: &Walk<2>, count: usize) {
-    let out = Scattered::new(out);
-    let [out_step, step] = walk.steps();
+/// Copies run by run, where a run is a stretch of the innermost axis.
+fn write_runs<T: Pod + Send + Sync>(out: &mut [T], source: &[T], iter: &StridedIter<2>, count: usize) {
+    let out = DisjointSlice::new(out);
+    let [out_step, step] = iter.inner_strides();
     threads::for_each((0..count).step_by(TASK_ELEMENTS), |first| {
-        walk.for_each_run(first..count.min(first + TASK_ELEMENTS), |[to, from], len| {
+        iter.for_each_run(first..count.min(first + TASK_ELEMENTS), |[to, from], len| {
             // SAFETY: the destination is a slice of a dense array, traversed in that array's order. So the
             // runs follow one another in memory and never overlap, even counting the gaps between a run's
             // elements.
@@ -55,11 +55,11 @@ fn write_runs<T: Pod + Send + Sync>(out: &mut [T], source: &[T], walk: &Walk<2>,
     });
 }
 
-/// Fills `out` with the elements that `walk` visits in `source`, starting at its element `first`.
-pub(in crate::kernels) fn gather(out: &mut [f32], source: &[f32], walk: &Walk<1>, first: usize) {
-    let [step] = walk.steps();
+/// Fills `out` with the elements that `iter` visits in `source`, starting at its element `first`.
+pub(in crate::kernels) fn gather(out: &mut [f32], source: &[f32], iter: &StridedIter<1>, first: usize) {
+    let [step] = iter.inner_strides();
     let mut filled = 0;
-    walk.for_each_run(first..first + out.len(), |[from], len| {
+    iter.for_each_run(first..first + out.len(), |[from], len| {
         read_run(&mut out[filled..][..len], source, from, step);
         filled += len;
     });

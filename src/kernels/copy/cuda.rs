@@ -1,4 +1,4 @@
-use crate::device::cuda::{Grid, Module, Plain};
+use crate::device::cuda::{ByValue, Grid, Module};
 use crate::device::{Array, DType, Layout, Order};
 use crate::error::Result;
 use crate::kernels::strided::Strided;
@@ -10,7 +10,7 @@ pub(super) fn fill(out: &mut Array, element: &[u8]) -> Result<()> {
     let mut bits = [0; 8];
     let count = out.numel();
     bits[..element.len()].copy_from_slice(element);
-    let bits = Plain(u64::from_le_bytes(bits));
+    let bits = ByValue(u64::from_le_bytes(bits));
     // SAFETY: `out` is dense.
     unsafe { MODULE.launch("fill", Grid::threads(count), &[out, &bits, &element.len(), &count]) }
 }
@@ -39,17 +39,17 @@ pub(super) fn convert(out: &mut Array, x: &Array) -> Result<()> {
     }
 }
 
-pub(super) fn write_part(out: &mut Array, destination: &Layout, x: &Array, order: Order) -> Result<()> {
+pub(super) fn copy_into(out: &mut Array, destination: &Layout, x: &Array, order: Order) -> Result<()> {
     let destination = out.view(*destination);
     let element_size = x.dtype().size();
     // A thread moves up to 16 bytes in one access.
     let (views, lanes) = Strided::new([&destination, x], order, 16 / element_size)?;
-    // SAFETY: the walk is that of these two views.
+    // SAFETY: the strides are those of these two views.
     unsafe {
         MODULE.launch(
             "copy",
             views.grid(),
-            &[&destination, x, &Plain(views), &element_size, &(lanes * element_size)],
+            &[&destination, x, &ByValue(views), &element_size, &(lanes * element_size)],
         )
     }
 }

@@ -38,7 +38,7 @@ pub(crate) fn arange(end: usize, device: Device) -> Result<Array> {
 }
 
 /// A dense copy of `x` in `order`, in a buffer of its own.
-pub(crate) fn duplicate(x: &Array, order: Order) -> Result<Array> {
+pub(crate) fn dense_copy(x: &Array, order: Order) -> Result<Array> {
     let mut out = Array::empty(x.shape(), order, x.options())?;
     assign(&mut out, x)?;
     Ok(out)
@@ -47,12 +47,12 @@ pub(crate) fn duplicate(x: &Array, order: Order) -> Result<Array> {
 /// Overwrites `out`, which is [writable](Array::is_writable), with `x`, which has its shape, dtype and device.
 pub(crate) fn assign(out: &mut Array, x: &Array) -> Result<()> {
     let whole = *out.layout();
-    write_part(out, &whole, x, whole.order())
+    copy_into(out, &whole, x, whole.order())
 }
 
 /// `x` dense in `order`; a copy only if it is not that already.
-pub(crate) fn arrange(x: &Array, order: Order) -> Result<Array> {
-    if x.layout().is_dense(order) { Ok(x.clone()) } else { duplicate(x, order) }
+pub(crate) fn contiguous(x: &Array, order: Order) -> Result<Array> {
+    if x.layout().is_dense(order) { Ok(x.clone()) } else { dense_copy(x, order) }
 }
 
 /// `x` in another dtype, with its axes in the same order in memory.
@@ -63,9 +63,9 @@ pub(crate) fn cast(x: &Array, dtype: DType) -> Result<Array> {
     let order = x.layout().order();
     let mut out = Array::empty(x.shape(), order, (dtype, x.device()))?;
     match x.device() {
-        Device::Cpu => cpu::convert(&mut out, &arrange(x, order)?),
+        Device::Cpu => cpu::convert(&mut out, &contiguous(x, order)?),
         #[cfg(feature = "cuda")]
-        Device::Cuda(_) => cuda::convert(&mut out, &arrange(x, order)?)?,
+        Device::Cuda(_) => cuda::convert(&mut out, &contiguous(x, order)?)?,
     }
     Ok(out)
 }
@@ -84,7 +84,7 @@ pub(crate) fn transfer(x: &Array, device: Device) -> Result<Array> {
         return Ok(x.clone());
     }
     let order = x.layout().order();
-    let x = arrange(x, order)?;
+    let x = contiguous(x, order)?;
     let mut out = Array::empty(x.shape(), order, (x.dtype(), device))?;
     match (x.device(), device) {
         (Device::Cpu, Device::Cpu) => assign(&mut out, &x)?,
@@ -110,7 +110,7 @@ pub(crate) fn concatenate(parts: &[&Array], axis: usize, shape: &[usize]) -> Res
     let mut start = 0;
     for part in parts {
         let destination = out.layout().narrow(axis, start, part.shape()[axis]);
-        write_part(&mut out, &destination, part, order)?;
+        copy_into(&mut out, &destination, part, order)?;
         start += part.shape()[axis];
     }
     Ok(out)
@@ -118,11 +118,11 @@ pub(crate) fn concatenate(parts: &[&Array], axis: usize, shape: &[usize]) -> Res
 
 /// Copies `x` into `destination`, which is the layout of `out` or of a slice of it. `out` is dense in
 /// `order`.
-pub(super) fn write_part(out: &mut Array, destination: &Layout, x: &Array, order: Order) -> Result<()> {
+pub(super) fn copy_into(out: &mut Array, destination: &Layout, x: &Array, order: Order) -> Result<()> {
     match x.device() {
-        Device::Cpu => cpu::write_part(out, destination, x, order),
+        Device::Cpu => cpu::copy_into(out, destination, x, order),
         #[cfg(feature = "cuda")]
-        Device::Cuda(_) => cuda::write_part(out, destination, x, order)?,
+        Device::Cuda(_) => cuda::copy_into(out, destination, x, order)?,
     }
     Ok(())
 }

@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::math_mode::MathMode;
 use super::problem::{Operator, PatchAxis, Phase, Problem};
-use crate::device::cuda::{Cost, Divisor, Grid, Module, Plain, int};
+use crate::device::cuda::{ByValue, Cost, Divisor, Grid, Module, int};
 use crate::device::{Array, Order};
 use crate::error::Result;
 use crate::kernels::floats;
@@ -47,7 +47,7 @@ impl Problem<'_> {
     pub(in crate::kernels) unsafe fn run(&self, shape: &[usize], order: Order) -> Result<Array> {
         let tiling = self.tiling()?;
         let c_len = shape.iter().product();
-        let partials = floats::output_beside(self.a, &[tiling.splits, c_len], Order::RowMajor)?;
+        let partials = floats::output_on_device_of(self.a, &[tiling.splits, c_len], Order::RowMajor)?;
         let [rows, columns] = tiling.tile;
         let pipeline_bytes = STAGES * K_STEP_BYTES * (rows + columns);
         let (module, math, threads, shared_bytes) = match self.math {
@@ -66,7 +66,7 @@ impl Problem<'_> {
         for phases in self.phases.chunks(MAX_PHASES) {
             let blocks = tiling.tiles[0] * tiling.tiles[1] * phases.len() * tiling.splits * self.batch;
             let grid = Grid { blocks, threads, shared_bytes };
-            let params = Plain(self.params(phases, &tiling, c_len)?);
+            let params = ByValue(self.params(phases, &tiling, c_len)?);
             let cost = std::mem::take(&mut cost);
             // SAFETY: the caller's promise.
             unsafe {

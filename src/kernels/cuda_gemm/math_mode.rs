@@ -2,7 +2,7 @@
 
 use crate::device::{Array, DType, Dims, Order, Precision};
 use crate::error::Result;
-use crate::kernels::copy::{arrange, cast, full, write_part};
+use crate::kernels::copy::{cast, contiguous, copy_into, full};
 
 /// All three accumulate in `f32`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -60,7 +60,7 @@ impl MathMode {
         let x = cast(x, self.dtype())?;
         let whole_chunks = axes.iter().all(|&axis| x.shape()[axis].is_multiple_of(self.chunk_len()));
         match whole_chunks && x.layout().offset.is_multiple_of(self.chunk_len()) {
-            true => arrange(&x, Order::RowMajor),
+            true => contiguous(&x, Order::RowMajor),
             false => self.copy_padded(&x, axes),
         }
     }
@@ -75,7 +75,7 @@ impl MathMode {
         };
         let unpadded =
             axes.iter().fold(*padded.layout(), |unpadded, &axis| unpadded.narrow(axis, 0, x.shape()[axis]));
-        write_part(&mut padded, &unpadded, x, Order::RowMajor)?;
+        copy_into(&mut padded, &unpadded, x, Order::RowMajor)?;
         Ok(padded)
     }
 }

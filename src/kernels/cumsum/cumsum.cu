@@ -4,7 +4,7 @@
 
 template <class T, class Carry>
 INLINE void warp_scan(T* sums, const T* x, int lines, int len) {
-    int line = thread_number() / WARP;
+    int line = global_thread_index() / WARP;
     int lane = threadIdx.x % WARP;
     if (line >= lines) return;
     sums += line * len;

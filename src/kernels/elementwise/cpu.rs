@@ -3,7 +3,7 @@
 
 use super::{Binary, Unary, broadcast, result_order};
 use crate::device::simd::*;
-use crate::device::{Array, DType, Order, Walk, threads};
+use crate::device::{Array, DType, Order, StridedIter, threads};
 use crate::error::Result;
 use crate::kernels::copy::{cast, gather};
 use crate::kernels::{TASK_ELEMENTS, floats};
@@ -59,7 +59,8 @@ fn for_each_block<const N: usize>(
     order: Order,
     work: impl Fn(&mut [f32], [&[f32]; N]) + Sync,
 ) {
-    let walks = operands.map(|x| (!x.layout().is_dense(order)).then(|| Walk::new([x.layout()], order)));
+    let walks =
+        operands.map(|x| (!x.layout().is_dense(order)).then(|| StridedIter::new([x.layout()], order)));
     threads::for_each_chunk(out, TASK_ELEMENTS, |task_start, out| {
         threads::with_scratch(N * BLOCK, |scratch| {
             for (out, start) in out.chunks_mut(BLOCK).zip((task_start..).step_by(BLOCK)) {
@@ -67,8 +68,8 @@ fn for_each_block<const N: usize>(
                 for (operand, buffer) in scratch.chunks_mut(BLOCK).enumerate() {
                     blocks[operand] = match &walks[operand] {
                         None => &operands[operand].floats()[start..][..out.len()],
-                        Some(walk) => {
-                            gather(&mut buffer[..out.len()], operands[operand].host_buffer(), walk, start);
+                        Some(iter) => {
+                            gather(&mut buffer[..out.len()], operands[operand].host_buffer(), iter, start);
                             &buffer[..out.len()]
                         }
                     };
@@ -102,14 +103,14 @@ fn unary_block<S: Simd>(simd: S, function: Unary, y: &mut [f32], values: &[f32])
         Unary::Sigmoid => map_vectors!(x => math::sigmoid(simd, x)),
         Unary::Silu => map_vectors!(x => x * math::sigmoid(simd, x)),
         Unary::Softplus => map_vectors!(x => math::softplus(simd, x)),
-        Unary::Gelu => map_vectors!(x => x * math::normal(simd, x)[0]),
+        Unary::Gelu => map_vectors!(x => x * math::normal_cdf_pdf(simd, x)[0]),
         Unary::GeluDerivative => map_vectors!(x => {
-            let [cdf, pdf] = math::normal(simd, x);
+            let [cdf, pdf] = math::normal_cdf_pdf(simd, x);
             x.mul_add(pdf, cdf)
         }),
         Unary::Sin => y.iter_mut().zip(values).for_each(|(y, x)| *y = x.sin()),
         Unary::Cos => y.iter_mut().zip(values).for_each(|(y, x)| *y = x.cos()),
-        Unary::LeakyRelu(slope) => map_vectors!(x => math::rectify(simd, x, slope as f32)),
+        Unary::LeakyRelu(slope) => map_vectors!(x => math::leaky_relu(simd, x, slope as f32)),
         Unary::AddScalar(scalar) => map_vectors!(x => x + scalar as f32),
         Unary::MultiplyBy(scalar) => map_vectors!(x => x * scalar as f32),
         Unary::DivideBy(scalar) => map_vectors!(x => x / scalar as f32),
@@ -138,7 +139,9 @@ fn binary_block<S: Simd>(simd: S, function: Binary, y: &mut [f32], left: &[f32],
         Binary::Sub => map_vectors!(a, b => a - b),
         Binary::Mul => map_vectors!(a, b => a * b),
         Binary::Div => map_vectors!(a, b => a / b),
-        Binary::LeakyReluBackward(slope) => map_vectors!(a, b => math::gate(simd, a, b, slope as f32)),
+        Binary::LeakyReluBackward(slope) => {
+            map_vectors!(a, b => math::leaky_relu_backward(simd, a, b, slope as f32))
+        }
         Binary::Equal => map_vectors!(a, b => a.simd_eq(b).select(one, zero)),
         Binary::NotEqual => map_vectors!(a, b => a.simd_eq(b).select(zero, one)),
         Binary::Less => map_vectors!(a, b => a.simd_lt(b).select(one, zero)),

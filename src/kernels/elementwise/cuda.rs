@@ -1,8 +1,8 @@
 use super::{Binary, Unary, broadcast, result_order};
 use crate::device::Array;
-use crate::device::cuda::{Module, Plain};
+use crate::device::cuda::{ByValue, Module};
 use crate::error::Result;
-use crate::kernels::copy::{arrange, cast};
+use crate::kernels::copy::{cast, contiguous};
 use crate::kernels::floats::for_lanes;
 use crate::kernels::strided::Strided;
 
@@ -73,17 +73,17 @@ pub(super) fn unary(function: Unary, x: &Array) -> Result<Array> {
     unsafe {
         match x.dtype().is_float() {
             true if matches!(function, Unary::Sin | Unary::Cos) => {
-                MODULE.launch("periodic", views.grid(), &[&y, &x, &Plain(views), &opcode, &lanes])
+                MODULE.launch("trigonometric", views.grid(), &[&y, &x, &ByValue(views), &opcode, &lanes])
             }
             true => MODULE.launch(
                 &for_lanes("unary", lanes),
                 views.grid(),
-                &[&y, &x, &Plain(views), &opcode, &scalar],
+                &[&y, &x, &ByValue(views), &opcode, &scalar],
             ),
             false => MODULE.launch(
                 "unary_integers",
                 views.grid(),
-                &[&y, &x, &Plain(views), &opcode, &Plain(scalar as i64)],
+                &[&y, &x, &ByValue(views), &opcode, &ByValue(scalar as i64)],
             ),
         }?;
     }
@@ -103,9 +103,9 @@ pub(super) fn binary(function: Binary, a: &Array, b: &Array, shape: &[usize]) ->
             true => MODULE.launch(
                 &for_lanes("binary", lanes),
                 views.grid(),
-                &[&y, &a, &b, &Plain(views), &opcode, &slope],
+                &[&y, &a, &b, &ByValue(views), &opcode, &slope],
             ),
-            false => MODULE.launch("binary_integers", views.grid(), &[&y, &a, &b, &Plain(views), &opcode]),
+            false => MODULE.launch("binary_integers", views.grid(), &[&y, &a, &b, &ByValue(views), &opcode]),
         }?;
     }
     Ok(y)
@@ -117,10 +117,14 @@ pub(super) fn select(condition: &Array, a: &Array, b: &Array, shape: &[usize]) -
     let order = result_order(&a, &b);
     let y = Array::empty(shape, order, a.options())?;
     let (views, _) = Strided::new([&a, &b], order, 1)?;
-    let condition = arrange(&broadcast(condition, shape), order)?;
+    let condition = contiguous(&broadcast(condition, shape), order)?;
     // SAFETY: `views` describes `a` and `b`, and the other two are dense in its order.
     unsafe {
-        MODULE.launch("select", views.grid(), &[&y, &condition, &a, &b, &Plain(views), &a.dtype().size()])?
+        MODULE.launch(
+            "select",
+            views.grid(),
+            &[&y, &condition, &a, &b, &ByValue(views), &a.dtype().size()],
+        )?
     };
     Ok(y)
 }

@@ -38,8 +38,8 @@ INLINE float apply(Unary function, float x, float scalar) {
         case TANH: return tanhf(x);
         case SIGMOID: return sigmoid(x);
         case SILU: return x * sigmoid(x);
-        case SOFTPLUS: return gate(x, x, 0) + log1pf(expf(-fabsf(x)));
-        case LEAKY_RELU: return gate(x, x, scalar);
+        case SOFTPLUS: return leaky_relu(x, 0) + log1pf(expf(-fabsf(x)));
+        case LEAKY_RELU: return leaky_relu(x, scalar);
         case POW: return scalar == 1 ? x : scalar == 2 ? x * x : powf(x, scalar);
         case ADD_SCALAR: return x + scalar;
         case MULTIPLY_BY: return x * scalar;
@@ -68,17 +68,17 @@ INLINE float apply(Binary function, float a, float b, float slope) {
         case SUB: return a - b;
         case MUL: return a * b;
         case DIV: return a / b;
-        case LEAKY_RELU_BACKWARD: return gate(a, b, slope);
+        case LEAKY_RELU_BACKWARD: return leaky_relu_backward(a, b, slope);
         default: return compare(function, a, b);
     }
 }
 
 template <int N>
 INLINE void unary(float* y, const float* x, const Strided& views, Unary function, float scalar) {
-    if (thread_number() >= views.count) return;
-    auto values = Floats<N>::load(x + views.offsets(thread_number()).x);
+    if (global_thread_index() >= views.count) return;
+    auto values = Floats<N>::load(x + views.offsets(global_thread_index()).x);
     UNROLLED(lane, N) values[lane] = apply(function, values[lane], scalar);
-    values.store(y + thread_number() * N);
+    values.store(y + global_thread_index() * N);
 }
 KERNELS_1_AND_4(unary, (float* y, const float* x, Strided views, Unary function, float scalar),
                 (y, x, views, function, scalar))
@@ -86,12 +86,12 @@ KERNELS_1_AND_4(unary, (float* y, const float* x, Strided views, Unary function,
 template <int N>
 INLINE void binary(float* y, const float* a, const float* b, const Strided& views, Binary function,
                    float slope) {
-    if (thread_number() >= views.count) return;
-    int2 offsets = views.offsets(thread_number());
+    if (global_thread_index() >= views.count) return;
+    int2 offsets = views.offsets(global_thread_index());
     auto left = Floats<N>::load(a + offsets.x);
     auto right = Floats<N>::load(b + offsets.y);
     UNROLLED(lane, N) left[lane] = apply(function, left[lane], right[lane], slope);
-    left.store(y + thread_number() * N);
+    left.store(y + global_thread_index() * N);
 }
 KERNELS_1_AND_4(binary,
                 (float* y, const float* a, const float* b, Strided views, Binary function, float slope),
@@ -99,8 +99,8 @@ KERNELS_1_AND_4(binary,
 
 // Integers are unsigned here, so that they wrap.
 KERNEL unary_integers(u64* y, const u64* x, Strided views, Unary function, u64 scalar) {
-    if (thread_number() >= views.count) return;
-    u64 value = x[views.offsets(thread_number()).x];
+    if (global_thread_index() >= views.count) return;
+    u64 value = x[views.offsets(global_thread_index()).x];
     switch (function) {
         case NEG: value = -value; break;
         case ABS: value = i64(value) < 0 ? -value : value; break;
@@ -108,12 +108,12 @@ KERNEL unary_integers(u64* y, const u64* x, Strided views, Unary function, u64 s
         case ADD_SCALAR: value += scalar; break;
         default: value *= scalar;
     }
-    y[thread_number()] = value;
+    y[global_thread_index()] = value;
 }
 
 KERNEL binary_integers(u64* y, const u64* a, const u64* b, Strided views, Binary function) {
-    if (thread_number() >= views.count) return;
-    int2 offsets = views.offsets(thread_number());
+    if (global_thread_index() >= views.count) return;
+    int2 offsets = views.offsets(global_thread_index());
     u64 left = a[offsets.x];
     u64 right = b[offsets.y];
     switch (function) {
@@ -122,22 +122,22 @@ KERNEL binary_integers(u64* y, const u64* a, const u64* b, Strided views, Binary
         case MUL: left *= right; break;
         default: left = compare<i64>(function, left, right);
     }
-    y[thread_number()] = left;
+    y[global_thread_index()] = left;
 }
 
 // Sine and cosine have a kernel of their own: their range reduction needs local memory, which would slow all
 // the other functions.
-KERNEL periodic(float* y, const float* x, Strided views, Unary function, int lanes) {
-    if (thread_number() >= views.count) return;
-    x += views.offsets(thread_number()).x;
-    y += thread_number() * lanes;
+KERNEL trigonometric(float* y, const float* x, Strided views, Unary function, int lanes) {
+    if (global_thread_index() >= views.count) return;
+    x += views.offsets(global_thread_index()).x;
+    y += global_thread_index() * lanes;
 #pragma unroll 1
     for (int lane = 0; lane < lanes; ++lane) y[lane] = function == SIN ? sinf(x[lane]) : cosf(x[lane]);
 }
 
 // Elements have 4 or 8 bytes, and `condition` is dense too.
 KERNEL select(u8* y, const u8* condition, const u8* a, const u8* b, Strided views, int element_size) {
-    int i = thread_number();
+    int i = global_thread_index();
     if (i >= views.count) return;
     int2 offsets = views.offsets(i);
     const u8* chosen = condition[i] ? a + i64(offsets.x) * element_size : b + i64(offsets.y) * element_size;

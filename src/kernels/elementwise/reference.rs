@@ -3,7 +3,7 @@ use std::f64::consts::{SQRT_2, TAU};
 use super::{Binary, Unary, broadcast};
 use crate::device::{Array, Number, Order};
 use crate::error::Result;
-use crate::kernels::copy::{arrange, cast};
+use crate::kernels::copy::{cast, contiguous};
 
 pub(super) fn unary(function: Unary, x: &Array) -> Result<Array> {
     if !x.dtype().is_float() {
@@ -107,7 +107,7 @@ pub(in crate::kernels) fn leaky_relu(x: f64, slope: f64) -> f64 {
 
 fn map<T: Number, const N: usize>(operands: [&Array; N], function: impl Fn([T; N]) -> T) -> Result<Array> {
     let mut out = Array::empty(operands[0].shape(), Order::RowMajor, T::DTYPE)?;
-    let dense = operands.iter().map(|x| arrange(&cast(x, T::DTYPE)?, Order::RowMajor));
+    let dense = operands.iter().map(|x| contiguous(&cast(x, T::DTYPE)?, Order::RowMajor));
     let dense = dense.collect::<Result<Vec<_>>>()?;
     let values: [&[T]; N] = std::array::from_fn(|operand| dense[operand].host());
     for (index, slot) in out.host_mut().iter_mut().enumerate() {

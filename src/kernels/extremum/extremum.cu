@@ -11,7 +11,7 @@ INLINE bool beats(T a, T b, bool is_max) {
 template <class T>
 INLINE void find(T* values, i64* indices, const T* x, const i64* source_indices, int warps, int parts,
                  int part_len, int len, bool is_max) {
-    int warp = thread_number() / WARP;
+    int warp = global_thread_index() / WARP;
     if (warp >= warps) return;
     int line_start = warp / parts * len;
     int first = warp % parts * part_len;

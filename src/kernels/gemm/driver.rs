@@ -8,11 +8,11 @@ use super::macro_kernel::{self, MC, MacroTile, NC, Operands};
 use super::micro_kernel::{self, MR, SKINNY_MAX_N};
 use super::problem::{BatchOffsets, KSegment, Problem, RowGroup};
 use crate::device::simd::vectorized;
-use crate::device::threads::{self, Scattered};
+use crate::device::threads::{self, DisjointSlice};
 use crate::device::{Array, Order, Precision};
 use crate::error::Result;
 use crate::kernels::floats;
-use crate::kernels::grid::indices;
+use crate::kernels::ndarray::indices;
 use crate::kernels::reduce::cpu::sum_rows;
 
 /// The most rows in a packed block of B.
@@ -107,7 +107,7 @@ impl Gemm {
         let size = self.tile_size(rows, splits, threads);
 
         let mut partials = floats::output(&[splits, c_len], Order::RowMajor)?;
-        let c = Scattered::new(partials.floats_mut());
+        let c = DisjointSlice::new(partials.floats_mut());
         let operands = Operands { problem, kc: self.kc, skinny: self.skinny, bf16, a, b, c };
         let tiles = indices([
             problem.batch.len(),

@@ -11,7 +11,7 @@ use super::pack::MatrixB;
 use super::prefetch::PrefetchQueue;
 use super::problem::{BatchOffsets, KSegment, Problem, RowOffsets};
 use crate::device::simd::*;
-use crate::device::threads::{self, Scattered};
+use crate::device::threads::{self, DisjointSlice};
 
 /// The rows of a full macro-tile. More rows share the cost of packing B.
 pub(super) const MC: usize = 576;
@@ -33,7 +33,7 @@ pub(super) struct Operands<'a> {
     pub bf16: bool,
     pub a: &'a [f32],
     pub b: &'a [f32],
-    pub c: Scattered<'a, f32>,
+    pub c: DisjointSlice<'a, f32>,
 }
 
 /// One thread's unit of work: a part of C, summed over all of K or over one split of it.
@@ -148,7 +148,7 @@ impl MacroKernel<'_> {
     }
 
     /// The usual case: vectors run along N.
-    fn run_panels(&mut self, groups: &mut [TileGroup], c: &Scattered<f32>) {
+    fn run_panels(&mut self, groups: &mut [TileGroup], c: &DisjointSlice<f32>) {
         let (nr, lanes) = vectorized!(|simd| (micro_kernel::nr(simd), lanes(simd)));
         // The first block overwrites the accumulators, so only groups with no segment in it need clearing.
         let first_block_end = self.tile.k.end.min(self.tile.k.start + self.kc);
@@ -213,7 +213,7 @@ impl MacroKernel<'_> {
     }
 
     /// The skinny case: vectors run along K, and the macro-tile has all N columns.
-    fn run_skinny(&mut self, groups: &mut [TileGroup], c: &Scattered<f32>) {
+    fn run_skinny(&mut self, groups: &mut [TileGroup], c: &DisjointSlice<f32>) {
         let n = self.problem.b.columns;
         let kc = self.kc;
         self.accumulators[..self.rows.len() * n].fill(0.0);
@@ -246,7 +246,7 @@ impl MacroKernel<'_> {
     }
 
     /// Adds the bias to `sums`, whose rows are `width` long, and stores them to these columns of C.
-    fn epilogue(&self, c: &Scattered<f32>, sums: &[f32], width: usize, columns: Range<usize>) {
+    fn epilogue(&self, c: &DisjointSlice<f32>, sums: &[f32], width: usize, columns: Range<usize>) {
         let stride = self.problem.c_column_stride;
         let count = columns.len();
         let bias = self.tile.bias.map_or(&[0.0; NC][..count], |bias| &bias[columns.clone()]);

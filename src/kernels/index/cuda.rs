@@ -13,7 +13,7 @@ pub(super) fn check_indices(indices: &Array, len: usize, in_range: Assertion) ->
     // SAFETY: `indices` is dense.
     unsafe {
         MODULE.launch(
-            "check_places",
+            "check_indices",
             Grid::threads(count),
             &[indices, &count, &len, &in_range.into_argument()],
         )

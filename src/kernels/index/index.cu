@@ -1,27 +1,27 @@
 // Gather and scatter-add between an array of [outer, len, inner] and values of [outer, index_len, inner].
 //
-// In a CUDA graph the host cannot check the indices, so `check_places` does. The graph still runs to its end:
+// In a CUDA graph the host cannot check the indices, so `check_indices` does. The graph still runs to its end:
 // an index that is out of range causes no out-of-bounds access, and gives a NaN if the dtype has one.
 #include "../assertion.cuh"
 
-KERNEL check_places(const i64* indices, int count, int len, Assertion in_range) {
-    if (thread_number() >= count) return;
-    u64 index = indices[thread_number()];
+KERNEL check_indices(const i64* indices, int count, int len, Assertion in_range) {
+    if (global_thread_index() >= count) return;
+    u64 index = indices[global_thread_index()];
     if (index >= u64(len)) in_range.fail(index);
 }
 
 template <class Bits>
 INLINE void copy_element(void* out, const void* source, int offset, bool in_range, Bits fallback) {
-    static_cast<Bits*>(out)[thread_number()] = in_range ? static_cast<const Bits*>(source)[offset] : fallback;
+    static_cast<Bits*>(out)[global_thread_index()] = in_range ? static_cast<const Bits*>(source)[offset] : fallback;
 }
 
 KERNEL gather(void* out, const void* source, const i64* indices, int count, int element_size, int len,
               Divisor index_len, Divisor inner, int selects_slices) {
-    int outer = thread_number();
+    int outer = global_thread_index();
     if (outer >= count) return;
     int column = inner.split(outer);
     int position = index_len.split(outer);
-    u64 index = indices[selects_slices ? position : thread_number()];
+    u64 index = indices[selects_slices ? position : global_thread_index()];
     bool in_range = index < u64(len);
     int offset = (outer * len + (in_range ? int(index) : 0)) * inner.value + column;
     switch (element_size) {
@@ -38,7 +38,7 @@ KERNEL gather(void* out, const void* source, const i64* indices, int count, int 
 template <class T>
 INLINE void scatter_add(T* sums, const T* values, const i64* indices, int count, int partitions, int len,
                         int index_len, const Divisor& inner, bool selects_slices, T out_of_range_value) {
-    int rest = thread_number();
+    int rest = global_thread_index();
     if (rest >= count) return;
     int column = inner.split(rest);
     int partition = rest % partitions;

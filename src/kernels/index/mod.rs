@@ -9,7 +9,7 @@ mod cuda;
 mod reference;
 
 use super::Path;
-use super::copy::{arrange, cast, duplicate};
+use super::copy::{cast, contiguous, dense_copy};
 #[cfg(feature = "cuda")]
 use crate::device::cuda::Assertion;
 use crate::device::{Array, Order};
@@ -37,7 +37,7 @@ struct Geometry {
 impl Index {
     /// On the CPU, the caller must have checked that the indices are in range.
     pub(crate) fn new(indices: &Array, axis: usize) -> Result<Self> {
-        Ok(Self { indices: arrange(indices, Order::RowMajor)?, axis })
+        Ok(Self { indices: contiguous(indices, Order::RowMajor)?, axis })
     }
 
     /// Adds a check that all indices are in `0..len` to the CUDA graph that is being captured.
@@ -48,7 +48,7 @@ impl Index {
 
     pub(crate) fn gather(&self, source: &Array) -> Result<Array> {
         let geometry = self.geometry(source);
-        let source = arrange(source, Order::RowMajor)?;
+        let source = contiguous(source, Order::RowMajor)?;
         let shape = source.layout().shape.with(self.axis, geometry.index_len);
         let mut out = Array::empty(&shape, Order::RowMajor, source.options())?;
         match Path::of(&[&source, &out]) {
@@ -64,8 +64,8 @@ impl Index {
     pub(crate) fn scatter_add(&self, source: &Array, values: &Array) -> Result<Array> {
         let geometry = self.geometry(source);
         let widened_dtype = source.dtype().widened();
-        let mut sums = duplicate(&cast(source, widened_dtype)?, Order::RowMajor)?;
-        let values = arrange(&cast(values, widened_dtype)?, Order::RowMajor)?;
+        let mut sums = dense_copy(&cast(source, widened_dtype)?, Order::RowMajor)?;
+        let values = contiguous(&cast(values, widened_dtype)?, Order::RowMajor)?;
         match Path::of(&[source, &values]) {
             Path::Reference => reference::scatter_add(geometry, &mut sums, &values, &self.indices),
             Path::Cpu => cpu::scatter_add(geometry, &mut sums, &values, &self.indices),

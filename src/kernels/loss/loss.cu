@@ -27,7 +27,7 @@ struct Operands {
 KERNEL loss_parts(float* partial_sums, Operands operands) {
     __shared__ float warp_sums[BLOCK / WARP];
     float sum = 0;
-    for (u32 term = thread_number(); term < u32(operands.terms); term += gridDim.x * BLOCK) {
+    for (u32 term = global_thread_index(); term < u32(operands.terms); term += gridDim.x * BLOCK) {
         float norm = operands.l2_norm(term);
         sum += operands.loss == SQUARED ? norm * norm : norm;
     }
@@ -40,7 +40,7 @@ KERNEL loss_parts(float* partial_sums, Operands operands) {
 }
 
 KERNEL loss_backward(float* gradient, const float* upstream, Operands operands) {
-    int term = thread_number();
+    int term = global_thread_index();
     if (term >= operands.terms) return;
     float scale = *upstream / operands.terms;
     // The gradient is difference / norm. For the squared error it is 2 * difference, as if the norm were 0.5.

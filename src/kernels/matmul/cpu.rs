@@ -1,7 +1,7 @@
 //! A matmul as the simplest [`Problem`] of the CPU's GEMM: one row, repeated M times, with one segment of K.
 
 use super::broadcast_batch;
-use crate::device::{Array, DType, Device, Order, Walk};
+use crate::device::{Array, DType, Device, Order, StridedIter};
 use crate::error::{Error, Result};
 use crate::kernels::copy::cast;
 use crate::kernels::elementwise::{Binary, binary};
@@ -57,14 +57,15 @@ pub(super) fn matmul(a: &Array, b: &Array, bias: Option<&Array>, shape: &[usize]
 /// Where each matrix of the batch starts in A, in B, and in a C whose matrices have `c_len` elements.
 fn batch_offsets(operands: [&Array; 2], batch_axes: &[usize], c_len: usize) -> Result<Vec<BatchOffsets>> {
     let layouts = operands.map(|x| x.layout().permute(batch_axes));
-    let walk = Walk::new(layouts.each_ref(), Order::RowMajor);
+    let iter = StridedIter::new(layouts.each_ref(), Order::RowMajor);
     let count = layouts[0].numel();
     let mut offsets = Vec::new();
     let out_of_memory = |_| Error::out_of_memory(Device::Cpu, count * size_of::<BatchOffsets>());
     offsets.try_reserve_exact(count).map_err(out_of_memory)?;
-    walk.for_each_run(0..count, |starts, len| {
+    iter.for_each_run(0..count, |starts, len| {
         for index in 0..len as isize {
-            let [a, b] = [0, 1].map(|operand| starts[operand] as isize + index * walk.steps()[operand]);
+            let [a, b] =
+                [0, 1].map(|operand| starts[operand] as isize + index * iter.inner_strides()[operand]);
             offsets.push(BatchOffsets { a, b, c: offsets.len() * c_len });
         }
     });

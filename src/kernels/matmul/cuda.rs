@@ -4,7 +4,7 @@
 use super::broadcast_batch;
 use crate::device::{Array, Order};
 use crate::error::Result;
-use crate::kernels::copy::duplicate;
+use crate::kernels::copy::dense_copy;
 use crate::kernels::cuda_gemm::{MathMode, Operator, PatchAxis, Phase, Problem};
 use crate::kernels::floats;
 
@@ -15,7 +15,7 @@ fn matrices(x: &Array, shape: &[usize]) -> Result<Array> {
     let joined = [batch.iter().product(), rows, columns];
     match x.layout().reshape(&joined) {
         Some(view) => Ok(x.view(view)),
-        None => matrices(&duplicate(&x, Order::RowMajor)?, shape),
+        None => matrices(&dense_copy(&x, Order::RowMajor)?, shape),
     }
 }
 

@@ -5,7 +5,7 @@ use super::{Axis, Pool};
 use crate::device::simd::*;
 use crate::device::{Array, DType, Order, threads};
 use crate::error::Result;
-use crate::kernels::copy::arrange;
+use crate::kernels::copy::contiguous;
 use crate::kernels::{floats, rows_per_task};
 
 /// For each position of a result along one axis, the positions that it reads and their weights.
@@ -140,7 +140,7 @@ pub(super) fn maximum(pool: &Pool, x: &Array) -> Result<[Array; 2]> {
 }
 
 pub(super) fn maximum_backward(pool: &Pool, argmax: &Array, upstream: &Array) -> Result<Array> {
-    let argmax = arrange(argmax, Order::ChannelsLast)?;
+    let argmax = contiguous(argmax, Order::ChannelsLast)?;
     let upstream = floats::dense(upstream, Order::ChannelsLast)?;
     let mut dx = floats::output(&pool.input_shape(&upstream), Order::ChannelsLast)?;
     let gather = Gather::new(pool, outputs_of_inputs, &upstream);

@@ -1,10 +1,10 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::{Axis, Pool, Windows};
-use crate::device::cuda::{Divisor, Grid, Module, Plain, int};
+use crate::device::cuda::{ByValue, Divisor, Grid, Module, int};
 use crate::device::{Array, DType, Order};
 use crate::error::Result;
-use crate::kernels::copy::arrange;
+use crate::kernels::copy::contiguous;
 use crate::kernels::floats::{self, for_lanes, lanes_for};
 
 static MODULE: Module = Module(include_str!("pool.ptx"));
@@ -56,11 +56,11 @@ fn kernel_axis(axis: Axis) -> Result<KernelAxis> {
 }
 
 /// Returns `x` as dense channels-last `f32`, an uninitialised result of `shape`, and the kernels' argument.
-fn prepare(pool: &Pool, x: &Array, shape: [usize; 4]) -> Result<(Array, Array, Plain<KernelPool>)> {
+fn prepare(pool: &Pool, x: &Array, shape: [usize; 4]) -> Result<(Array, Array, ByValue<KernelPool>)> {
     let axes = [kernel_axis(pool.axes[0])?, kernel_axis(pool.axes[1])?];
-    let result = floats::output_beside(x, &shape, Order::ChannelsLast)?;
+    let result = floats::output_on_device_of(x, &shape, Order::ChannelsLast)?;
     let pool = KernelPool { axes, channels: Divisor::new(shape[1])?, count: int(result.numel())? };
-    Ok((floats::dense(x, Order::ChannelsLast)?, result, Plain(pool)))
+    Ok((floats::dense(x, Order::ChannelsLast)?, result, ByValue(pool)))
 }
 
 fn weighted_sums(kernel: &str, pool: &Pool, x: &Array, shape: [usize; 4]) -> Result<Array> {
@@ -89,7 +89,7 @@ pub(super) fn maximum(pool: &Pool, x: &Array) -> Result<[Array; 2]> {
 
 pub(super) fn maximum_backward(pool: &Pool, argmax: &Array, upstream: &Array) -> Result<Array> {
     let (upstream, dx, pool) = prepare(pool, upstream, pool.input_shape(upstream))?;
-    let argmax = arrange(argmax, Order::ChannelsLast)?;
+    let argmax = contiguous(argmax, Order::ChannelsLast)?;
     // SAFETY: all are dense and channels-last, with the pool's shapes.
     unsafe {
         MODULE.launch("maximum_backward", Grid::threads(dx.numel()), &[&dx, &argmax, &upstream, &pool])?

@@ -94,8 +94,8 @@ struct Pixel {
 
 template <bool BACKWARD, int N>
 INLINE void weighted_sums(float* y, const float* x, const Pool& pool) {
-    if (N * thread_number() >= pool.count) return;
-    Pixel<BACKWARD> pixel(pool, N * thread_number());
+    if (N * global_thread_index() >= pool.count) return;
+    Pixel<BACKWARD> pixel(pool, N * global_thread_index());
     Floats<N> sums = {};
     pixel.for_each_source([&](int row, int column, int offset) {
         auto values = Floats<N>::load(x + offset);
@@ -104,7 +104,7 @@ INLINE void weighted_sums(float* y, const float* x, const Pool& pool) {
                            : pool.vertical.weight(pixel.y, row) * pool.horizontal.weight(pixel.x, column);
         UNROLLED(lane, N) sums[lane] = fmaf(values[lane], weight, sums[lane]);
     });
-    sums.store(y + N * thread_number());
+    sums.store(y + N * global_thread_index());
 }
 
 template <int N>
@@ -120,26 +120,26 @@ INLINE void average_backward(float* dx, const float* upstream, const Pool& pool)
 KERNELS_1_AND_4(average_backward, (float* dx, const float* upstream, Pool pool), (dx, upstream, pool))
 
 KERNEL maximum(float* y, i64* argmax, const float* x, Pool pool) {
-    if (thread_number() >= pool.count) return;
+    if (global_thread_index() >= pool.count) return;
     float best = 0;
     int best_index = -1;
-    Pixel<false>(pool, thread_number()).for_each_source([&](int row, int column, int offset) {
+    Pixel<false>(pool, global_thread_index()).for_each_source([&](int row, int column, int offset) {
         float value = x[offset];
         if (best_index < 0 || value > best || value != value) {
             best = value;
             best_index = row * pool.horizontal.input.value + column;
         }
     });
-    y[thread_number()] = best;
-    argmax[thread_number()] = best_index;
+    y[global_thread_index()] = best;
+    argmax[global_thread_index()] = best_index;
 }
 
 KERNEL maximum_backward(float* dx, const i64* argmax, const float* upstream, Pool pool) {
-    if (thread_number() >= pool.count) return;
-    Pixel<true> pixel(pool, thread_number());
+    if (global_thread_index() >= pool.count) return;
+    Pixel<true> pixel(pool, global_thread_index());
     float sum = 0;
     pixel.for_each_source([&](int, int, int offset) {
         if (argmax[offset] == pixel.y * pool.horizontal.input.value + pixel.x) sum += upstream[offset];
     });
-    dx[thread_number()] = sum;
+    dx[global_thread_index()] = sum;
 }

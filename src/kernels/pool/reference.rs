@@ -2,7 +2,7 @@ use super::Pool;
 use crate::device::{Array, DType};
 use crate::error::Result;
 use crate::kernels::copy::cast;
-use crate::kernels::grid::{Grid, indices};
+use crate::kernels::ndarray::{NdArray, indices};
 
 /// The inputs of one output, each with its weight in the average.
 fn taps(pool: &Pool, [n, c, y, x]: [usize; 4]) -> impl Iterator<Item = ([usize; 4], f64)> {
@@ -13,22 +13,22 @@ fn taps(pool: &Pool, [n, c, y, x]: [usize; 4]) -> impl Iterator<Item = ([usize; 
 }
 
 pub(super) fn average(pool: &Pool, input: &Array) -> Result<Array> {
-    let x = Grid::read(input)?;
+    let x = NdArray::read(input)?;
     let mean = |at| taps(pool, at).map(|(source, weight)| x[source] * weight).sum();
-    Grid::from_fn(pool.output_shape(input), mean)?.finish()
+    NdArray::from_fn(pool.output_shape(input), mean)?.to_array()
 }
 
 pub(super) fn average_backward(pool: &Pool, upstream: &Array) -> Result<Array> {
-    let mut dx = Grid::zeros(pool.input_shape(upstream))?;
-    let upstream = Grid::read(upstream)?;
+    let mut dx = NdArray::zeros(pool.input_shape(upstream))?;
+    let upstream = NdArray::read(upstream)?;
     for at in indices(upstream.shape) {
         taps(pool, at).for_each(|(source, weight)| dx[source] += upstream[at] * weight);
     }
-    dx.finish()
+    dx.to_array()
 }
 
 pub(super) fn maximum(pool: &Pool, input: &Array) -> Result<[Array; 2]> {
-    let x = Grid::read(input)?;
+    let x = NdArray::read(input)?;
     let shape = pool.output_shape(input);
     let best = |at| {
         let best = taps(pool, at)
@@ -36,19 +36,19 @@ pub(super) fn maximum(pool: &Pool, input: &Array) -> Result<[Array; 2]> {
             .reduce(|best, next| if x[next] > x[best] || x[next].is_nan() { next } else { best });
         best.expect("no window is all padding")
     };
-    let argmax = Grid::from_fn(shape, |at| (best(at)[2] * x.shape[3] + best(at)[3]) as f64)?;
-    let maxima = Grid::from_fn(shape, |at| x[best(at)])?;
-    Ok([maxima.finish()?, cast(&argmax.finish()?, DType::I64)?])
+    let argmax = NdArray::from_fn(shape, |at| (best(at)[2] * x.shape[3] + best(at)[3]) as f64)?;
+    let maxima = NdArray::from_fn(shape, |at| x[best(at)])?;
+    Ok([maxima.to_array()?, cast(&argmax.to_array()?, DType::I64)?])
 }
 
 pub(super) fn maximum_backward(pool: &Pool, argmax: &Array, upstream: &Array) -> Result<Array> {
-    let mut dx = Grid::zeros(pool.input_shape(upstream))?;
-    let argmax = Grid::read(argmax)?;
-    let upstream = Grid::read(upstream)?;
+    let mut dx = NdArray::zeros(pool.input_shape(upstream))?;
+    let argmax = NdArray::read(argmax)?;
+    let upstream = NdArray::read(upstream)?;
     let width = dx.shape[3];
     for at @ [n, c, _, _] in indices(upstream.shape) {
         let index = argmax[at] as usize;
         dx[[n, c, index / width, index % width]] += upstream[at];
     }
-    dx.finish()
+    dx.to_array()
 }

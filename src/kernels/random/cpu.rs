@@ -2,14 +2,19 @@ use std::f32::consts::TAU;
 
 use super::{Distribution, Dropout};
 use crate::device::simd::vectorized;
-use crate::device::{Array, Draw, Order, threads};
+use crate::device::{Array, Order, PhiloxState, threads};
 use crate::error::Result;
 use crate::kernels::{TASK_ELEMENTS, floats};
 
 /// The random words that are generated at a time, in a loop that vectorises.
 const BLOCK_WORDS: usize = 256;
 
-pub(super) fn sample(shape: &[usize], distribution: Distribution, bits: u32, draw: Draw) -> Result<Array> {
+pub(super) fn sample(
+    shape: &[usize],
+    distribution: Distribution,
+    bits: u32,
+    draw: PhiloxState,
+) -> Result<Array> {
     let mut out = floats::output(shape, Order::RowMajor)?;
     let to_unit_interval = |word: u32, bits: u32| (word >> (32 - bits)) as f32 / (1 << bits) as f32;
     for_each_block(out.floats_mut(), draw, |_, out, words| match distribution {
@@ -44,7 +49,11 @@ pub(super) fn dropout(dropout: Dropout, x: &Array, order: Order) -> Result<Array
 }
 
 /// Calls `work(start, part, words)` with the random words that belong to each part of `out`.
-fn for_each_block(out: &mut [f32], draw: Draw, work: impl Fn(usize, &mut [f32], &[u32; BLOCK_WORDS]) + Sync) {
+fn for_each_block(
+    out: &mut [f32],
+    draw: PhiloxState,
+    work: impl Fn(usize, &mut [f32], &[u32; BLOCK_WORDS]) + Sync,
+) {
     threads::for_each_chunk(out, TASK_ELEMENTS, |task_start, out| {
         let mut words = [0; BLOCK_WORDS];
         for (out, start) in out.chunks_mut(BLOCK_WORDS).zip((task_start..).step_by(BLOCK_WORDS)) {

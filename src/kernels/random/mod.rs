@@ -1,6 +1,6 @@
 //! Random arrays and dropout, from the counter-based generator Philox.
 //!
-//! Element `i` uses 32-bit word `i` of its [`Draw`], whatever the dtype, strides, device or number of
+//! Element `i` uses 32-bit word `i` of its [`PhiloxState`], whatever the dtype, strides, device or number of
 //! threads. So dropout saves no mask: its backward pass applies the same [`Dropout`] to the gradient.
 
 mod cpu;
@@ -13,7 +13,7 @@ pub(crate) use cuda::write_seed;
 
 use super::Path;
 use super::copy::cast;
-use crate::device::{Array, DType, Device, Draw, Order, TensorOptions};
+use crate::device::{Array, DType, Device, Order, PhiloxState, TensorOptions};
 use crate::error::Result;
 
 #[derive(Clone, Copy, Debug)]
@@ -28,7 +28,7 @@ pub(crate) enum Distribution {
 pub(crate) fn sample(
     shape: &[usize],
     distribution: Distribution,
-    draw: Draw,
+    draw: PhiloxState,
     options: TensorOptions,
 ) -> Result<Array> {
     // No more bits than the dtype has, or a uniform number could round up to 1.
@@ -49,7 +49,7 @@ pub(crate) fn sample(
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Dropout {
     pub probability: f64,
-    pub draw: Draw,
+    pub draw: PhiloxState,
 }
 
 impl Dropout {

@@ -6,7 +6,7 @@ struct Words {
     u32 words[4];
 };
 
-struct Draw {
+struct PhiloxState {
     // In a CUDA graph, the replay's key and number, to which those below are added. Otherwise null.
     const u64* seed;
     u64 key, number;
@@ -40,10 +40,10 @@ KERNEL write_seed(u64* seed, u64 key, u64 number) {
 
 INLINE float to_unit_interval(u32 word, int bits) { return float(word >> (32 - bits)) / float(1 << bits); }
 
-KERNEL sample(float* out, int count, Draw draw, int is_normal, int bits) {
-    int first = 4 * thread_number();
+KERNEL sample(float* out, int count, PhiloxState draw, int is_normal, int bits) {
+    int first = 4 * global_thread_index();
     if (first >= count) return;
-    Words random = draw.block(thread_number());
+    Words random = draw.block(global_thread_index());
     UNROLLED(lane, 4) {
         float value = to_unit_interval(random.words[lane], bits);
         if (is_normal) {
@@ -56,10 +56,10 @@ KERNEL sample(float* out, int count, Draw draw, int is_normal, int bits) {
     }
 }
 
-KERNEL dropout(float* y, const float* x, int count, Draw draw, u32 threshold, float scale) {
-    int first = 4 * thread_number();
+KERNEL dropout(float* y, const float* x, int count, PhiloxState draw, u32 threshold, float scale) {
+    int first = 4 * global_thread_index();
     if (first >= count) return;
-    Words random = draw.block(thread_number());
+    Words random = draw.block(global_thread_index());
     auto apply_mask = [&](int lane, float value) {
         return random.words[lane] >> 8 >= threshold ? value * scale : 0.0f;
     };

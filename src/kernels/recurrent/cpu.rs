@@ -3,7 +3,7 @@
 //! the cache.
 
 use super::cells::{step, step_backward};
-use super::{Recurrence, Trace};
+use super::{Activations, Recurrence};
 use crate::device::simd::*;
 use crate::device::{Array, Order, threads};
 use crate::error::Result;
@@ -92,12 +92,12 @@ pub(super) fn forward(recurrence: &Recurrence) -> Result<[Array; 2]> {
     Ok([states, gates])
 }
 
-pub(super) fn backward(trace: &Trace, weight: &Array, upstream: &Array) -> Result<[Array; 3]> {
+pub(super) fn backward(activations: &Activations, weight: &Array, upstream: &Array) -> Result<[Array; 3]> {
     let [states, gates, weight, upstream] =
-        floats::row_major([&trace.states, &trace.gates, weight, upstream])?;
+        floats::row_major([&activations.states, &activations.gates, weight, upstream])?;
     let [directions, batch, time, _] = gates.dims();
     let [_, _, hidden] = weight.dims();
-    let [projection_len, state_len] = trace.cell.widths(hidden);
+    let [projection_len, state_len] = activations.cell.widths(hidden);
     let weights = pack(&weight, LayoutB::matrix([projection_len, hidden], [hidden as isize, 1]))?;
     let mut d_inputs = floats::output(&[directions, batch, time, projection_len], Order::RowMajor)?;
     let mut d_projected = floats::output(d_inputs.shape(), Order::RowMajor)?;
@@ -133,7 +133,7 @@ pub(super) fn backward(trace: &Trace, weight: &Array, upstream: &Array) -> Resul
                     &mut d_h[..hidden],
                     &mut d_state[hidden..],
                 ];
-                vectorized!(|simd| step_backward(simd, trace.cell, given, results));
+                vectorized!(|simd| step_backward(simd, activations.cell, given, results));
             }
             project_back(&d_projected[t * projection_len..], &mut carried);
         }

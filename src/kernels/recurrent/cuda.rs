@@ -1,4 +1,4 @@
-use super::{Recurrence, Trace};
+use super::{Activations, Recurrence};
 use crate::device::cuda::{Cost, Grid, Module};
 use crate::device::{Array, Order};
 use crate::error::Result;
@@ -15,7 +15,7 @@ pub(super) fn forward(recurrence: &Recurrence) -> Result<[Array; 2]> {
     let [inputs, initial, bias] =
         floats::row_major([recurrence.inputs, recurrence.initial, recurrence.bias])?;
     let weight = floats::dense(recurrence.weight, Order::of(&[0, 2, 1]))?;
-    let allocate = floats::outputs_beside(&inputs);
+    let allocate = floats::allocator_on_device_of(&inputs);
     let [directions, batch, time, _] = inputs.dims();
     let [_, _, hidden] = weight.dims();
     let states = allocate(&[directions, batch, time + 1, initial.shape()[2]])?;
@@ -33,12 +33,12 @@ pub(super) fn forward(recurrence: &Recurrence) -> Result<[Array; 2]> {
     Ok([states, gates])
 }
 
-pub(super) fn backward(trace: &Trace, weight: &Array, upstream: &Array) -> Result<[Array; 3]> {
+pub(super) fn backward(activations: &Activations, weight: &Array, upstream: &Array) -> Result<[Array; 3]> {
     let [states, gates, weight, upstream] =
-        floats::row_major([&trace.states, &trace.gates, weight, upstream])?;
+        floats::row_major([&activations.states, &activations.gates, weight, upstream])?;
     let [directions, batch, time, _] = gates.dims();
     let [_, projection_len, hidden] = weight.dims();
-    let allocate = floats::outputs_beside(&states);
+    let allocate = floats::allocator_on_device_of(&states);
     let d_inputs = allocate(&[directions, batch, time, projection_len])?;
     let d_projected = allocate(d_inputs.shape())?;
     let d_initial = allocate(&[directions, batch, states.shape()[3]])?;
@@ -46,7 +46,7 @@ pub(super) fn backward(trace: &Trace, weight: &Array, upstream: &Array) -> Resul
     // SAFETY: all are row-major, with the shapes that the kernel indexes.
     unsafe {
         MODULE.launch_with_cost(
-            &format!("{}_backward", trace.cell.name()),
+            &format!("{}_backward", activations.cell.name()),
             grid,
             Cost::multiply_adds(batch * time * weight.numel()),
             &[

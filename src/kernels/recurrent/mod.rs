@@ -57,7 +57,7 @@ pub(crate) struct Recurrence<'a> {
 
 /// The result of the forward pass, with what it saves for the backward pass, in the kernel's own precision.
 #[derive(Clone)]
-pub(crate) struct Trace {
+pub(crate) struct Activations {
     cell: Cell,
     /// `[directions, batch, time + 1, state]`, starting with the initial state.
     pub states: Array,
@@ -65,24 +65,24 @@ pub(crate) struct Trace {
     gates: Array,
 }
 
-pub(crate) fn forward(recurrence: &Recurrence) -> Result<Trace> {
+pub(crate) fn forward(recurrence: &Recurrence) -> Result<Activations> {
     let [states, gates] = match Path::of(&[recurrence.inputs]) {
         Path::Reference => reference::forward(recurrence),
         Path::Cpu => cpu::forward(recurrence),
         #[cfg(feature = "cuda")]
         Path::Cuda => cuda::forward(recurrence),
     }?;
-    Ok(Trace { cell: recurrence.cell, states, gates })
+    Ok(Activations { cell: recurrence.cell, states, gates })
 }
 
 /// Backpropagation through time. From `upstream`, the gradient of all states, gives those of `x`, of `p` and
 /// of the initial state. The op computes the gradients of the weight and the bias from that of `p`.
-pub(crate) fn backward(trace: &Trace, weight: &Array, upstream: &Array) -> Result<[Array; 3]> {
-    let gradients = match Path::of(&[&trace.gates]) {
-        Path::Reference => reference::backward(trace, weight, upstream),
-        Path::Cpu => cpu::backward(trace, weight, upstream),
+pub(crate) fn backward(activations: &Activations, weight: &Array, upstream: &Array) -> Result<[Array; 3]> {
+    let gradients = match Path::of(&[&activations.gates]) {
+        Path::Reference => reference::backward(activations, weight, upstream),
+        Path::Cpu => cpu::backward(activations, weight, upstream),
         #[cfg(feature = "cuda")]
-        Path::Cuda => cuda::backward(trace, weight, upstream),
+        Path::Cuda => cuda::backward(activations, weight, upstream),
     };
     cast_all(gradients?, weight.dtype())
 }

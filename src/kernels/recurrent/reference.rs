@@ -1,19 +1,19 @@
-use super::{Cell, Recurrence, Trace};
+use super::{Activations, Cell, Recurrence};
 use crate::device::Array;
 use crate::error::Result;
 use crate::kernels::elementwise::reference::sigmoid;
-use crate::kernels::grid::{Grid, indices};
+use crate::kernels::ndarray::{NdArray, indices};
 
 pub(super) fn forward(recurrence: &Recurrence) -> Result<[Array; 2]> {
-    let inputs = Grid::read(recurrence.inputs)?;
-    let initial = Grid::read(recurrence.initial)?;
-    let weight = Grid::read(recurrence.weight)?;
-    let bias = Grid::read(recurrence.bias)?;
+    let inputs = NdArray::read(recurrence.inputs)?;
+    let initial = NdArray::read(recurrence.initial)?;
+    let weight = NdArray::read(recurrence.weight)?;
+    let bias = NdArray::read(recurrence.bias)?;
     let [directions, batch, time, rows] = inputs.shape;
     let [_, _, hidden] = weight.shape;
     let mut states =
-        Grid::from_fn([directions, batch, time + 1, initial.shape[2]], |[d, b, _, j]| initial[[d, b, j]])?;
-    let mut gates = Grid::zeros([directions, batch, time, 4 * hidden])?;
+        NdArray::from_fn([directions, batch, time + 1, initial.shape[2]], |[d, b, _, j]| initial[[d, b, j]])?;
+    let mut gates = NdArray::zeros([directions, batch, time, 4 * hidden])?;
     for [d, b, t, j] in indices([directions, batch, time, hidden]) {
         let project =
             |row| (0..hidden).fold(bias[[d, row]], |sum, k| sum + weight[[d, row, k]] * states[[d, b, t, k]]);
@@ -40,24 +40,24 @@ pub(super) fn forward(recurrence: &Recurrence) -> Result<[Array; 2]> {
             gates[[d, b, t, gate * hidden + j]] = value;
         }
     }
-    Ok([states.finish()?, gates.finish()?])
+    Ok([states.to_array()?, gates.to_array()?])
 }
 
-pub(super) fn backward(trace: &Trace, weight: &Array, upstream: &Array) -> Result<[Array; 3]> {
-    let states = Grid::read(&trace.states)?;
-    let gates = Grid::read(&trace.gates)?;
-    let weight = Grid::read(weight)?;
+pub(super) fn backward(activations: &Activations, weight: &Array, upstream: &Array) -> Result<[Array; 3]> {
+    let states = NdArray::read(&activations.states)?;
+    let gates = NdArray::read(&activations.gates)?;
+    let weight = NdArray::read(weight)?;
     let [directions, batch, time, _] = gates.shape;
     let [_, rows, hidden] = weight.shape;
-    let mut d_states = Grid::read(upstream)?;
-    let mut d_inputs = Grid::zeros([directions, batch, time, rows])?;
-    let mut d_projected = Grid::zeros(d_inputs.shape)?;
+    let mut d_states = NdArray::read(upstream)?;
+    let mut d_inputs = NdArray::zeros([directions, batch, time, rows])?;
+    let mut d_projected = NdArray::zeros(d_inputs.shape)?;
     for [d, b, steps_back, j] in indices([directions, batch, time, hidden]) {
         let t = time - 1 - steps_back;
         let saved = [0, 1, 2, 3].map(|gate| gates[[d, b, t, gate * hidden + j]]);
         let d_h = d_states[[d, b, t + 1, j]];
         // For each gate, the gradients of `x` and of `p`.
-        let gradients = match (trace.cell, saved) {
+        let gradients = match (activations.cell, saved) {
             (Cell::Gru, [r, z, n, p_n]) => {
                 let d_n = d_h * (1.0 - z) * (1.0 - n * n);
                 let d_z = d_h * (states[[d, b, t, j]] - n) * z * (1.0 - z);
@@ -86,6 +86,7 @@ pub(super) fn backward(trace: &Trace, weight: &Array, upstream: &Array) -> Resul
             (0..hidden).for_each(|k| d_states[[d, b, t, k]] += d_p * weight[[d, row, k]]);
         }
     }
-    let d_initial = Grid::from_fn([directions, batch, states.shape[3]], |[d, b, j]| d_states[[d, b, 0, j]])?;
-    Ok([d_inputs.finish()?, d_projected.finish()?, d_initial.finish()?])
+    let d_initial =
+        NdArray::from_fn([directions, batch, states.shape[3]], |[d, b, j]| d_states[[d, b, 0, j]])?;
+    Ok([d_inputs.to_array()?, d_projected.to_array()?, d_initial.to_array()?])
 }

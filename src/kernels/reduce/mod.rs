@@ -10,7 +10,7 @@ pub(super) mod cuda;
 mod reference;
 pub(super) mod simd;
 
-use super::copy::{arrange, cast, full};
+use super::copy::{cast, contiguous, full};
 use super::{Path, floats};
 use crate::device::{Array, Dims, Order};
 use crate::error::Result;
@@ -31,7 +31,7 @@ pub(crate) fn sum(x: &Array, shape: Dims) -> Result<Array> {
 }
 
 /// Adds up a kernel's partial sums, which are row-major and stacked along the first axis.
-pub(super) fn sum_parts(parts: &Array) -> Result<Array> {
+pub(super) fn sum_partials(parts: &Array) -> Result<Array> {
     let total = sum(parts, parts.layout().shape.with(0, 1))?;
     floats::reinterpret(total, &parts.shape()[1..], Order::RowMajor)
 }
@@ -53,7 +53,7 @@ fn sum_merged_axes(
             _ => merged_axes.push((x.shape()[axis], is_summed)),
         }
     }
-    let mut total = arrange(x, order)?;
+    let mut total = contiguous(x, order)?;
     let mut inner = 1;
     for &(len, summed) in merged_axes.iter().rev() {
         if summed {

@@ -5,13 +5,13 @@
 
 template <class T>
 INLINE void strided_sum(T* out, const T* x, int count, int outer_stride, const Divisor& stride) {
-    int outer = thread_number();
+    int outer = global_thread_index();
     if (outer >= count) return;
     int first = stride.split(outer);
     T sum = 0;
 #pragma unroll 4
     for (u32 i = first; i < u32(outer_stride); i += stride.value) sum += x[outer * outer_stride + i];
-    out[thread_number()] = sum;
+    out[global_thread_index()] = sum;
 }
 
 KERNEL sum_floats(float* out, const float* x, int count, int outer_stride, Divisor stride) {

@@ -1,4 +1,4 @@
-use crate::device::{Array, Dims, Number, Order, Walk};
+use crate::device::{Array, Dims, Number, Order, StridedIter};
 use crate::error::Result;
 use crate::kernels::copy::{cast, full};
 
@@ -10,11 +10,11 @@ fn fold<T: Number>(x: &Array, shape: Dims, add: impl Fn(T, T) -> T) -> Result<Ar
     let x = cast(x, T::DTYPE)?;
     let mut out = full(&shape, Order::RowMajor, 0.0, T::DTYPE.into())?;
     // Broadcasting the result back pairs each element with the total that it belongs to.
-    let walk = Walk::new([&out.layout().broadcast(x.shape()), x.layout()], Order::RowMajor);
+    let iter = StridedIter::new([&out.layout().broadcast(x.shape()), x.layout()], Order::RowMajor);
     let totals = out.host_mut::<T>();
     let values = x.host_buffer::<T>();
-    let [total_step, step] = walk.steps();
-    walk.for_each_run(0..x.numel(), |[to, from], len| {
+    let [total_step, step] = iter.inner_strides();
+    iter.for_each_run(0..x.numel(), |[to, from], len| {
         for index in 0..len as isize {
             let total = &mut totals[to.wrapping_add_signed(index * total_step)];
             *total = add(*total, values[from.wrapping_add_signed(index * step)]);

@@ -3,7 +3,7 @@ use crate::device::simd::*;
 use crate::device::{Array, Order, threads};
 use crate::error::Result;
 use crate::kernels::reduce::simd::sum_map;
-use crate::kernels::reduce::sum_parts;
+use crate::kernels::reduce::sum_partials;
 use crate::kernels::{floats, rows_per_task};
 
 /// Writes the normalised row, before weight and bias, to `out`. Returns its `rstd`, the reciprocal of the
@@ -113,7 +113,7 @@ pub(super) fn backward(
             }
         });
     });
-    let dw = sum_parts(&dw)?;
-    let db = needs_bias_gradient.then(|| sum_parts(&db)).transpose()?;
+    let dw = sum_partials(&dw)?;
+    let db = needs_bias_gradient.then(|| sum_partials(&db)).transpose()?;
     Ok(([dx, dw], db))
 }

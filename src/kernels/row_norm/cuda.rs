@@ -9,7 +9,7 @@ static MODULE: Module = Module(include_str!("row_norm.ptx"));
 pub(super) fn forward(RowNorm { weight, bias, eps }: &RowNorm, x: &Array) -> Result<Array> {
     let [x, weight] = floats::row_major([x, weight])?;
     let bias = bias.as_ref().map(|bias| floats::dense(bias, Order::RowMajor)).transpose()?;
-    let y = floats::outputs_beside(&x)(x.shape())?;
+    let y = floats::allocator_on_device_of(&x)(x.shape())?;
     let len = weight.numel();
     let rows = x.numel() / len.max(1);
     // SAFETY: all are row-major.
@@ -26,7 +26,7 @@ pub(super) fn backward(
     needs_bias_gradient: bool,
 ) -> Result<Gradients> {
     let [x, weight, upstream] = floats::row_major([x, weight, upstream])?;
-    let allocate = floats::outputs_beside(&x);
+    let allocate = floats::allocator_on_device_of(&x);
     let len = weight.numel();
     let rows = x.numel() / len.max(1);
     let dx = allocate(x.shape())?;
@@ -40,6 +40,6 @@ pub(super) fn backward(
             &[&dx, &dw_terms, &x, &weight, &upstream, &rows, &len, eps, &bias.is_some()],
         )?
     };
-    let db = || reduce::sum_parts(&floats::reinterpret(upstream, &[rows, len], Order::RowMajor)?);
-    Ok(([dx, reduce::sum_parts(&dw_terms)?], needs_bias_gradient.then(db).transpose()?))
+    let db = || reduce::sum_partials(&floats::reinterpret(upstream, &[rows, len], Order::RowMajor)?);
+    Ok(([dx, reduce::sum_partials(&dw_terms)?], needs_bias_gradient.then(db).transpose()?))
 }

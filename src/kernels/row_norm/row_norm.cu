@@ -27,7 +27,7 @@ struct Normalizer {
 // Without a bias, rows are not centred.
 KERNEL row_norm(float* y, const float* x, const float* weight, const float* bias, int rows, int len,
                 float eps) {
-    int row = thread_number() / WARP;
+    int row = global_thread_index() / WARP;
     if (row >= rows) return;
     x += row * len;
     y += row * len;
@@ -40,7 +40,7 @@ KERNEL row_norm(float* y, const float* x, const float* weight, const float* bias
 // `dw_terms` receives upstream * x_hat, whose sum over the rows is the weight's gradient.
 KERNEL row_norm_backward(float* dx, float* dw_terms, const float* x, const float* weight,
                          const float* upstream, int rows, int len, float eps, int centred) {
-    int row = thread_number() / WARP;
+    int row = global_thread_index() / WARP;
     if (row >= rows) return;
     dx += row * len;
     dw_terms += row * len;

@@ -8,11 +8,11 @@ use std::mem::swap;
 
 use super::Operands;
 use crate::device::simd::*;
-use crate::device::threads::{self, Scattered};
+use crate::device::threads::{self, DisjointSlice};
 use crate::device::{Array, Order};
 use crate::error::Result;
 use crate::kernels::floats;
-use crate::kernels::reduce::sum_parts;
+use crate::kernels::reduce::sum_partials;
 
 /// The channels in one task.
 const CHANNEL_BLOCK: usize = 64;
@@ -119,7 +119,7 @@ impl<'a> Block<'a> {
 
     /// Writes `rows` transposed, as `[channels, rows]`, from `start`, which must be this block's offset in
     /// `out`.
-    fn write(&self, out: &Scattered<f32>, start: usize, rows: &[ChannelValues]) {
+    fn write(&self, out: &DisjointSlice<f32>, start: usize, rows: &[ChannelValues]) {
         // SAFETY: each task has its own channels of its own sequence.
         let out = unsafe { out.part(start, self.width * rows.len()) };
         if let [row] = rows {
@@ -164,7 +164,7 @@ impl<'a> Block<'a> {
             for ((((before, after), decay), a), (&b, &c)) in
                 before.iter().zip(&mut *after).zip(&mut *decays).zip(&self.a).zip(b.iter().zip(c))
             {
-                let factor = math::bounded_exp2(simd, delta_log2_e * a.get(simd, at));
+                let factor = math::clamped_exp2(simd, delta_log2_e * a.get(simd, at));
                 let next = factor.mul_add(before.get(simd, at), delta_u * b);
                 sum = next.mul_add(c, sum);
                 after.set(simd, at, next);
@@ -182,7 +182,7 @@ pub(super) fn forward(operands: Operands) -> Result<[Array; 2]> {
     let [batch, channels, states] = initial.dims();
     let mut y = floats::output(u.shape(), Order::RowMajor)?;
     let mut last = floats::output(initial.shape(), Order::RowMajor)?;
-    let [y_out, last_out] = [&mut y, &mut last].map(|x| Scattered::new(x.floats_mut()));
+    let [y_out, last_out] = [&mut y, &mut last].map(|x| DisjointSlice::new(x.floats_mut()));
     threads::for_each(0..batch * channels.div_ceil(CHANNEL_BLOCK), |task| {
         let block = Block::new(&operands, task);
         let mut h = block.read_transposed(&initial.floats()[block.state_offset()..], states);
@@ -275,7 +275,7 @@ pub(super) fn backward(operands: Operands, upstream: [&Array; 2]) -> Result<[Arr
     let mut db = allocate(&[blocks, batch, time, states])?;
     let mut dc = allocate(&[blocks, batch, time, states])?;
     let [du_out, d_delta_out, d_initial_out, da_out, dd_out] =
-        [&mut du, &mut d_delta, &mut d_initial, &mut da, &mut dd].map(|x| Scattered::new(x.floats_mut()));
+        [&mut du, &mut d_delta, &mut d_initial, &mut da, &mut dd].map(|x| DisjointSlice::new(x.floats_mut()));
     let work = db.floats_mut().chunks_mut(time * states).zip(dc.floats_mut().chunks_mut(time * states));
     threads::for_each(work.enumerate(), |(task, (db, dc))| {
         let block = Block::new(&operands, task);
@@ -320,5 +320,13 @@ pub(super) fn backward(operands: Operands, upstream: [&Array; 2]) -> Result<[Arr
         block.write(&da_out, block.state_offset(), &accumulators.da);
         block.write(&dd_out, block.sequence * channels + block.first_channel, &[accumulators.dd]);
     });
-    Ok([du, d_delta, sum_parts(&da)?, sum_parts(&db)?, sum_parts(&dc)?, sum_parts(&dd)?, d_initial])
+    Ok([
+        du,
+        d_delta,
+        sum_partials(&da)?,
+        sum_partials(&db)?,
+        sum_partials(&dc)?,
+        sum_partials(&dd)?,
+        d_initial,
+    ])
 }

@@ -2,10 +2,10 @@ use bytemuck::{Pod, Zeroable};
 
 use super::Operands;
 use crate::device::Array;
-use crate::device::cuda::{Grid, Module, Plain, int};
+use crate::device::cuda::{ByValue, Grid, Module, int};
 use crate::error::Result;
 use crate::kernels::floats;
-use crate::kernels::reduce::sum_parts;
+use crate::kernels::reduce::sum_partials;
 
 static MODULE: Module = Module(include_str!("scan.ptx"));
 
@@ -32,7 +32,7 @@ fn addresses(arrays: &[Array; 7]) -> Result<[u64; 7]> {
     Ok(addresses)
 }
 
-fn kernel_arguments(operands: &[Array; 7]) -> Result<(Grid, Plain<Scan>)> {
+fn kernel_arguments(operands: &[Array; 7]) -> Result<(Grid, ByValue<Scan>)> {
     let [batch, time, channels] = operands[0].dims();
     let [_, states] = operands[2].dims();
     let scan = Scan {
@@ -42,14 +42,14 @@ fn kernel_arguments(operands: &[Array; 7]) -> Result<(Grid, Plain<Scan>)> {
         states: int(states)?,
         operands: addresses(operands)?,
     };
-    Ok((Grid::blocks(batch * channels.div_ceil(CHANNEL_BLOCK)), Plain(scan)))
+    Ok((Grid::blocks(batch * channels.div_ceil(CHANNEL_BLOCK)), ByValue(scan)))
 }
 
 pub(super) fn forward(operands: Operands) -> Result<[Array; 2]> {
     let operands = floats::row_major(operands)?;
     let [u, .., initial] = &operands;
     let (grid, scan) = kernel_arguments(&operands)?;
-    let allocate = floats::outputs_beside(u);
+    let allocate = floats::allocator_on_device_of(u);
     let y = allocate(u.shape())?;
     let last = allocate(initial.shape())?;
     // SAFETY: all are row-major, with the shapes that the kernel indexes.
@@ -64,7 +64,7 @@ pub(super) fn backward(operands: Operands, upstream: [&Array; 2]) -> Result<[Arr
     let (grid, scan) = kernel_arguments(&operands)?;
     let [batch, time, channels] = u.dims();
     let states = initial.shape()[2];
-    let allocate = floats::outputs_beside(u);
+    let allocate = floats::allocator_on_device_of(u);
     let partial_sums_shape = [channels.div_ceil(CHANNEL_BLOCK), batch, time, states];
     let checkpoints = allocate(&[batch, time.div_ceil(CHUNK_STEPS), channels, states])?;
     let sequence_shape = u.shape();
@@ -79,9 +79,17 @@ pub(super) fn backward(operands: Operands, upstream: [&Array; 2]) -> Result<[Arr
         allocate(&[batch, channels])?,
         allocate(state_shape)?,
     ];
-    let out = Plain(addresses(&gradients)?);
+    let out = ByValue(addresses(&gradients)?);
     // SAFETY: all are row-major, with the shapes that the kernel indexes.
     unsafe { MODULE.launch("selective_scan_backward", grid, &[&checkpoints, &dy, &d_last, &scan, &out])? };
     let [du, d_delta, da, db, dc, dd, d_initial] = gradients;
-    Ok([du, d_delta, sum_parts(&da)?, sum_parts(&db)?, sum_parts(&dc)?, sum_parts(&dd)?, d_initial])
+    Ok([
+        du,
+        d_delta,
+        sum_partials(&da)?,
+        sum_partials(&db)?,
+        sum_partials(&dc)?,
+        sum_partials(&dd)?,
+        d_initial,
+    ])
 }

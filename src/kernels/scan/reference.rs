@@ -3,25 +3,33 @@
 use super::Operands;
 use crate::device::Array;
 use crate::error::Result;
-use crate::kernels::grid::{Grid, indices};
+use crate::kernels::ndarray::{NdArray, indices};
 
 struct Scan {
-    u: Grid<3>,
-    delta: Grid<3>,
-    a: Grid<2>,
-    b: Grid<3>,
-    c: Grid<3>,
-    d: Grid<1>,
-    initial: Grid<3>,
+    u: NdArray<3>,
+    delta: NdArray<3>,
+    a: NdArray<2>,
+    b: NdArray<3>,
+    c: NdArray<3>,
+    d: NdArray<1>,
+    initial: NdArray<3>,
 }
 
 impl Scan {
     fn read([u, delta, a, b, c, d, initial]: Operands) -> Result<Self> {
-        let u = Grid::read(u)?;
-        let delta = Grid::read(delta)?;
-        let a = Grid::read(a)?;
-        let b = Grid::read(b)?;
-        Ok(Self { u, delta, a, b, c: Grid::read(c)?, d: Grid::read(d)?, initial: Grid::read(initial)? })
+        let u = NdArray::read(u)?;
+        let delta = NdArray::read(delta)?;
+        let a = NdArray::read(a)?;
+        let b = NdArray::read(b)?;
+        Ok(Self {
+            u,
+            delta,
+            a,
+            b,
+            c: NdArray::read(c)?,
+            d: NdArray::read(d)?,
+            initial: NdArray::read(initial)?,
+        })
     }
 
     fn decay(&self, [n, t, k, s]: [usize; 4]) -> f64 {
@@ -41,30 +49,30 @@ impl Scan {
 
 pub(super) fn forward(operands: Operands) -> Result<[Array; 2]> {
     let scan = Scan::read(operands)?;
-    let mut y = Grid::from_fn(scan.u.shape, |[n, t, k]| scan.d[[k]] * scan.u[[n, t, k]])?;
+    let mut y = NdArray::from_fn(scan.u.shape, |[n, t, k]| scan.d[[k]] * scan.u[[n, t, k]])?;
     let time = y.shape[1];
-    let last = Grid::from_fn(scan.initial.shape, |[n, k, s]| {
+    let last = NdArray::from_fn(scan.initial.shape, |[n, k, s]| {
         let h = scan.history([n, k, s]);
         (0..time).for_each(|t| y[[n, t, k]] += h[t + 1] * scan.c[[n, t, s]]);
         h[time]
     })?;
-    Ok([y.finish()?, last.finish()?])
+    Ok([y.to_array()?, last.to_array()?])
 }
 
 pub(super) fn backward(operands: Operands, [dy, d_last]: [&Array; 2]) -> Result<[Array; 7]> {
     let scan = Scan::read(operands)?;
-    let dy = Grid::<3>::read(dy)?;
-    let mut dh = Grid::read(d_last)?;
+    let dy = NdArray::<3>::read(dy)?;
+    let mut dh = NdArray::read(d_last)?;
     let Scan { u, delta, a, b, c, d, .. } = &scan;
     let [batch, time, _] = dy.shape;
-    let mut du = Grid::from_fn(u.shape, |[n, t, k]| dy[[n, t, k]] * d[[k]])?;
-    let dd = Grid::from_fn(d.shape, |[k]| {
+    let mut du = NdArray::from_fn(u.shape, |[n, t, k]| dy[[n, t, k]] * d[[k]])?;
+    let dd = NdArray::from_fn(d.shape, |[k]| {
         indices([batch, time]).map(|[n, t]| dy[[n, t, k]] * u[[n, t, k]]).sum()
     })?;
-    let mut d_delta = Grid::zeros(u.shape)?;
-    let mut da = Grid::zeros(a.shape)?;
-    let mut db = Grid::zeros(b.shape)?;
-    let mut dc = Grid::zeros(c.shape)?;
+    let mut d_delta = NdArray::zeros(u.shape)?;
+    let mut da = NdArray::zeros(a.shape)?;
+    let mut db = NdArray::zeros(b.shape)?;
+    let mut dc = NdArray::zeros(c.shape)?;
     for state @ [n, k, s] in indices(dh.shape) {
         let h = scan.history(state);
         for t in (0..time).rev() {
@@ -80,12 +88,12 @@ pub(super) fn backward(operands: Operands, [dy, d_last]: [&Array; 2]) -> Result<
         }
     }
     Ok([
-        du.finish()?,
-        d_delta.finish()?,
-        da.finish()?,
-        db.finish()?,
-        dc.finish()?,
-        dd.finish()?,
-        dh.finish()?,
+        du.to_array()?,
+        d_delta.to_array()?,
+        da.to_array()?,
+        db.to_array()?,
+        dc.to_array()?,
+        dd.to_array()?,
+        dh.to_array()?,
     ])
 }

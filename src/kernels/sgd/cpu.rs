@@ -17,7 +17,7 @@ pub(super) fn update(settings: Settings, weight: &mut Array, velocity: Option<&m
             let mut direction = weight.mul_add(weight_decay, load(simd, gradients, at));
             if let Some(velocities) = &mut velocities {
                 let velocity = load(simd, velocities, at).mul_add(momentum, direction);
-                store(simd, velocities, at, math::without_negligible(simd, velocity));
+                store(simd, velocities, at, math::flush_tiny_to_zero(simd, velocity));
                 direction = if nesterov { velocity.mul_add(momentum, direction) } else { velocity };
             }
             store(simd, weights, at, direction.mul_add(-learning_rate, weight));

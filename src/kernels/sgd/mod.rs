@@ -9,7 +9,7 @@ mod cuda;
 mod reference;
 
 use super::Path;
-use super::copy::{arrange, assign, cast};
+use super::copy::{assign, cast, contiguous};
 use crate::device::Array;
 use crate::error::Result;
 
@@ -36,7 +36,7 @@ pub(crate) fn update(
         update(settings, &mut widened_weight, velocity, gradient)?;
         return assign(weight, &cast(&widened_weight, weight.dtype())?);
     }
-    let gradient = arrange(&cast(gradient, widened_dtype)?, weight.layout().order())?;
+    let gradient = contiguous(&cast(gradient, widened_dtype)?, weight.layout().order())?;
     match Path::of(&[weight]) {
         Path::Reference => reference::update(settings, weight, velocity, &gradient),
         Path::Cpu => cpu::update(settings, weight, velocity, &gradient),

@@ -5,7 +5,7 @@
 // Without momentum, `velocity` is null.
 KERNEL sgd_update(float* weight, float* velocity, const float* gradient, const float* learning_rate,
                   int count, float momentum, int nesterov, float weight_decay) {
-    int i = thread_number();
+    int i = global_thread_index();
     if (i >= count) return;
     float direction = fmaf(weight[i], weight_decay, gradient[i]);
     if (velocity) {

@@ -7,7 +7,7 @@ use crate::kernels::floats;
 static MODULE: Module = Module(include_str!("softmax.ptx"));
 
 pub(super) fn forward(kind: Kind, x: &Array, Mask { first, period, len }: Mask) -> Result<Array> {
-    let y = floats::outputs_beside(x)(x.shape())?;
+    let y = floats::allocator_on_device_of(x)(x.shape())?;
     let lines = x.numel() / len.max(1);
     let is_log = kind == Kind::Log;
     let may_be_fully_masked = matches!(kind, Kind::Attention { .. });
@@ -23,7 +23,7 @@ pub(super) fn forward(kind: Kind, x: &Array, Mask { first, period, len }: Mask) 
 }
 
 pub(super) fn backward(is_log: bool, y: &Array, upstream: &Array) -> Result<Array> {
-    let dx = floats::outputs_beside(y)(y.shape())?;
+    let dx = floats::allocator_on_device_of(y)(y.shape())?;
     let [_, len] = y.dims();
     let lines = y.numel() / len.max(1);
     // SAFETY: all are row-major.

@@ -1,11 +1,11 @@
 use super::{Kind, Mask};
 use crate::device::Array;
 use crate::error::Result;
-use crate::kernels::grid::Grid;
+use crate::kernels::ndarray::NdArray;
 
 pub(super) fn forward(kind: Kind, x: &Array, mask: Mask) -> Result<Array> {
-    let x = Grid::<2>::read(x)?;
-    let mut y = Grid::zeros(x.shape)?;
+    let x = NdArray::<2>::read(x)?;
+    let mut y = NdArray::zeros(x.shape)?;
     for line in 0..x.shape[0] {
         let x = &x.line(&[line])[..mask.unmasked_len(line)];
         if matches!(kind, Kind::Attention { .. }) && x.iter().all(|&x| x == f64::NEG_INFINITY) {
@@ -17,14 +17,14 @@ pub(super) fn forward(kind: Kind, x: &Array, mask: Mask) -> Result<Array> {
             *y = if kind == Kind::Log { x - largest - sum.ln() } else { (x - largest).exp() / sum };
         }
     }
-    y.finish()
+    y.to_array()
 }
 
 pub(super) fn backward(is_log: bool, y: &Array, upstream: &Array) -> Result<Array> {
-    let y = Grid::<2>::read(y)?;
-    let upstream = Grid::read(upstream)?;
+    let y = NdArray::<2>::read(y)?;
+    let upstream = NdArray::read(upstream)?;
     let term = |at| if is_log { upstream[at] } else { upstream[at] * y[at] };
-    let sums = Grid::from_fn([y.shape[0]], |[line]| (0..y.shape[1]).map(|i| term([line, i])).sum())?;
+    let sums = NdArray::from_fn([y.shape[0]], |[line]| (0..y.shape[1]).map(|i| term([line, i])).sum())?;
     let probability = |at| if is_log { y[at].exp() } else { y[at] };
-    Grid::from_fn(y.shape, |at @ [line, _]| term(at) - probability(at) * sums[[line]])?.finish()
+    NdArray::from_fn(y.shape, |at @ [line, _]| term(at) - probability(at) * sums[[line]])?.to_array()
 }

@@ -4,7 +4,7 @@
 // Line i keeps its first `first + i % period` elements. The rest are masked, and their results are 0.
 KERNEL softmax(float* y, const float* x, int lines, int len, int first, int period, int is_log,
                int may_be_fully_masked) {
-    int line = thread_number() / WARP;
+    int line = global_thread_index() / WARP;
     if (line >= lines) return;
     x += line * len;
     y += line * len;
@@ -26,7 +26,7 @@ KERNEL softmax(float* y, const float* x, int lines, int len, int first, int peri
 }
 
 KERNEL softmax_backward(float* dx, const float* y, const float* upstream, int lines, int len, int is_log) {
-    int line = thread_number() / WARP;
+    int line = global_thread_index() / WARP;
     if (line >= lines) return;
     dx += line * len;
     y += line * len;

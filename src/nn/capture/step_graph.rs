@@ -58,7 +58,7 @@ impl StepGraph {
                 step(&static_inputs.iter().cloned().map(Tensor::constant).collect::<Vec<_>>(), rng.clone())?;
             ensure!(results.iter().all(|x| x.device() == device), OP, "all results must be on {device}");
             // A result may be a view, an input or a parameter. A copy has exactly one block of the arena.
-            let outputs = results.iter().map(|x| duplicate(&x.array)).collect::<Result<Vec<_>>>()?;
+            let outputs = results.iter().map(|x| dense_copy(&x.array)).collect::<Result<Vec<_>>>()?;
             let params = write_back(tracker.finish(), device)?;
             Ok((outputs, params))
         };
@@ -99,12 +99,12 @@ impl StepGraph {
         random::write_seed(&mut self.seed, rng.draw())?;
         self.graph.launch()?;
         // The caller gets copies, since the next replay overwrites the static outputs.
-        self.static_outputs.iter().map(|x| duplicate(x).map(Tensor::constant)).collect()
+        self.static_outputs.iter().map(|x| dense_copy(x).map(Tensor::constant)).collect()
     }
 }
 
-fn duplicate(x: &Array) -> Result<Array> {
-    copy::duplicate(x, x.layout().order())
+fn dense_copy(x: &Array) -> Result<Array> {
+    copy::dense_copy(x, x.layout().order())
 }
 
 /// Records the graph's last kernels, which copy each parameter that the step rebound to new memory back to the
@@ -113,7 +113,7 @@ fn write_back(mut used: Vec<UsedParam>, device: Device) -> Result<Vec<CapturedPa
     // A new value may be another parameter's old memory, so shared ones are copied before any is written.
     for new_value in used.iter_mut().filter_map(|used| used.new_value.as_mut()) {
         if !new_value.is_writable(new_value.layout().order()) {
-            *new_value = duplicate(new_value)?;
+            *new_value = dense_copy(new_value)?;
         }
     }
     let write = |UsedParam { param, was_frozen, new_value }| {

@@ -1,6 +1,6 @@
 use crate::device::DType;
 use crate::error::{Result, ensure};
-use crate::kernels::batch_norm::{self, Blend};
+use crate::kernels::batch_norm::{self, MovingAverage};
 use crate::nn::recompute::snapshot;
 use crate::nn::{Mode, Param};
 use crate::tensor::op::Effect;
@@ -117,13 +117,13 @@ impl BatchNorm {
         let mean_weight = momentum / mean.shape()[0] as f64;
         // Bessel's correction: the running variance is unbiased.
         let variance_weight = mean_weight * count / (count - 1.0);
-        let blend = Blend { kept: 1.0 - momentum, shares: [mean_weight, variance_weight] };
+        let average = MovingAverage { decay: 1.0 - momentum, weights: [mean_weight, variance_weight] };
         Effect { name: "running_statistics", phase: Phase::Update }.apply(&[mean, variance], || {
             let mut states = Param::lock_writable(buffers)?;
-            batch_norm::track(
+            batch_norm::update_running_stats(
                 states.each_mut().map(|state| &mut state.value),
                 [&mean.array, &variance.array],
-                blend,
+                average,
             )
         })
     }

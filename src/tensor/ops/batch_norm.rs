@@ -161,7 +161,7 @@ impl Composite for BatchNormOp<'_> {
             eps: self.0.eps,
             slope: self.0.activation.slope(),
             pool,
-            own_statistics: !matches!(self.0.statistics, Statistics::Given { .. }),
+            uses_batch_statistics: !matches!(self.0.statistics, Statistics::Given { .. }),
         };
         let output = Normalize(norm).apply(&[&x, weight, bias])?;
         Ok([output, Tensor::constant(mean), Tensor::constant(variance)])
@@ -228,7 +228,7 @@ fn decompose((norm, _): &(BatchNorm, Array), inputs: &[Tensor]) -> Result<Tensor
     let [input, weight, bias] = [&inputs[0], &inputs[1], &inputs[2]];
     let x = input.widened()?;
     let by_channel = |values: &Tensor| values.widened()?.along_channels_of(&x);
-    let (centred, variance) = if norm.own_statistics {
+    let (centred, variance) = if norm.uses_batch_statistics {
         let batch_axis = (norm.mean.shape()[0] == 1).then_some(0);
         let axes = Vec::from_iter(batch_axis.into_iter().chain(2..x.rank() as isize));
         // An empty batch gets a mean of 0, since NaN would reach the weight's gradient.

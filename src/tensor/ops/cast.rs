@@ -29,12 +29,12 @@ impl Tensor {
 
     /// The tensor with its elements in row-major order in memory. No op needs this.
     pub fn contiguous(&self) -> Result<Self> {
-        Arrange { name: "contiguous", order: Order::RowMajor }.apply(&[self])
+        Contiguous { name: "contiguous", order: Order::RowMajor }.apply(&[self])
     }
 
     /// The tensor with axis 1 innermost in memory, which convolutions, norms and pools read without a copy.
     pub fn channels_last(&self) -> Result<Self> {
-        Arrange { name: "channels_last", order: Order::ChannelsLast }.apply(&[self])
+        Contiguous { name: "channels_last", order: Order::ChannelsLast }.apply(&[self])
     }
 
     /// In the dtype for sums, so that an op made of others rounds once.
@@ -48,7 +48,7 @@ impl Tensor {
     }
 
     pub(crate) fn arranged(&self, order: Order) -> Result<Self> {
-        Arrange { name: "arrange", order }.apply(&[self])
+        Contiguous { name: "contiguous", order }.apply(&[self])
     }
 }
 
@@ -111,12 +111,12 @@ impl Primitive for Transfer {
     }
 }
 
-struct Arrange {
+struct Contiguous {
     name: &'static str,
     order: Order,
 }
 
-impl Op for Arrange {
+impl Op for Contiguous {
     fn name(&self) -> &'static str {
         self.name
     }
@@ -126,12 +126,12 @@ impl Op for Arrange {
     }
 }
 
-impl Primitive for Arrange {
+impl Primitive for Contiguous {
     type Results = Array;
     type Saved = ();
 
     fn forward(&self, inputs: &[&Tensor]) -> Result<(Array, ())> {
-        Ok((copy::arrange(&inputs[0].array, self.order)?, ()))
+        Ok((copy::contiguous(&inputs[0].array, self.order)?, ()))
     }
 
     fn backward((): &(), upstream: Tensor, _: &Backward) -> Result<GradientList> {

@@ -1,6 +1,6 @@
 //! Making tensors from values, constants and random numbers.
 
-use crate::device::{Array, DType, Device, Draw, Element, Layout, Order, Rng, TensorOptions};
+use crate::device::{Array, DType, Device, Element, Layout, Order, PhiloxState, Rng, TensorOptions};
 use crate::error::{Result, ensure};
 use crate::kernels::copy;
 use crate::kernels::random::{self, Distribution};
@@ -146,7 +146,7 @@ struct Random<'a> {
     distribution: Distribution,
     shape: &'a [usize],
     options: TensorOptions,
-    draw: Draw,
+    draw: PhiloxState,
 }
 
 impl Op for Random<'_> {

@@ -3,7 +3,7 @@
 use crate::device::Array;
 use crate::error::{Result, ensure};
 use crate::kernels::copy;
-use crate::kernels::recurrent::{self, Cell, Recurrence, Trace};
+use crate::kernels::recurrent::{self, Activations, Cell, Recurrence};
 use crate::tensor::Tensor;
 use crate::tensor::graph::{Backward, GradientList};
 use crate::tensor::op::{Attribute, Composite, DTypeRule, Op, Primitive, SecondDerivative, attributes};
@@ -163,7 +163,7 @@ impl Op for Recur {
 
 struct SavedRecurrence {
     cell: Cell,
-    trace: Trace,
+    activations: Activations,
     weight: Array,
     /// The `h` that each step started from.
     previous_outputs: Tensor,
@@ -177,17 +177,17 @@ impl Primitive for Recur {
     fn forward(&self, operands: &[&Tensor]) -> Result<(Array, SavedRecurrence)> {
         let cell = self.0;
         let [inputs, initial, weight, bias] = [0, 1, 2, 3].map(|position| &operands[position].array);
-        let trace = recurrent::forward(&Recurrence { cell, inputs, initial, weight, bias })?;
-        let states = copy::cast(&trace.states, inputs.dtype())?;
+        let activations = recurrent::forward(&Recurrence { cell, inputs, initial, weight, bias })?;
+        let states = copy::cast(&activations.states, inputs.dtype())?;
         let [time, hidden] = [inputs.shape()[2], weight.shape()[2]];
         let previous_outputs = outputs_in(&Tensor::constant(states.clone()), hidden)?.narrow(2, 0, time)?;
-        Ok((states, SavedRecurrence { cell, trace, weight: weight.clone(), previous_outputs }))
+        Ok((states, SavedRecurrence { cell, activations, weight: weight.clone(), previous_outputs }))
     }
 
     /// The kernel goes back through time. The weight's gradient is then one product over all steps.
     fn backward(saved: &SavedRecurrence, upstream: Tensor, context: &Backward) -> Result<GradientList> {
         let [of_inputs, of_projections, of_initial] =
-            recurrent::backward(&saved.trace, &saved.weight, &upstream.array)?.map(Tensor::constant);
+            recurrent::backward(&saved.activations, &saved.weight, &upstream.array)?.map(Tensor::constant);
         let of_weight = || of_projections.flatten(1, 2)?.t()?.matmul(&saved.previous_outputs.flatten(1, 2)?);
         Ok(vec![
             Some(of_inputs),

@@ -89,7 +89,7 @@ impl Primitive for Reshape<'_> {
         ensure!(fits, self.name(), "shape {:?} cannot become {shape:?}", x.shape());
         let result = match x.layout().reshape(shape) {
             Some(view) => x.view(view),
-            None => copy::duplicate(x, Order::RowMajor)?.view(Layout::dense(shape, Order::RowMajor)?),
+            None => copy::dense_copy(x, Order::RowMajor)?.view(Layout::dense(shape, Order::RowMajor)?),
         };
         Ok((result, x.layout().shape))
     }

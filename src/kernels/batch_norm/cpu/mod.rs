@@ -76,7 +76,7 @@ pub(super) fn forward(norm: &BatchNorm, x: &Array) -> Result<Array> {
         vectorized!(|simd| for (y, x) in y.chunks_mut(period).zip(x.floats()[elements].chunks(period)) {
             for at in vector_starts(simd, y.len()) {
                 let [_, pre_activation] = normalise(simd, affine, x, at);
-                store(simd, y, at, math::rectify(simd, pre_activation, slope));
+                store(simd, y, at, math::leaky_relu(simd, pre_activation, slope));
             }
         });
     })
@@ -114,7 +114,7 @@ pub(super) fn backward(norm: &BatchNorm, x: &Array, upstream: &Array) -> Result<
             vectorized!(|simd| for (x, upstream) in x.chunks(period).zip(upstream.chunks(period)) {
                 for at in vector_starts(simd, x.len()) {
                     let [centred, pre_activation] = normalise(simd, affine, x, at);
-                    let dy = math::gate(simd, load(simd, upstream, at), pre_activation, slope);
+                    let dy = math::leaky_relu_backward(simd, load(simd, upstream, at), pre_activation, slope);
                     store(simd, sum_dy, at, load(simd, sum_dy, at) + dy);
                     store(simd, sum_dy_centred, at, dy.mul_add(centred, load(simd, sum_dy_centred, at)));
                 }
@@ -131,7 +131,8 @@ pub(super) fn backward(norm: &BatchNorm, x: &Array, upstream: &Array) -> Result<
         }
     }
 
-    let inverse_count = if norm.own_statistics { channels as f64 / tiling.group_len as f64 } else { 0.0 };
+    let inverse_count =
+        if norm.uses_batch_statistics { channels as f64 / tiling.group_len as f64 } else { 0.0 };
     let mean_dy = tiling.per_period(|at| (totals[at][0] * inverse_count) as f32);
     let centred_factor = tiling.per_period(|at| (totals[at][1] * inverse_count) as f32 * affine.rstd[at]);
     let dx = tiling.fill(&x, |group, elements, dx| {
@@ -144,7 +145,8 @@ pub(super) fn backward(norm: &BatchNorm, x: &Array, upstream: &Array) -> Result<
                 vectorized!(|simd| for (dx, (x, upstream)) in periods {
                     for at in vector_starts(simd, x.len()) {
                         let [centred, pre_activation] = normalise(simd, affine, x, at);
-                        let dy = math::gate(simd, load(simd, upstream, at), pre_activation, slope);
+                        let dy =
+                            math::leaky_relu_backward(simd, load(simd, upstream, at), pre_activation, slope);
                         let through_statistics =
                             centred.mul_add(load(simd, centred_factor, at), load(simd, mean_dy, at));
                         store(simd, dx, at, (dy - through_statistics) * load(simd, affine[1], at));

@@ -31,7 +31,7 @@ pub(super) fn forward(norm: &BatchNorm, x: &Array, affine: &Affine) -> Result<Ar
                         for input_column in column * kernel..(column + 1) * kernel {
                             let pixel = &x[window_row * input_row_len + input_column * channels..];
                             let [_, pre_activation] = normalise(simd, affine, pixel, at);
-                            sum += math::rectify(simd, pre_activation, slope);
+                            sum += math::leaky_relu(simd, pre_activation, slope);
                         }
                     }
                     store(simd, y, at, sum * inverse_area);

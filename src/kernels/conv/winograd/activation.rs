@@ -9,13 +9,13 @@ use super::transform::{INPUT, OUTPUT, TILE, Transform};
 use super::workspace::{PointMatrices, StorageA, Workspace};
 use super::{KC, TASK_COLUMNS};
 use crate::device::simd::*;
-use crate::device::threads::{self, Scattered};
+use crate::device::threads::{self, DisjointSlice};
 use crate::device::{Array, Order};
 use crate::error::Result;
 use crate::kernels::conv::{Geometry, Operand};
 use crate::kernels::floats;
 use crate::kernels::gemm::MR;
-use crate::kernels::grid::indices;
+use crate::kernels::ndarray::indices;
 
 /// The most tiles of a task, so that its workspace about fits a second-level cache of 1 MB.
 const fn max_task_tiles<const N: usize>() -> usize {
@@ -50,7 +50,7 @@ pub(super) fn compute<const N: usize>(
         filter.prepack()?;
     }
 
-    let out = Scattered::new(y.floats_mut());
+    let out = DisjointSlice::new(y.floats_mut());
     let tasks = indices([tile_count.div_ceil(task_tiles), channels.div_ceil(task_columns)]);
     threads::for_each(tasks, |[tile_part, column_part]| {
         let tiles = tile_part * task_tiles..tile_count.min((tile_part + 1) * task_tiles);
@@ -93,7 +93,7 @@ fn task_size(tiles: usize, mut max_tiles: usize, columns: usize) -> [usize; 2] {
 /// The output transform: takes `sums` back to tiles, adds the bias, and stores the pixels that lie in the
 /// image.
 fn store_tiles<const N: usize>(
-    out: &Scattered<f32>,
+    out: &DisjointSlice<f32>,
     sums: &PointMatrices,
     grid: &TileGrid,
     tiles: Range<usize>,

@@ -89,7 +89,7 @@ mod tests {
     use super::super::{PaddingMode, reference};
     use super::*;
     use crate::device::{DType, Order, Rng};
-    use crate::kernels::copy::{arrange, cast};
+    use crate::kernels::copy::{cast, contiguous};
     use crate::kernels::elementwise::{Unary, unary};
     use crate::kernels::random::{Distribution, sample};
 
@@ -112,12 +112,12 @@ mod tests {
             let values =
                 sample(&geometry.shape(operand), Distribution::Normal, rng.draw(), DType::F32.into())?;
             let slope = if rectified && operand == Operand::Input { 0.0 } else { 1.0 };
-            arrange(&unary(Unary::LeakyRelu(slope), &values)?, operand.order())
+            contiguous(&unary(Unary::LeakyRelu(slope), &values)?, operand.order())
         };
         for wanted in [Operand::Input, Operand::Weight, Operand::Output] {
             let given = [operand(wanted.others()[0])?, operand(wanted.others()[1])?];
             let fast = convolve(&geometry, wanted, given.each_ref().map(Array::floats), None)?;
-            let fast = arrange(&cast(&fast, DType::F64)?, Order::RowMajor)?;
+            let fast = contiguous(&cast(&fast, DType::F64)?, Order::RowMajor)?;
             let exact = reference::convolve(&geometry, wanted, given.each_ref(), None)?;
             let pairs = || fast.host::<f64>().iter().zip(exact.host::<f64>());
             let off =

@@ -6,13 +6,13 @@ use super::transform::{INPUT, OUTPUT, TILE, Transform, WEIGHT};
 use super::workspace::{StorageA, Workspace};
 use super::{KC, TASK_COLUMNS};
 use crate::device::simd::*;
-use crate::device::threads::{self, Scattered};
+use crate::device::threads::{self, DisjointSlice};
 use crate::device::{Array, Order};
 use crate::error::Result;
 use crate::kernels::conv::{Geometry, Operand};
 use crate::kernels::floats;
-use crate::kernels::grid::indices;
-use crate::kernels::reduce::sum_parts;
+use crate::kernels::ndarray::indices;
+use crate::kernels::reduce::sum_partials;
 
 /// Split-K aims at this many tasks. It is a constant, and not the thread count, since it changes the sums.
 const SPLIT_K_TARGET_TASKS: usize = 64;
@@ -41,7 +41,7 @@ pub(super) fn compute<const N: usize>(geometry: &Geometry, [x, upstream]: [&[f32
     let kc = split_len.div_ceil(split_len.div_ceil(KC));
 
     let mut partials = floats::output(&[splits, kernel * kernel * ins * outs], Order::RowMajor)?;
-    let out = Scattered::new(partials.floats_mut());
+    let out = DisjointSlice::new(partials.floats_mut());
     threads::for_each(indices([splits, column_parts, row_parts]), |[split, column_part, row_part]| {
         let rows = row_part * TASK_ROWS..ins.min((row_part + 1) * TASK_ROWS);
         let columns = column_part * TASK_COLUMNS..outs.min((column_part + 1) * TASK_COLUMNS);
@@ -81,5 +81,5 @@ pub(super) fn compute<const N: usize>(geometry: &Geometry, [x, upstream]: [&[f32
             });
         });
     });
-    floats::reinterpret(sum_parts(&partials)?, &geometry.shape(Operand::Weight), Operand::Weight.order())
+    floats::reinterpret(sum_partials(&partials)?, &geometry.shape(Operand::Weight), Operand::Weight.order())
 }

@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::{Dims, Layout, MAX_RANK, Order};
 
 /// An iteration over `N` views of one shape, with adjacent axes coalesced wherever all the views allow it.
-pub(crate) struct Walk<const N: usize> {
+pub(crate) struct StridedIter<const N: usize> {
     /// The lengths of the coalesced axes, from the innermost outward; never empty.
     pub lens: Dims,
     /// For each of those axes, its stride in each view.
@@ -15,7 +15,7 @@ pub(crate) struct Walk<const N: usize> {
     starts: [usize; N],
 }
 
-impl<const N: usize> Walk<N> {
+impl<const N: usize> StridedIter<N> {
     pub(crate) fn new(layouts: [&Layout; N], order: Order) -> Self {
         let shape = layouts[0].shape;
         let mut lens = Dims::<usize>::default();
@@ -39,7 +39,7 @@ impl<const N: usize> Walk<N> {
     }
 
     /// The stride of the innermost axis, in each view.
-    pub(crate) fn steps(&self) -> [isize; N] {
+    pub(crate) fn inner_strides(&self) -> [isize; N] {
         self.strides[0]
     }
 

@@ -7,12 +7,12 @@ use super::copy;
 use crate::device::{Array, DType, Device, Order};
 use crate::error::{Error, Result};
 
-pub(super) struct Grid<const N: usize> {
+pub(super) struct NdArray<const N: usize> {
     pub shape: [usize; N],
     pub values: Vec<f64>,
 }
 
-impl<const N: usize> Grid<N> {
+impl<const N: usize> NdArray<N> {
     /// A copy of `x`, which has rank `N`.
     pub(super) fn read(x: &Array) -> Result<Self> {
         Self::read_as(x, x.dims())
@@ -20,7 +20,7 @@ impl<const N: usize> Grid<N> {
 
     /// A copy of `x`, reshaped.
     pub(super) fn read_as(x: &Array, shape: [usize; N]) -> Result<Self> {
-        let dense = copy::arrange(&copy::cast(x, DType::F64)?, Order::RowMajor)?;
+        let dense = copy::contiguous(&copy::cast(x, DType::F64)?, Order::RowMajor)?;
         Self::from_slice(shape, dense.host())
     }
 
@@ -30,9 +30,9 @@ impl<const N: usize> Grid<N> {
 
     /// Calls `value` for each index, in row-major order.
     pub(super) fn from_fn(shape: [usize; N], mut value: impl FnMut([usize; N]) -> f64) -> Result<Self> {
-        let mut grid = Self::zeros(shape)?;
-        grid.values.iter_mut().zip(indices(shape)).for_each(|(slot, index)| *slot = value(index));
-        Ok(grid)
+        let mut array = Self::zeros(shape)?;
+        array.values.iter_mut().zip(indices(shape)).for_each(|(slot, index)| *slot = value(index));
+        Ok(array)
     }
 
     /// Copies `values`. Running out of memory is an error, not an abort.
@@ -45,11 +45,11 @@ impl<const N: usize> Grid<N> {
     }
 
     /// The values as an `f64` [`Array`].
-    pub(super) fn finish(&self) -> Result<Array> {
-        self.finish_as(&self.shape)
+    pub(super) fn to_array(&self) -> Result<Array> {
+        self.to_array_as(&self.shape)
     }
 
-    pub(super) fn finish_as(&self, shape: &[usize]) -> Result<Array> {
+    pub(super) fn to_array_as(&self, shape: &[usize]) -> Result<Array> {
         Array::from_bytes(bytemuck::cast_slice(&self.values), shape, DType::F64)
     }
 
@@ -68,7 +68,7 @@ impl<const N: usize> Grid<N> {
     }
 }
 
-impl<const N: usize> Index<[usize; N]> for Grid<N> {
+impl<const N: usize> Index<[usize; N]> for NdArray<N> {
     type Output = f64;
 
     fn index(&self, index: [usize; N]) -> &f64 {
@@ -76,7 +76,7 @@ impl<const N: usize> Index<[usize; N]> for Grid<N> {
     }
 }
 
-impl<const N: usize> IndexMut<[usize; N]> for Grid<N> {
+impl<const N: usize> IndexMut<[usize; N]> for NdArray<N> {
     fn index_mut(&mut self, index: [usize; N]) -> &mut f64 {
         let flat_index = self.flat_index(&index);
         &mut self.values[flat_index]
@@ -95,7 +95,7 @@ pub(super) fn indices<const N: usize>(shape: [usize; N]) -> impl ExactSizeIterat
     })
 }
 
-impl Grid<2> {
+impl NdArray<2> {
     /// `x` with all axes but the last flattened into one. A scalar becomes `[1, 1]`.
     pub(super) fn read_rows(x: &Array) -> Result<Self> {
         let (&len, outer_axes) = x.shape().split_last().unwrap_or((&1, &[]));
