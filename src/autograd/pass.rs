@@ -25,12 +25,12 @@ pub(super) fn walk(
     while let Some((node, upstream)) = pass.ready.pop() {
         visit(node, &upstream);
         let is_wanted = |operand: &Option<Edge>| operand.as_ref().is_some_and(|edge| follows(node, edge));
-        let wanted: Vec<bool> = node.operands.iter().map(is_wanted).collect();
+        let wanted: Vec<bool> = node.input_edges.iter().map(is_wanted).collect();
         if !wanted.contains(&true) {
             continue;
         }
         let gradients = differentiate(node, upstream, &wanted)?;
-        for ((edge, gradient), wanted) in node.operands.iter().zip(gradients).zip(wanted) {
+        for ((edge, gradient), wanted) in node.input_edges.iter().zip(gradients).zip(wanted) {
             if let Some(edge) = edge.as_ref().filter(|_| wanted) {
                 let op = node.origin.op;
                 let missing =
@@ -58,7 +58,7 @@ pub(super) fn gradients_at(
     nodes.sort_by_key(|node| node.id);
     let mut on_path = HashSet::new();
     for node in nodes {
-        if node.operands.iter().flatten().any(|edge| leads_to_target(edge, &on_path)) {
+        if node.input_edges.iter().flatten().any(|edge| leads_to_target(edge, &on_path)) {
             on_path.insert(node.id);
         }
     }
@@ -80,7 +80,7 @@ pub(super) fn backward_through_copy(
     upstream: Tensor,
     first: u64,
 ) -> Result<GradientList> {
-    let operands = context.node.operands.iter().zip(context.wanted);
+    let operands = context.node.input_edges.iter().zip(context.needs_gradient);
     let wanted_edges = operands.map(|(edge, &wanted)| edge.as_ref().filter(|_| wanted));
     let targets: Vec<&Edge> = wanted_edges.clone().flatten().collect();
     let gradients =
@@ -100,11 +100,11 @@ pub(super) fn backward_through_copy(
 pub(super) fn nodes_since(first: u64, root: &Edge) -> Vec<&Node> {
     let mut nodes = Vec::new();
     let mut seen = HashSet::new();
-    let mut unseen = vec![&*root.node];
-    while let Some(node) = unseen.pop() {
+    let mut to_visit = vec![&*root.node];
+    while let Some(node) = to_visit.pop() {
         if node.id >= first && seen.insert(node.id) {
             nodes.push(node);
-            unseen.extend(node.operands.iter().flatten().map(|edge| &*edge.node));
+            to_visit.extend(node.input_edges.iter().flatten().map(|edge| &*edge.node));
         }
     }
     nodes
@@ -113,7 +113,7 @@ pub(super) fn nodes_since(first: u64, root: &Edge) -> Vec<&Node> {
 /// The gradients of a node's operands.
 fn differentiate(node: &Arc<Node>, upstream: GradientList, wanted: &[bool]) -> Result<GradientList> {
     let op = node.origin.op;
-    let context = Backward { node, wanted, is_recorded: is_recording() };
+    let context = Backward { node, needs_gradient: wanted, is_recorded: is_recording() };
     let Some(rule) = node.rule(context.is_recorded) else {
         return Err(Error::invalid(
             "backward",
@@ -153,14 +153,14 @@ struct Pass<'a> {
 impl<'a> Pass<'a> {
     fn new(root: &'a Node, follows: &dyn Fn(&Node, &Edge) -> bool) -> Self {
         let mut waiting = HashMap::<u64, Waiting>::new();
-        let mut unseen = vec![root];
-        while let Some(node) = unseen.pop() {
+        let mut to_visit = vec![root];
+        while let Some(node) = to_visit.pop() {
             match waiting.entry(node.id) {
                 Entry::Occupied(seen) => seen.into_mut().missing += 1,
                 Entry::Vacant(new) => {
                     new.insert(Waiting { missing: 1, gradients: Vec::new() });
-                    let followed = node.operands.iter().flatten().filter(|edge| follows(node, edge));
-                    unseen.extend(followed.map(|edge| &*edge.node));
+                    let followed = node.input_edges.iter().flatten().filter(|edge| follows(node, edge));
+                    to_visit.extend(followed.map(|edge| &*edge.node));
                 }
             }
         }
@@ -172,7 +172,7 @@ impl<'a> Pass<'a> {
             unreachable!("every edge is counted")
         };
         let waiting = entry.get_mut();
-        waiting.gradients.resize(edge.node.results, None);
+        waiting.gradients.resize(edge.node.result_count, None);
         match &mut waiting.gradients[edge.result] {
             Some(total) if is_recording() => *total = Tensor::add(total, gradient)?,
             Some(total) => accumulate(total, &gradient)?,

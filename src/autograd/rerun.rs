@@ -38,7 +38,7 @@ impl<F: Fn() -> Result<Tensor> + Send + Sync> Rule for Rerun<F> {
     fn backward(&self, upstream: GradientList, context: &Backward) -> Result<GradientList> {
         let first = Node::next_id();
         let copy = with_recording(true, &self.rerun)?;
-        let first_sources = context.node.operands.iter().flatten().map(Edge::key);
+        let first_sources = context.node.input_edges.iter().flatten().map(Edge::key);
         let is_same = sources(first, &copy).into_keys().eq(first_sources)
             && copy.shape() == self.shape
             && copy.options() == self.options;
@@ -54,7 +54,7 @@ impl<F: Fn() -> Result<Tensor> + Send + Sync> Rule for Rerun<F> {
 /// Where the ops since `first` take gradients to.
 fn sources(first: u64, result: &Tensor) -> BTreeMap<(u64, usize), &Edge> {
     let nodes = result.edge.iter().flat_map(|root| nodes_since(first, root));
-    let edges = nodes.flat_map(|node| node.operands.iter().flatten());
+    let edges = nodes.flat_map(|node| node.input_edges.iter().flatten());
     edges
         .filter(|edge| edge.node.id < first || edge.node.is_variable())
         .map(|edge| (edge.key(), edge))

@@ -1,4 +1,7 @@
 //! The graph that ops record: for each result, how to get its operands' gradients from its own.
+//!
+//! In PyTorch's terms, `Tensor::edge` is `grad_fn` with `output_nr`, a node's input edges are `next_edges`, a
+//! [`Rule`] is `Node::apply` with the saved tensors, and a *variable* is a leaf that requires a gradient.
 
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
@@ -43,7 +46,7 @@ pub(crate) trait Rule: Send + Sync {
 pub(crate) struct Backward<'a> {
     pub node: &'a Arc<Node>,
     /// Which operands need a gradient.
-    pub wanted: &'a [bool],
+    pub needs_gradient: &'a [bool],
     /// Whether the pass is itself recorded, for a second derivative.
     pub is_recorded: bool,
 }
@@ -51,7 +54,7 @@ pub(crate) struct Backward<'a> {
 impl Backward<'_> {
     /// Whether the op had this operand, and it needs a gradient.
     pub(crate) fn wants(&self, operand: usize) -> bool {
-        self.wanted.get(operand) == Some(&true)
+        self.needs_gradient.get(operand) == Some(&true)
     }
 
     /// The gradient of an operand, which is computed only if it is [wanted](Self::wants).
@@ -84,8 +87,8 @@ pub(crate) struct Node {
     pub origin: Origin,
     /// What the op ran at, and so what its rule runs at.
     pub precision: Precision,
-    pub results: usize,
-    pub operands: Vec<Option<Edge>>,
+    pub result_count: usize,
+    pub input_edges: Vec<Option<Edge>>,
     rule: Mutex<Option<Arc<dyn Rule>>>,
 }
 
@@ -99,8 +102,8 @@ pub(crate) struct Edge {
 impl Node {
     pub(crate) fn new(
         origin: Origin,
-        results: usize,
-        operands: Vec<Option<Edge>>,
+        result_count: usize,
+        input_edges: Vec<Option<Edge>>,
         rule: Option<Arc<dyn Rule>>,
     ) -> Arc<Self> {
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
@@ -108,8 +111,8 @@ impl Node {
             id,
             origin,
             precision: Precision::current(),
-            results,
-            operands,
+            result_count,
+            input_edges,
             rule: Mutex::new(rule),
         })
     }
@@ -120,7 +123,7 @@ impl Node {
     }
 
     pub(crate) fn is_variable(&self) -> bool {
-        self.operands.is_empty()
+        self.input_edges.is_empty()
     }
 
     /// The rule, unless an earlier backward pass has used it up. It is used up now, unless `keep` is set.
@@ -142,7 +145,7 @@ thread_local! {
 /// With a loop: a long chain would overflow the stack if each node dropped the next.
 impl Drop for Node {
     fn drop(&mut self) {
-        let contents = (self.rule(false), std::mem::take(&mut self.operands));
+        let contents = (self.rule(false), std::mem::take(&mut self.input_edges));
         let is_outermost = PENDING.with_borrow_mut(|pending| {
             let is_outermost = pending.is_none();
             pending.get_or_insert_default().push(contents);

@@ -60,6 +60,6 @@ pub(super) fn convolve(
         (Algorithm::ImplicitGemm, Operand::Weight) => {
             implicit_gemm::weight_gradient(geometry, &first, values[1])
         }
-        (Algorithm::ImplicitGemm, _) => implicit_gemm::activation(geometry, wanted, values, bias),
+        (Algorithm::ImplicitGemm, _) => implicit_gemm::fprop_or_dgrad(geometry, wanted, values, bias),
     }
 }

@@ -21,7 +21,7 @@ pub(super) fn convolve(
 ) -> Result<Array> {
     match wanted {
         Operand::Weight => weight_gradient(geometry, given),
-        Operand::Input | Operand::Output => activation(geometry, wanted, given, bias),
+        Operand::Input | Operand::Output => fprop_or_dgrad(geometry, wanted, given, bias),
     }
 }
 
@@ -94,7 +94,7 @@ fn multiply_add<S: Simd>(_: S, a: Unrolled<S>, b: Unrolled<S>, mut sums: Unrolle
 }
 
 /// The output from the input, or the data gradient from the output's: `x` is whichever is given.
-fn activation(
+fn fprop_or_dgrad(
     geometry: &Geometry,
     wanted: Operand,
     [x, weight]: [&[f32]; 2],

@@ -7,8 +7,9 @@
 //! | input | output | weight | input pixels | input channels | taps x output channels |
 //! | weight | input | output | taps x input channels | output channels | output pixels |
 //!
-//! No padding is multiplied, and nor are the zeros that the data gradient of a strided convolution would
-//! insert. To that end, the positions of C along each axis are sorted into [classes](PositionClass) that have
+//! Zero padding is not multiplied, except in the weight gradient of an input with fewer than [`FEW_CHANNELS`]
+//! channels in a group. Nor are the zeros that the data gradient of a strided convolution would insert.
+//! To that end, the positions of C along each axis are sorted into [classes](PositionClass) that have
 //! the same connections, up to a shift in A: the interior, each distance from a border, each phase of the
 //! stride. A vertical class and a horizontal one make a [`RowGroup`], which lists only the parts of K that
 //! its rows need.
@@ -41,7 +42,7 @@ struct Roles {
 }
 
 /// The output or the data gradient. The given operands are dense in their [order](Operand::order).
-pub(super) fn activation(
+pub(super) fn fprop_or_dgrad(
     geometry: &Geometry,
     wanted: Operand,
     given: [&[f32]; 2],
@@ -91,8 +92,8 @@ fn cached_gemm(geometry: &Geometry, roles: Roles) -> Result<Arc<Gemm>> {
     let [c, a, b] = [roles.c, roles.a, roles.b].map(|operand| Strides::of(geometry, operand));
     let strides = [c?, a?, b?];
     let problem = match roles.c {
-        Operand::Weight => weight_problem(geometry, roles, strides),
-        Operand::Input | Operand::Output => activation_problem(geometry, roles, strides),
+        Operand::Weight => wgrad_problem(geometry, roles, strides),
+        Operand::Input | Operand::Output => fprop_or_dgrad_problem(geometry, roles, strides),
     };
     // SAFETY: each position is in one class of each axis, and C is dense, so no element occurs twice.
     let gemm = Arc::new(unsafe { Gemm::new(problem) });
@@ -108,7 +109,7 @@ fn cached_gemm(geometry: &Geometry, roles: Roles) -> Result<Arc<Gemm>> {
 }
 
 /// M is the pixels of C, K the taps and the channels of A, and B the weight.
-fn activation_problem(geometry: &Geometry, roles: Roles, [c, a, b]: [Strides; 3]) -> Problem {
+fn fprop_or_dgrad_problem(geometry: &Geometry, roles: Roles, [c, a, b]: [Strides; 3]) -> Problem {
     let [kernel_height, kernel_width] = geometry.axes.map(|axis| axis.kernel);
     let row_groups = row_groups(geometry, roles, [c, a], |vertical, horizontal, pixels| {
         // One segment for the channels of each tap. Neighbouring taps merge if they are neighbours in A too.
@@ -142,7 +143,7 @@ fn activation_problem(geometry: &Geometry, roles: Roles, [c, a, b]: [Strides; 3]
 }
 
 /// M is the taps and the channels of A, K the pixels of all images, and B the other activation.
-fn weight_problem(geometry: &Geometry, roles: Roles, [c, a, b]: [Strides; 3]) -> Problem {
+fn wgrad_problem(geometry: &Geometry, roles: Roles, [c, a, b]: [Strides; 3]) -> Problem {
     let [height, width] = geometry.axes.map(|axis| axis.len(roles.b));
     let pixel_step = if roles.a == Operand::Input { geometry.axes[1].stride as isize } else { 1 };
     let a_k_stride = a.x * pixel_step;

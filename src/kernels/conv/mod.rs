@@ -19,9 +19,15 @@
 //!
 //! # The way of one call
 //!
-//! `Conv2d::forward` calls `Tensor::conv2d` (`tensor/ops/conv.rs`), which checks the shapes, builds the
-//! [`Geometry`] and calls [`convolve`] for the `Output`. The backward pass calls it for the `Input` and for
-//! the `Weight`, if they need gradients. Each call goes by device and dtype to one of:
+//! 1. `Conv2d::forward` (`nn/layers/conv.rs`) calls `Tensor::conv2d` (`tensor/ops/conv.rs`), which applies the
+//!    composite op `Convolution`.
+//! 2. Its `compose` checks the shapes, builds the [`Geometry`] and applies the primitive op `ConvPass`, whose
+//!    `forward` calls [`convolve`] for the `Output`.
+//! 3. `primitive` in `tensor/op/apply.rs` records a node of the graph.
+//! 4. In the backward pass, `walk` (`autograd/pass.rs`) reaches that node and runs `ConvPass::backward`. That
+//!    applies `ConvPass` for the `Input` and for the `Weight`, if they need gradients.
+//!
+//! Each call of [`convolve`] goes by device and dtype to one of:
 //!
 //! | File | Algorithm | Where the arithmetic is |
 //! |---|---|---|

@@ -60,6 +60,8 @@ impl Problem<'_> {
             Operator::Dgrad => "data_gradient",
             Operator::Wgrad => "weight_gradient",
         };
+        // `KERNELS` in `simt.cu` and `TENSOR_KERNELS` in `tensor_core.cuh` paste these names together. Each kernel
+        // is an instance of that file's `gemm`.
         let kernel = format!("{math}_{operator}_{rows}x{columns}");
         // More phases than a kernel takes need several launches. The first reports the cost of all.
         let mut cost = self.cost(&tiling)?;
@@ -78,6 +80,7 @@ impl Problem<'_> {
                 )?
             };
         }
+        // With one split, `partials` is C already, and `sum_rows` does no work.
         floats::reinterpret(sum_rows(partials, tiling.splits, c_len)?, shape, order)
     }
 
@@ -123,7 +126,7 @@ impl Problem<'_> {
         let patch_len = self.channels.saturating_mul(max_area(|axis| axis.taps));
         int(pixels.max(patch_len))?;
         Ok(match self.operator {
-            Operator::Wgrad => [patch_len.min(self.max_rows), pixels],
+            Operator::Wgrad => [patch_len.min(self.wgrad_rows), pixels],
             Operator::Fprop | Operator::Dgrad => [pixels, patch_len],
         })
     }
@@ -153,13 +156,13 @@ impl Problem<'_> {
             reflect: self.reflect.into(),
             lda: int(self.lda)?,
             a_batch_stride: int(self.batch_strides[0])?,
-            b_lines: int(self.b_lines)?,
+            b_rows: int(self.b_rows)?,
             ldb: int(self.ldb)?,
             b_tap_y_stride: int(self.b_tap_strides[0])?,
             b_tap_x_stride: int(self.b_tap_strides[1])?,
             b_batch_stride: int(self.batch_strides[1])?,
             columns: int(self.columns)?,
-            max_rows: int(self.max_rows)?,
+            wgrad_rows: int(self.wgrad_rows)?,
             c_image_stride: int(self.c_strides[0])?,
             c_y_stride: int(self.c_strides[1])?,
             ldc: int(self.ldc)?,
@@ -186,13 +189,13 @@ struct Params {
     reflect: i32,
     lda: i32,
     a_batch_stride: i32,
-    b_lines: i32,
+    b_rows: i32,
     ldb: i32,
     b_tap_y_stride: i32,
     b_tap_x_stride: i32,
     b_batch_stride: i32,
     columns: i32,
-    max_rows: i32,
+    wgrad_rows: i32,
     c_image_stride: i32,
     c_y_stride: i32,
     ldc: i32,

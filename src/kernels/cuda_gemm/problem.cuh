@@ -29,8 +29,8 @@ struct Params {
     Divisor channels;
     int images, reflect;
     int lda, a_batch_stride;
-    int b_lines, ldb, b_tap_y_stride, b_tap_x_stride, b_batch_stride;
-    int columns, max_rows;
+    int b_rows, ldb, b_tap_y_stride, b_tap_x_stride, b_batch_stride;
+    int columns, wgrad_rows;
     int c_image_stride, c_y_stride, ldc, c_batch_stride, c_split_stride, c_pairs_aligned;
     Divisor column_tiles, row_tiles, phase_count, splits;
     int k_per_split;
@@ -60,7 +60,7 @@ struct BlockTile {
         }
         int pixels = params.images * phase.vertical.pixels.value * phase.horizontal.pixels.value;
         int patch_len = phase.vertical.taps.value * phase.horizontal.taps.value * params.channels.value;
-        rows = OPERATOR == WGRAD ? min(patch_len, params.max_rows) : pixels;
+        rows = OPERATOR == WGRAD ? min(patch_len, params.wgrad_rows) : pixels;
         k_begin = split_index * params.k_per_split;
         k_end = k_begin + min((OPERATOR == WGRAD ? pixels : patch_len) - k_begin, params.k_per_split);
     }
@@ -177,7 +177,7 @@ struct IteratorB {
 
     INLINE Line line(int line) const {
         const Params& params = block.params;
-        int end = K_MAJOR ? params.columns : min(block.k_end, params.b_lines);
+        int end = K_MAJOR ? params.columns : min(block.k_end, params.b_rows);
         return {line < end,
                 u32(line) * params.ldb + block.batch_index * params.b_batch_stride + block.phase.b_offset};
     }

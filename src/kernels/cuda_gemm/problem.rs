@@ -64,12 +64,11 @@ pub(in crate::kernels) struct Problem<'a> {
     pub channels: usize,
     /// N.
     pub columns: usize,
-    /// For `Wgrad`: the rows of C. They may be fewer than a patch has elements, since its channels are
-    /// padded.
-    pub max_rows: usize,
-    /// For `Fprop` and `Wgrad`: the lines that B has. They may be fewer than the padded K, and the rest read
-    /// as 0.
-    pub b_lines: usize,
+    /// For `Wgrad`: M, the rows of C that are stored. A convolution gives taps x padded channels, and a matmul its
+    /// M without padding.
+    pub wgrad_rows: usize,
+    /// For `Fprop` and `Wgrad`: the rows that B has. K may be padded beyond them, and there B reads as 0.
+    pub b_rows: usize,
     /// The independent GEMMs: the matrices of a batched matmul, or the groups of a convolution.
     pub batch: usize,
     /// From one of those to the next in A, B and C.

@@ -134,6 +134,7 @@ impl Gemm {
         } else {
             threads::for_each(tiles, run_tile)
         }
+        // With one split, `partials` is C already, and `sum_rows` does no work.
         floats::reinterpret(sum_rows(partials, splits, c_len)?, shape, order)
     }
 

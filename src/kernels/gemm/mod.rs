@@ -12,6 +12,9 @@
 //! - **Threads share nothing.** Each takes a tile of C, packs the blocks of B that it needs, accumulates in
 //!   its own scratch memory and writes to C once.
 //!
+//! In BLIS's terms, a *panel* here is a micro-panel (KC x NR), and a *block* of B is its KC x NC panel. The
+//! macro-kernel here also contains BLIS's KC loop and the packing of B.
+//!
 //! # From a caller to the micro-kernel
 //!
 //! 1. The caller describes where A, B and C lie, as a [`Problem`]. `matmul/cpu.rs` is the simplest example:

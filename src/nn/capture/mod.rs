@@ -31,9 +31,9 @@
 //!    static outputs are copied out. Nothing waits for the GPU. A capture is followed by its first replay at once.
 //! 8. **Staleness.** Before a replay, each tracked parameter must still be at its address, be as frozen as it was,
 //!    and share its memory with no tensor. Otherwise the graph is dropped, and the step is captured again.
-//! 9. **Fallback.** The step runs eagerly on the CPU, while NaNs are detected or kernels traced, and for signatures
-//!    after the first four. A capture that runs out of memory is retried with the cache emptied. If that fails too,
-//!    all graphs are dropped, and every later step is eager.
+//! 9. **Fallback.** The step runs eagerly on the CPU, while ops are observed, NaNs detected or kernels traced, and
+//!    for signatures after the first four. A capture that runs out of memory is retried with the cache emptied.
+//!    If that fails too, all graphs are dropped, and every later step is eager.
 
 #[cfg(feature = "cuda")]
 mod cache;

@@ -47,7 +47,8 @@ impl Tensor {
         if dtype == self.dtype() { Ok(self.clone()) } else { self.to_dtype(dtype) }
     }
 
-    pub(crate) fn arranged(&self, order: Order) -> Result<Self> {
+    /// This tensor, dense in `order`. It is a copy only if it is not that already.
+    pub(crate) fn contiguous_in(&self, order: Order) -> Result<Self> {
         Contiguous { name: "contiguous", order }.apply(&[self])
     }
 }

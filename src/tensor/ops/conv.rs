@@ -1,6 +1,6 @@
 //! Convolutions and transposed convolutions.
 //!
-//! A convolution ties three arrays together: its input, its weight and its output. One primitive, [`Convolve`],
+//! A convolution ties three arrays together: its input, its weight and its output. One primitive, [`ConvPass`],
 //! computes any of the three from the other two, and that serves every need:
 //!
 //! | It computes | From | As |
@@ -35,12 +35,12 @@ use crate::tensor::op::{Attribute, Composite, DTypeRule, Op, Primitive, attribut
 impl Tensor {
     /// Convolves `[batch, in, length]` with a weight of `[out, in / groups, kernel]`.
     pub fn conv1d(&self, weight: &Self, bias: Option<&Self>, options: ConvOptions<1>) -> Result<Self> {
-        Convolution { name: "conv1d", result: Operand::Output, options }.apply_to(self, weight, bias)
+        Convolution { name: "conv1d", wanted: Operand::Output, options }.apply_to(self, weight, bias)
     }
 
     /// Convolves `[batch, in, height, width]` with a weight of `[out, in / groups, height, width]`.
     pub fn conv2d(&self, weight: &Self, bias: Option<&Self>, options: ConvOptions<2>) -> Result<Self> {
-        Convolution { name: "conv2d", result: Operand::Output, options }.apply_to(self, weight, bias)
+        Convolution { name: "conv2d", wanted: Operand::Output, options }.apply_to(self, weight, bias)
     }
 
     /// The transpose of [`conv1d`](Self::conv1d), with a weight of `[in, out / groups, kernel]`.
@@ -50,7 +50,7 @@ impl Tensor {
         bias: Option<&Self>,
         options: ConvOptions<1>,
     ) -> Result<Self> {
-        Convolution { name: "conv_transpose1d", result: Operand::Input, options }.apply_to(self, weight, bias)
+        Convolution { name: "conv_transpose1d", wanted: Operand::Input, options }.apply_to(self, weight, bias)
     }
 
     /// The transpose of [`conv2d`](Self::conv2d), with a weight of `[in, out / groups, height, width]`.
@@ -60,23 +60,23 @@ impl Tensor {
         bias: Option<&Self>,
         options: ConvOptions<2>,
     ) -> Result<Self> {
-        Convolution { name: "conv_transpose2d", result: Operand::Input, options }.apply_to(self, weight, bias)
+        Convolution { name: "conv_transpose2d", wanted: Operand::Input, options }.apply_to(self, weight, bias)
     }
 
     /// A convolution's weight in the order in memory that the kernels read without a copy.
     pub(crate) fn as_conv_weight(&self) -> Result<Self> {
         match self.rank() {
             3 => self.unsqueeze(2)?.as_conv_weight()?.squeeze(2),
-            _ => self.arranged(Operand::Weight.order()),
+            _ => self.contiguous_in(Operand::Weight.order()),
         }
     }
 }
 
-/// A convolution over `N` axes as the user calls it.
+/// The composite op that the user calls. It checks the shapes, lifts one axis to two, and applies [`ConvPass`].
 struct Convolution<const N: usize> {
     name: &'static str,
     /// The output, or for a transposed convolution the input.
-    result: Operand,
+    wanted: Operand,
     options: ConvOptions<N>,
 }
 
@@ -112,36 +112,37 @@ impl<const N: usize> Composite for Convolution<N> {
     type Results = Tensor;
 
     fn compose(&self, inputs: &[&Tensor]) -> Result<Tensor> {
-        let Self { name, result, options } = *self;
+        let Self { name, wanted, options } = *self;
         let [x, weight] = [inputs[0], inputs[1]];
-        let geometry = options.geometry(result, x.shape(), weight.shape()).map_err(|problem| {
+        let geometry = options.geometry(wanted, x.shape(), weight.shape()).map_err(|problem| {
             let shapes = format!("input {:?}, weight {:?}", x.shape(), weight.shape());
             Error::invalid(name, format_args!("{shapes}: {problem} ({options:?})"))
         })?;
-        let shape @ [_, channels, ..] = geometry.shape(result);
+        let shape @ [_, channels, ..] = geometry.shape(wanted);
         Layout::check_shape(name, &shape)?;
         let bias = inputs.get(2).copied();
         if let Some(bias) = bias {
             ensure!(bias.shape() == [channels], name, "the bias needs shape [{channels}], got {bias:?}");
         }
-        let convolve = Convolve { geometry, result };
+        let pass = ConvPass { geometry, wanted };
         if N == 2 {
-            return convolve.apply(inputs);
+            return pass.apply(inputs);
         }
         // The kernels know two axes only, so one axis gets a height of 1.
         let [x, weight] = [x.unsqueeze(2)?, weight.unsqueeze(2)?];
-        convolve.apply(&Vec::from_iter([&x, &weight].into_iter().chain(bias)))?.squeeze(2)
+        pass.apply(&Vec::from_iter([&x, &weight].into_iter().chain(bias)))?.squeeze(2)
     }
 }
 
-/// One of the three arrays of a convolution. Its inputs are the [other two](Operand::others), and perhaps a bias.
+/// The primitive op: one pass of a convolution (fprop, dgrad or wgrad). It computes one operand from the
+/// [other two](Operand::others), and perhaps a bias.
 #[derive(Clone, Copy)]
-struct Convolve {
+struct ConvPass {
     geometry: Geometry,
-    result: Operand,
+    wanted: Operand,
 }
 
-impl Op for Convolve {
+impl Op for ConvPass {
     fn name(&self) -> &'static str {
         "convolve"
     }
@@ -151,34 +152,36 @@ impl Op for Convolve {
     }
 }
 
-impl Primitive for Convolve {
+impl Primitive for ConvPass {
     type Results = Array;
-    /// With the first two inputs, each only if the other needs a gradient.
+    /// The op, and its first two arguments. Each is kept only if the other needs a gradient.
     type Saved = (Self, [Option<Tensor>; 2]);
 
     fn forward(&self, inputs: &[&Tensor]) -> Result<(Array, Self::Saved)> {
         let [first, second] = [inputs[0], inputs[1]];
         let bias = inputs.get(2).map(|bias| &bias.array);
-        let result = conv::convolve(&self.geometry, self.result, [&first.array, &second.array], bias)?;
+        let result = conv::convolve(&self.geometry, self.wanted, [&first.array, &second.array], bias)?;
         let saved =
             [second.requires_grad().then(|| first.clone()), first.requires_grad().then(|| second.clone())];
         Ok((result, (*self, saved)))
     }
 
     fn backward((op, saved): &Self::Saved, upstream: Tensor, context: &Backward) -> Result<GradientList> {
-        // Arranged once here, not once by each kernel.
-        let upstream = upstream.arranged(op.result.order())?;
-        let gradient_of_input = |position: usize| {
-            let role = op.result.others()[position];
-            let other_input = saved[1 - position].as_ref().expect("saved for this gradient");
-            let inputs =
-                role.others().map(|needed| if needed == op.result { &upstream } else { other_input });
-            Self { geometry: op.geometry, result: role }.apply(&inputs)
+        // Made dense once here, so that dgrad and wgrad do not each copy it.
+        let upstream = upstream.contiguous_in(op.wanted.order())?;
+        // For `conv2d`, argument 0 is `x` and gives the data gradient (dgrad); argument 1 is the weight and gives the
+        // weight gradient (wgrad). Each is this op again, with `upstream` in the place of the forward result.
+        let gradient_of_argument = |position: usize| {
+            let wanted = op.wanted.others()[position];
+            let other_argument = saved[1 - position].as_ref().expect("saved for this gradient");
+            let given =
+                wanted.others().map(|operand| if operand == op.wanted { &upstream } else { other_argument });
+            Self { geometry: op.geometry, wanted }.apply(&given)
         };
         let of_bias = context.gradient(2, || upstream.sum_over(&[0, 2, 3], false))?;
         Ok(vec![
-            context.gradient(0, || gradient_of_input(0))?,
-            context.gradient(1, || gradient_of_input(1))?,
+            context.gradient(0, || gradient_of_argument(0))?,
+            context.gradient(1, || gradient_of_argument(1))?,
             of_bias,
         ])
     }

@@ -21,15 +21,15 @@
 //!
 //! | File | Job |
 //! |---|---|
-//! | `activation.rs` | The tasks of the forward pass and of the data gradient. |
+//! | `fprop_dgrad.rs` | The tasks of the forward pass and of the data gradient. |
 //! | `weight_gradient.rs` | The tasks of the weight gradient. |
-//! | `filter.rs` | Reading and transforming a block of the weight, for `activation.rs`. |
+//! | `filter.rs` | Reading and transforming a block of the weight, for `fprop_dgrad.rs`. |
 //! | `workspace.rs` | A task's transformed matrices, and the GEMM at each point. |
 //! | `tiles.rs` | Where the tiles of an activation lie, padding included. |
 //! | `transform.rs` | The matrices `Bᵀ`, `G` and `A`, and their application to one tile. |
 
-mod activation;
 mod filter;
+mod fprop_dgrad;
 mod tiles;
 mod transform;
 mod weight_gradient;
@@ -79,8 +79,8 @@ pub(super) fn convolve(
     match (wanted, geometry.axes[0].kernel) {
         (Operand::Weight, 3) => weight_gradient::compute::<6>(geometry, given),
         (Operand::Weight, _) => weight_gradient::compute::<8>(geometry, given),
-        (_, 3) => activation::compute::<6>(geometry, wanted, given, bias),
-        (_, _) => activation::compute::<8>(geometry, wanted, given, bias),
+        (_, 3) => fprop_dgrad::compute::<6>(geometry, wanted, given, bias),
+        (_, _) => fprop_dgrad::compute::<8>(geometry, wanted, given, bias),
     }
 }
 
