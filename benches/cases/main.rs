@@ -2,7 +2,8 @@
 //!
 //! Their ids are `cpu/<case>`, `cpu-bf16/<case>` and, where there is a GPU, `cuda/<case>` and `cuda-bf16/<case>`.
 //!
-//! With `--dry-run PATTERN` or `--by-kernel PATTERN` first, it reports on the CUDA cases whose ids match.
+//! With `--dry-run PATTERN` or `--by-kernel PATTERN` first, it reports on the CUDA cases whose ids match. With
+//! `--by-op PATTERN` it profiles the CPU cases whose ids match.
 
 mod catalogue;
 mod dry_run;
@@ -22,6 +23,7 @@ fn main() -> anyhow::Result<()> {
     match arguments.first().map(String::as_str) {
         Some("--dry-run") => reports::print_counts(pattern)?,
         Some("--by-kernel") => reports::print_times_by_kernel(pattern)?,
+        Some("--by-op") => reports::print_profiles(pattern)?,
         _ => time_all(),
     }
     Ok(())

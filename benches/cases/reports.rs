@@ -1,11 +1,11 @@
-//! Markdown tables about the CUDA cases: their counts from a dry run, and their time by kernel.
+//! Tables about cases: on CUDA their counts from a dry run and their time by kernel, and on the CPU their time by op.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use oculograd::{Device, KernelLaunch, Precision, trace_kernels};
+use oculograd::{Device, KernelLaunch, Precision, profile, trace_kernels};
 use regex::Regex;
 
 use crate::catalogue::{CUDA_GROUPS, Case, Setup, cases};
@@ -92,6 +92,38 @@ pub fn print_times_by_kernel(pattern: &str) -> Result<()> {
         println!("{id}, one eager iteration on {}\n", device.describe());
         print_kernels(&launches);
         device.empty_cache();
+    }
+    Ok(())
+}
+
+/// Profiled and plain iterations take turns, so that the table's sum can be held against the real time.
+pub fn print_profiles(pattern: &str) -> Result<()> {
+    let regex = Regex::new(pattern)?;
+    let found =
+        Vec::from_iter(cases().into_iter().filter(|(name, _)| regex.is_match(&format!("cpu/{name}"))));
+    ensure!(!found.is_empty(), "`{pattern}` matches no case, such as cpu/mambapupil_step");
+    for (name, set_up) in found {
+        let mut work = set_up(&mut Setup::new(Device::Cpu))?;
+        (0..WARM_UP).try_for_each(|_| work())?;
+        let mut plain_times = Vec::new();
+        let mut profiles = Vec::new();
+        for _ in 0..TIMED_ITERATIONS {
+            let start = Instant::now();
+            work()?;
+            plain_times.push(start.elapsed());
+            let (outcome, profile) = profile(&mut work);
+            outcome?;
+            profiles.push(profile);
+        }
+        plain_times.sort();
+        profiles.sort_by_key(|profile| profile.total());
+        let plain = plain_times[plain_times.len() / 2];
+        let profile = &profiles[profiles.len() / 2];
+        let share = 100.0 * profile.time_in_ops().div_duration_f64(plain);
+        println!("cpu/{name}, the median iteration\n\n{profile}\n");
+        println!(
+            "The ops add up to {share:.1}% of the {plain:.1?} that an iteration takes without the profiler.\n"
+        );
     }
     Ok(())
 }

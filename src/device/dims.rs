@@ -13,6 +13,13 @@ pub(crate) struct Dims<T = usize> {
     items: [T; MAX_RANK],
 }
 
+impl Dims<isize> {
+    #[inline]
+    pub(crate) fn zeros(len: usize) -> Self {
+        Self::from(&[0; MAX_RANK][..len])
+    }
+}
+
 impl<T: Copy> Dims<T> {
     pub(crate) fn push(&mut self, item: T) {
         self.items[self.len] = item;
@@ -49,8 +56,13 @@ impl<T: Copy + Default> FromIterator<T> for Dims<T> {
 }
 
 impl<T: Copy + Default> From<&[T]> for Dims<T> {
+    #[inline]
     fn from(items: &[T]) -> Self {
-        items.iter().copied().collect()
+        assert!(items.len() <= MAX_RANK, "ranks are checked before they get here");
+        Self {
+            len: items.len(),
+            items: std::array::from_fn(|axis| items.get(axis).copied().unwrap_or_default()),
+        }
     }
 }
 
@@ -78,10 +90,18 @@ impl Order {
 
     /// The axes from the outermost to the innermost.
     pub(crate) fn axes(self, rank: usize) -> Dims {
-        match self {
-            Self::Axes(axes) => axes,
-            Self::ChannelsLast if rank > 2 => [0].into_iter().chain(2..rank).chain([1]).collect(),
-            Self::RowMajor | Self::ChannelsLast => (0..rank).collect(),
-        }
+        self.innermost_first(rank).rev().collect()
+    }
+
+    /// The axes from the innermost outward. It builds no list, since every op asks several times.
+    #[inline]
+    pub(crate) fn innermost_first(&self, rank: usize) -> impl DoubleEndedIterator<Item = usize> {
+        let rank = if let Self::Axes(axes) = self { axes.len() } else { rank };
+        (0..rank).rev().map(move |depth| match self {
+            Self::Axes(axes) => axes[depth],
+            Self::ChannelsLast if depth > 0 && depth + 1 == rank => 1,
+            Self::ChannelsLast if depth > 0 => depth + 1,
+            Self::RowMajor | Self::ChannelsLast => depth,
+        })
     }
 }

@@ -29,11 +29,12 @@ impl Layout {
     }
 
     /// A layout without gaps.
+    #[inline]
     pub(crate) fn dense(shape: &[usize], order: Order) -> Result<Self> {
         Self::check_shape("allocate", shape)?;
-        let mut strides: Dims<isize> = shape.iter().map(|_| 0).collect();
+        let mut strides = Dims::zeros(shape.len());
         let mut stride = 1;
-        for &axis in order.axes(shape.len()).iter().rev() {
+        for axis in order.innermost_first(shape.len()) {
             strides[axis] = stride;
             stride *= shape[axis].max(1) as isize;
         }
@@ -52,7 +53,7 @@ impl Layout {
     pub(crate) fn is_dense(&self, order: Order) -> bool {
         let mut expected = 1;
         self.numel() == 0
-            || order.axes(self.rank()).iter().rev().all(|&axis| {
+            || order.innermost_first(self.rank()).all(|axis| {
                 let fits = self.shape[axis] == 1 || self.strides[axis] == expected;
                 expected *= self.shape[axis] as isize;
                 fits
@@ -111,11 +112,12 @@ impl Layout {
     }
 
     /// The same elements in row-major order under another shape, if strides can express that.
+    #[inline]
     pub(crate) fn reshape(&self, shape: &[usize]) -> Option<Self> {
-        let mut view = Self { offset: self.offset, ..Self::dense(shape, Order::RowMajor).ok()? };
         if self.numel() == 0 {
-            return Some(view);
+            return Some(Self { offset: self.offset, ..Self::dense(shape, Order::RowMajor).ok()? });
         }
+        let mut view = Self { shape: shape.into(), strides: Dims::zeros(shape.len()), offset: self.offset };
         // From the innermost axis outward, merge old axes until the next new axis divides what is `unassigned` of
         // them. Two axes can be merged only if the outer one's stride continues the inner one's.
         let mut old = self.shape.iter().zip(self.strides.iter()).rev().filter(|(len, _)| **len != 1);

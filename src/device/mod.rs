@@ -183,6 +183,7 @@ impl From<(DType, Device)> for TensorOptions {
 }
 
 /// Runs `work` with a thread-local setting changed to `value`, and restores it afterwards, even in a panic.
+#[inline]
 pub(crate) fn with_setting<S: Copy, T>(
     setting: &'static LocalKey<Cell<S>>,
     value: S,

@@ -20,7 +20,7 @@ impl<const N: usize> StridedIter<N> {
         let shape = layouts[0].shape;
         let mut lens = Dims::<usize>::default();
         let mut strides = [[1; N]; MAX_RANK];
-        for &axis in order.axes(shape.len()).iter().rev().filter(|&&axis| shape[axis] != 1) {
+        for axis in order.innermost_first(shape.len()).filter(|&axis| shape[axis] != 1) {
             let outer = layouts.map(|layout| layout.strides[axis]);
             match lens.len().checked_sub(1) {
                 Some(inner) if outer == strides[inner].map(|stride| stride * lens[inner] as isize) => {

@@ -1,6 +1,7 @@
 use super::{Settings, Slot};
 use crate::device::simd::*;
 use crate::device::threads;
+use crate::kernels::TASK_ELEMENTS;
 
 const TASK_LEN: usize = 64 << 10;
 
@@ -18,9 +19,16 @@ pub(super) fn update(settings: &Settings, slots: Vec<&mut Slot>) {
         let gradients = gradient.floats().chunks(TASK_LEN);
         tasks.extend(states.zip(gradients).map(|(state, gradient)| (state, gradient, bias_corrections)));
     }
-    threads::for_each(tasks.into_iter(), |(state, gradient, bias_corrections)| {
+    let elements: usize = tasks.iter().map(|(_, gradient, _)| gradient.len()).sum();
+    let run = |(state, gradient, bias_corrections)| {
         vectorized!(|simd| update_chunk(simd, settings, bias_corrections, state, gradient));
-    });
+    };
+    // For a small model, waking another thread takes longer than the update.
+    if elements <= TASK_ELEMENTS {
+        tasks.into_iter().for_each(run);
+    } else {
+        threads::for_each(tasks.into_iter(), run);
+    }
 }
 
 #[inline(always)]

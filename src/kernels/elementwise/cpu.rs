@@ -59,14 +59,14 @@ fn for_each_block<const N: usize>(
     order: Order,
     work: impl Fn(&mut [f32], [&[f32]; N]) + Sync,
 ) {
-    let walks =
+    let strided =
         operands.map(|x| (!x.layout().is_dense(order)).then(|| StridedIter::new([x.layout()], order)));
     threads::for_each_chunk(out, TASK_ELEMENTS, |task_start, out| {
         threads::with_scratch(N * BLOCK, |scratch| {
             for (out, start) in out.chunks_mut(BLOCK).zip((task_start..).step_by(BLOCK)) {
                 let mut blocks: [&[f32]; N] = [&[]; N];
                 for (operand, buffer) in scratch.chunks_mut(BLOCK).enumerate() {
-                    blocks[operand] = match &walks[operand] {
+                    blocks[operand] = match &strided[operand] {
                         None => &operands[operand].floats()[start..][..out.len()],
                         Some(iter) => {
                             gather(&mut buffer[..out.len()], operands[operand].host_buffer(), iter, start);

@@ -119,7 +119,7 @@ pub(crate) fn accumulate(total: &mut Array, x: &Array) -> Result<()> {
 }
 
 fn broadcast(x: &Array, shape: &[usize]) -> Array {
-    x.view(x.layout().broadcast(shape))
+    if x.shape() == shape { x.clone() } else { x.view(x.layout().broadcast(shape)) }
 }
 
 fn result_order(a: &Array, b: &Array) -> Order {

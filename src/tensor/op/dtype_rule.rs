@@ -61,10 +61,17 @@ impl DTypeRule {
         (dtype != dtype.widened()).then_some(dtype)
     }
 
+    #[inline]
     pub(super) fn check(self, op: &'static str, inputs: &[&Tensor]) -> Result<()> {
-        if self.accepted == Accepted::Unchecked {
-            return Ok(());
+        match inputs {
+            _ if self.accepted == Accepted::Unchecked => Ok(()),
+            // Most ops have one input, and for a view the loop would take as long as the op.
+            [only] if self.companion.is_none() => self.check_accepted(op, only.dtype()),
+            _ => self.check_each(op, inputs),
         }
+    }
+
+    fn check_each(&self, op: &'static str, inputs: &[&Tensor]) -> Result<()> {
         let mut shared_dtype = None;
         for (position, input) in inputs.iter().enumerate() {
             let dtype = input.dtype();
@@ -86,6 +93,7 @@ impl DTypeRule {
         Ok(())
     }
 
+    #[inline]
     fn check_accepted(self, op: &'static str, dtype: DType) -> Result<()> {
         let (is_accepted, needed) = match self.accepted {
             Accepted::Floats => (dtype.is_float(), "a floating-point dtype"),

@@ -158,14 +158,23 @@ impl Primitive for Permute<'_> {
     }
 }
 
-impl Composite for Transpose<'_> {
-    type Results = Tensor;
+impl Primitive for Transpose<'_> {
+    type Results = Array;
+    /// The axes.
+    type Saved = [isize; 2];
 
-    fn compose(&self, inputs: &[&Tensor]) -> Result<Tensor> {
+    fn forward(&self, inputs: &[&Tensor]) -> Result<(Array, Self::Saved)> {
         let x = inputs[0];
-        let mut order = x.all_axes();
-        order.swap(x.axis(self.name(), self.axes[0])?, x.axis(self.name(), self.axes[1])?);
-        x.permute(&order)
+        let a = x.axis(self.name(), self.axes[0])?;
+        let b = x.axis(self.name(), self.axes[1])?;
+        let mut layout = *x.array.layout();
+        layout.shape.swap(a, b);
+        layout.strides.swap(a, b);
+        Ok((x.array.view(layout), [self.axes[0], self.axes[1]]))
+    }
+
+    fn backward(&[a, b]: &Self::Saved, upstream: Tensor, _: &Backward) -> Result<GradientList> {
+        Ok(vec![Some(upstream.transpose(a, b)?)])
     }
 }
 
