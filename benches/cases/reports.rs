@@ -99,8 +99,7 @@ pub fn print_times_by_kernel(pattern: &str) -> Result<()> {
 /// Profiled and plain iterations take turns, so that the table's sum can be held against the real time.
 pub fn print_profiles(pattern: &str) -> Result<()> {
     let regex = Regex::new(pattern)?;
-    let found =
-        Vec::from_iter(cases().into_iter().filter(|(name, _)| regex.is_match(&format!("cpu/{name}"))));
+    let found = Vec::from_iter(cases().filter(|(name, _)| regex.is_match(&format!("cpu/{name}"))));
     ensure!(!found.is_empty(), "`{pattern}` matches no case, such as cpu/mambapupil_step");
     for (name, set_up) in found {
         let mut work = set_up(&mut Setup::new(Device::Cpu))?;
