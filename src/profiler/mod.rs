@@ -33,7 +33,8 @@ const MOST_PENDING: usize = 8192;
 /// # let folder = tempfile::tempdir().unwrap();
 /// # let path = folder.path().join("trace.json");
 /// profile.write_chrome_trace(path)?; // For ui.perfetto.dev or chrome://tracing.
-/// # gradients.map(drop)
+/// # gradients?;
+/// # Ok::<(), oculograd::Error>(())
 /// ```
 pub fn profile<T>(work: impl FnOnce() -> T) -> (T, Profile) {
     let profiler = Profiler {

@@ -84,7 +84,8 @@ impl fmt::Display for Phase {
 /// let x = Tensor::ones(&[2, 3], DType::F32)?;
 /// let (y, Listing(lines)) = observe(Listing(Vec::new()), || x.gelu_tanh()?.argmax(1, false));
 /// assert_eq!(lines, ["gelu_tanh None gives [2, 3]", "argmax Some(Int(1)) gives [2]"]);
-/// # y.map(drop)
+/// # y?;
+/// # Ok::<(), oculograd::Error>(())
 /// ```
 pub fn observe<O: Observer + 'static, T>(observer: O, work: impl FnOnce() -> T) -> (T, O) {
     /// Removes the observer even in a panic.
