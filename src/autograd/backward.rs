@@ -39,7 +39,7 @@ impl Tensor {
         let mut found = Gradients::default();
         no_grad(|| {
             walk(root, upstream.detach(), &|_, _| true, &mut |node, gradients| {
-                if let Some(gradient) = gradients[0].as_ref().filter(|_| node.is_variable()) {
+                if let Some(gradient) = gradients[0].as_ref().filter(|_| node.retains_gradient()) {
                     found.by_variable.insert(node.id, gradient.detach());
                 }
             })

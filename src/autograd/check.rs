@@ -55,7 +55,7 @@ impl GradientCheck {
             OP,
             "needs f64 inputs, got {inputs:?}"
         );
-        let variables = inputs.iter().map(Tensor::with_grad).collect::<Result<Vec<_>>>()?;
+        let variables = inputs.iter().map(|input| input.detach().with_grad()).collect::<Result<Vec<_>>>()?;
         let result = function(&variables)?;
         let weights = Tensor::randn(result.shape(), result.options(), &mut Rng::new(0))?;
         let gradients =

@@ -36,7 +36,7 @@ impl Gradients {
 
     /// Sets the gradient of a variable, which has its shape, dtype and device.
     pub fn insert(&mut self, variable: &Tensor, gradient: Tensor) -> Result<()> {
-        let node = variable.edge.as_ref().map(|edge| &edge.node).filter(|node| node.is_variable());
+        let node = variable.edge.as_ref().map(|edge| &edge.node).filter(|node| node.retains_gradient());
         let node =
             node.ok_or_else(|| Error::invalid("gradients", format_args!("{variable:?} is not a variable")))?;
         expect_fit(variable, &gradient)?;

@@ -43,6 +43,19 @@ impl DType {
         matches!(self, Self::F64 | Self::F32 | Self::BF16 | Self::F16)
     }
 
+    /// Whether `value` is in this type's range, so that converting it at most rounds it.
+    pub(crate) fn holds(self, value: f64) -> bool {
+        match self {
+            Self::I64 => (i64::MIN as f64..-(i64::MIN as f64)).contains(&value),
+            Self::U8 => (0.0..256.0).contains(&value),
+            Self::Bool => !value.is_nan(),
+            _ => {
+                !value.is_finite()
+                    || with_number_type!(self, T => Number::to_f64(<T as Number>::from_f64(value)).is_finite())
+            }
+        }
+    }
+
     /// The accumulation type, for sums and statistics over elements of this type.
     pub(crate) fn widened(self) -> Self {
         match self {

@@ -129,7 +129,8 @@ pub trait Module {
     }
 
     /// [`load`](Self::load) from a safetensors file, one tensor at a time, so it takes little memory beside the
-    /// model's own. The whole file is checked first: only a disk that fails midway leaves the model partly loaded.
+    /// model's own. Keys and shapes are checked first. An error for a tensor that is damaged or unreadable
+    /// leaves the model partly loaded.
     ///
     /// ```
     /// # use oculograd::{Rng, nn::{Linear, Module}};

@@ -50,7 +50,7 @@ impl State {
 impl Param {
     /// A weight to be trained.
     pub fn new(value: Tensor) -> Result<Self> {
-        Ok(Self::from_tensor(value.with_grad()?))
+        Ok(Self::from_tensor(value.detach().with_grad()?))
     }
 
     /// A value that is saved and loaded with the weights, but has no gradient.

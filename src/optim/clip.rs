@@ -22,15 +22,20 @@ use crate::tensor::Tensor;
 pub fn clip_grad_norm(gradients: &mut Gradients, module: &dyn Module, max_norm: f64) -> Result<Tensor> {
     ensure!(max_norm > 0.0, "clip_grad_norm", "the limit must be positive, not {max_norm}");
     let variables = Vec::from_iter(module.parameters().iter().map(Param::tensor));
-    let squared_norms =
-        variables.iter().filter_map(|variable| gradients.get(variable)).map(|x| x.widened()?.square()?.sum());
-    let squared_norms = squared_norms.collect::<Result<Vec<_>>>()?;
-    if squared_norms.is_empty() {
+    let present = || variables.iter().filter_map(|variable| gradients.get(variable));
+    if present().next().is_none() {
         return Tensor::zeros(&[], DType::F32);
     }
+    let dtype = if present().any(|x| x.dtype() == DType::F64) { DType::F64 } else { DType::F32 };
+    let squared_norm = |x: &Tensor| x.widened()?.square()?.sum()?.converted(dtype);
+    let squared_norms = present().map(squared_norm).collect::<Result<Vec<_>>>()?;
     let norm = Tensor::stack(&squared_norms, 0)?.sum()?.sqrt()?;
     let factor = (max_norm / norm.add(1e-6)?)?.clamp(0.0, 1.0)?;
-    map_gradients(gradients, module, &|x| x.widened()?.mul(&factor)?.to_dtype(x.dtype()))?;
+    let scaled = |x: &Tensor| {
+        let widened = x.widened()?;
+        widened.mul(factor.converted(widened.dtype())?)?.converted(x.dtype())
+    };
+    map_gradients(gradients, module, &scaled)?;
     Ok(norm)
 }
 

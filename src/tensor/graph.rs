@@ -12,6 +12,8 @@ use super::Tensor;
 use crate::device::{Array, Precision, lock};
 use crate::error::Result;
 
+const WITH_GRAD: &str = "with_grad";
+
 static NEXT_ID: AtomicU64 = AtomicU64::new(0);
 
 /// One optional gradient for each result, or each operand, of an op.
@@ -126,6 +128,11 @@ impl Node {
         self.input_edges.is_empty()
     }
 
+    /// Whether a backward pass gives its gradient: that of a variable, or of an activation marked by `with_grad`.
+    pub(crate) fn retains_gradient(&self) -> bool {
+        self.origin.op == WITH_GRAD
+    }
+
     /// The rule, unless an earlier backward pass has used it up. It is used up now, unless `keep` is set.
     pub(crate) fn rule(&self, keep: bool) -> Option<Arc<dyn Rule>> {
         let mut rule = lock(&self.rule);
@@ -160,9 +167,25 @@ impl Drop for Node {
     }
 }
 
+/// The rule of a node that only marks a place in the graph.
+struct PassOn;
+
+impl Rule for PassOn {
+    fn backward(&self, upstream: GradientList, _: &Backward) -> Result<GradientList> {
+        Ok(upstream)
+    }
+}
+
 impl Edge {
-    pub(crate) fn variable() -> Self {
-        Self { node: Node::new(Origin { op: "variable", call: 0 }, 1, Vec::new(), None), result: 0 }
+    /// The edge of a new node that [retains its gradient](Node::retains_gradient), and passes it on to `source`.
+    /// Without one it is a variable.
+    pub(crate) fn retaining(source: Option<Edge>) -> Self {
+        let origin = Origin { op: WITH_GRAD, call: Node::next_id() };
+        let node = match source {
+            Some(source) => Node::new(origin, 1, vec![Some(source)], Some(Arc::new(PassOn))),
+            None => Node::new(origin, 1, Vec::new(), None),
+        };
+        Self { node, result: 0 }
     }
 
     /// The same for all edges to one result.

@@ -105,10 +105,12 @@ impl Tensor {
         self.edge.is_some()
     }
 
-    /// The same values as a new variable, whose gradient [`backward`](Self::backward) gives.
+    /// The same values as a tensor whose gradient [`backward`](Self::backward) gives. A constant becomes a new
+    /// variable. A tensor that is in a graph stays in it, so gradients still reach what it was computed from; to cut
+    /// it off, [`detach`](Self::detach) it first.
     pub fn with_grad(&self) -> Result<Self> {
         ensure!(self.dtype().is_float(), "with_grad", "{} tensors have no gradient", self.dtype());
-        Ok(Self { array: self.array.clone(), edge: Some(Edge::variable()) })
+        Ok(Self { array: self.array.clone(), edge: Some(Edge::retaining(self.edge.clone())) })
     }
 
     /// The same values as a constant, through which no gradient flows.

@@ -36,11 +36,12 @@ impl Checkpoint {
     }
 
     pub fn write(&self, task: &dyn Task, path: &Path) -> Result<()> {
-        let state = task.weights().tensors;
-        let parts = [(STATE_PREFIX, &state), (BEST_PREFIX, &self.best_weights)];
-        let tensors = parts.into_iter().flat_map(|(prefix, tensors)| {
-            tensors.iter().map(move |(key, tensor)| (format!("{prefix}{key}"), tensor.clone()))
-        });
+        // From the list and not from `weights`, so that two parameters with one key are refused and not lost.
+        let state =
+            task.state().into_iter().map(|(key, param)| (format!("{STATE_PREFIX}{key}"), param.tensor()));
+        let best =
+            self.best_weights.iter().map(|(key, tensor)| (format!("{BEST_PREFIX}{key}"), tensor.clone()));
+        let tensors = state.chain(best);
         FORMAT.stamp(tensors.collect(), self)?.write(path)
     }
 

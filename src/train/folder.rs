@@ -1,7 +1,6 @@
 //! The output folder of a run: its files, and the lock that keeps other runs out.
 
 use std::fs::{self, File, TryLockError};
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use crate::atomic_file::write_atomically;
@@ -90,11 +89,10 @@ pub fn lock_folder(folder: &Path) -> Result<File> {
         .map_err(|error| Error::file(folder, format!("cannot be used as a folder for output: {error}")))?;
     match file.try_lock() {
         Err(TryLockError::WouldBlock) => Err(Error::file(folder, "another run is writing into it")),
-        // Some network file systems have no locks, which is no reason not to train on them.
-        Err(TryLockError::Error(error)) if error.kind() != ErrorKind::Unsupported => {
-            Err(Error::file(folder, format!("could not be locked: {error}")))
+        Err(TryLockError::Error(error)) => {
+            Err(Error::file(folder, format!("could not be locked against other runs: {error}")))
         }
-        _ => Ok(file),
+        Ok(()) => Ok(file),
     }
 }
 

@@ -303,6 +303,7 @@ impl<'a> Run<'a> {
             }
             metrics => metrics?,
         };
+        self.task.goal().check(&metrics)?;
         let Checkpoint { history, best_weights, .. } = &mut self.state;
         if history.best.as_ref().is_none_or(|best| self.task.goal().prefers(&metrics, &best.metrics)) {
             // A copy on the GPU would share the parameters' memory. The optimizer could then no longer update them

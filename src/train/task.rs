@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Dataset;
+use crate::error::ensure;
 use crate::nn::{Module, Weights};
 use crate::{Device, Result, Rng, Tensor};
 
@@ -67,10 +68,25 @@ impl Goal {
         name
     }
 
-    /// Whether `new` is strictly better than `old`. Any score is better than none.
+    /// Refuses scores that lack the metric, which could never choose the best weights.
+    pub(super) fn check(self, metrics: &Metrics) -> Result<()> {
+        let name = self.metric();
+        let known = Vec::from_iter(metrics.keys());
+        ensure!(
+            known.is_empty() || metrics.contains_key(name),
+            "train",
+            "the goal {name:?} is none of the task's metrics, {known:?}"
+        );
+        Ok(())
+    }
+
+    /// Whether `new` is strictly better than `old`. NaN is no score, and until there is one the latest is the best.
     pub(super) fn prefers(self, new: &Metrics, old: &Metrics) -> bool {
         let sign = if matches!(self, Self::Highest(_)) { 1.0 } else { -1.0 };
-        let signed_score = |metrics: &Metrics| Some(sign * (*metrics.get(self.metric())?)?);
-        signed_score(new) > signed_score(old)
+        let signed_score = |metrics: &Metrics| {
+            let score = (*metrics.get(self.metric())?)?;
+            (!score.is_nan()).then_some(sign * score)
+        };
+        signed_score(old).is_none() || signed_score(new) > signed_score(old)
     }
 }

@@ -152,7 +152,8 @@ fn constants_are_made_on_the_device() {
     on_gpu(|device| {
         let constants = |_: &[Tensor], _| {
             let dtypes = [DType::I64, DType::F32, DType::BF16, DType::U8];
-            let ranges = dtypes.map(|dtype| Tensor::arange(300, (dtype, device)));
+            let end = |dtype| if dtype == DType::U8 { 256 } else { 300 };
+            let ranges = dtypes.map(|dtype| Tensor::arange(end(dtype), (dtype, device)));
             ranges.into_iter().chain([Tensor::arange(0, device), Tensor::full(&[2], 1.5, device)]).collect()
         };
         let mut captured = CapturedStep::new();

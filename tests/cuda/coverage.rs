@@ -11,7 +11,7 @@ use crate::suite::{Case, choosing, dtypes, edge_cases, optimizer, random, tables
 use crate::{captured, shipped, tiles};
 
 /// The cases that reach what the tables do not.
-const CASES: [Case; 9] = [
+const CASES: [Case; 10] = [
     choosing::integers_compare_and_sum_exactly,
     dtypes::casts_between_all_dtypes_keep_values_and_layouts,
     dtypes::integer_arithmetic_is_exact_and_wraps,
@@ -19,6 +19,7 @@ const CASES: [Case; 9] = [
     optimizer::adam_agrees_with_its_reference,
     optimizer::sgd_agrees_with_its_reference,
     random::all_dtypes_and_devices_draw_the_same_stream,
+    random::random_integers_fill_any_range_alike_on_all_devices,
     captured::dropout_masks_are_those_of_each_steps_generator,
     captured::a_stray_index_fails_the_next_wait,
 ];

@@ -28,6 +28,7 @@ impl Dataset for Numbers {
 pub enum Fault {
     Loss(u32),
     Weights(u32),
+    Score(u32),
 }
 
 module! {
@@ -91,6 +92,7 @@ impl Task for Toy {
 
     fn evaluate(&self) -> Result<Metrics> {
         let error = self.loss(&Tensor::from_slice(&[5.0f32, 0.5], &[1, 2])?)?.item()?;
+        let error = if self.fault == Some(Fault::Score(self.losses.len() as u32)) { f64::NAN } else { error };
         Ok([("error".into(), Some(error)), ("unknown".into(), None)].into())
     }
 

@@ -72,6 +72,18 @@ fn the_best_weights_are_those_of_the_best_evaluation() {
 }
 
 #[test]
+fn the_best_weights_are_not_left_at_an_evaluation_without_a_score() {
+    let best_step =
+        |mut toy| train(&mut toy, plan(), &Desk::empty(), None).map(|history| history.best.unwrap().step);
+    let mut first_is_nan = Toy::new();
+    first_is_nan.fault = Some(Fault::Score(50));
+    assert_eq!(best_step(first_is_nan).unwrap(), best_step(Toy::new()).unwrap());
+    assert_eq!(best_step(Toy::new().aiming_at(Goal::Lowest("unknown"))).unwrap(), 500);
+    let misspelt = best_step(Toy::new().aiming_at(Goal::Lowest("eror"))).unwrap_err().to_string();
+    assert!(misspelt.contains("\"eror\"") && misspelt.contains("\"error\""), "{misspelt}");
+}
+
+#[test]
 fn what_is_not_finite_ends_the_run_and_is_never_saved() {
     let good = Desk::empty();
     train(&mut Toy::new(), plan(), &good, Some(50)).unwrap();

@@ -55,3 +55,18 @@ pub fn gradients_follow_a_tensor_between_devices(device: Device) -> Result<()> {
     assert_eq!((got.device(), values(&got)), (Device::Cpu, vec![2.0, 4.0]));
     Ok(())
 }
+
+pub fn with_grad_keeps_an_activation_in_its_graph(device: Device) -> Result<()> {
+    let x = Tensor::full(&[1], 3.0, device)?.with_grad()?;
+    let hidden = x.square()?.with_grad()?;
+    let gradients = hidden.mul(5.0)?.backward()?;
+    assert_eq!(gradients.get(&hidden).unwrap().item()?, 5.0);
+    assert_eq!(gradients.get(&x).unwrap().item()?, 30.0);
+
+    // A parameter starts a graph of its own, whatever its first value was computed from.
+    let param = oculograd::nn::Param::new(x.square()?)?;
+    for _ in 0..2 {
+        assert!(param.tensor().mul(5.0)?.backward()?.get(&x).is_none());
+    }
+    Ok(())
+}

@@ -182,7 +182,7 @@ pub fn a_fused_norm_has_the_gradient_of_the_composed_one(device: Device) -> Resu
 pub fn saturated_activations_stay_finite(device: Device) -> Result<()> {
     for dtype in float_dtypes(device) {
         let high = tensor(device, &[20.0, 50.0, 90.0, 100.0, 1e4], &[5])?.to_dtype(dtype)?.with_grad()?;
-        let low = high.neg()?.with_grad()?;
+        let low = high.detach().neg()?.with_grad()?;
         let (zeros, ones) = (&[0.0; 5], &[1.0; 5]);
         let expect = |op: fn(&Tensor) -> Result<Tensor>, x: &Tensor, value: &[f64], slope: &[f64]| {
             let got = [values(&op(x)?), values(&gradient(&op(x)?, x)?)].concat();

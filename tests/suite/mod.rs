@@ -18,6 +18,7 @@ pub mod observing;
 pub mod optimizer;
 pub mod printing;
 pub mod random;
+pub mod ranges;
 pub mod recomputing;
 pub mod recorded;
 pub mod tables;
@@ -69,6 +70,7 @@ macro_rules! small_tests {
         case_tests! { $run;
             autograd:
                 a_graph_serves_one_backward_pass,
+                with_grad_keeps_an_activation_in_its_graph,
                 only_variables_that_were_used_get_a_gradient,
                 no_grad_nests_and_ends_even_in_a_panic,
                 summing_gradients_changes_no_other_tensor,
@@ -152,8 +154,17 @@ macro_rules! small_tests {
             random:
                 draws_have_the_right_moments_and_no_correlation,
                 all_dtypes_and_devices_draw_the_same_stream,
+                random_integers_fill_any_range_alike_on_all_devices,
                 dropout_keeps_the_mean_and_masks_the_gradient_alike,
                 dropout_can_keep_all_or_nothing;
+            ranges:
+                large_integers_are_exact_operands,
+                a_number_that_the_dtype_cannot_hold_is_refused,
+                a_variance_survives_a_large_mean_and_large_deviations,
+                a_half_precision_gradient_is_rounded_only_at_its_end,
+                a_sparse_input_hides_no_nan,
+                a_group_of_one_value_is_normalised_to_the_bias,
+                gradients_of_mixed_dtypes_are_clipped_together;
             recomputing:
                 a_recomputed_block_draws_the_same_numbers_and_tracks_statistics_once,
                 a_recomputed_block_sees_parameters_as_they_were,
@@ -164,6 +175,10 @@ macro_rules! small_tests {
                 loading_converts_to_the_models_dtype_and_device,
                 a_partial_load_reports_the_other_keys_and_a_shared_parameter_needs_one,
                 a_file_cut_anywhere_is_refused,
+                a_change_to_any_byte_of_a_tensor_is_noticed,
+                every_integer_dtype_is_read,
+                one_key_for_two_parameters_and_two_values_for_one_are_refused,
+                writers_of_one_path_take_turns,
                 damaged_files_are_read_or_refused_without_a_panic;
         }
     };

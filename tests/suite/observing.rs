@@ -113,6 +113,7 @@ fn with_cases(device: Device, check: impl FnOnce(Vec<Case>) -> Result<()>) -> Re
         ones: Tensor::ones(&[1], DType::F32) => "full shape=[1] value=1.0 dtype=f32 device=cpu";
         arange: Tensor::arange(3, DType::F32) => "arange end=3 dtype=f32 device=cpu";
         rand: Tensor::rand(&[2], DType::F32, &mut Rng::new(0)) => "rand shape=[2] dtype=f32 device=cpu";
+        randint: Tensor::randint(1, 7, &[2], Device::Cpu, &mut Rng::new(0)) => "randint low=1 high=7 shape=[2] device=cpu";
         randn: Tensor::randn(&[2], DType::F16, &mut Rng::new(0)) => "randn shape=[2] dtype=f16 device=cpu";
         to_vec: x.to_vec::<f32>().map(|_| x.detach()) => "to_vec";
         item: scalar.item().map(|_| x.detach()) => "item";

@@ -72,3 +72,27 @@ pub fn dropout_can_keep_all_or_nothing(device: Device) -> Result<()> {
     }
     Ok(())
 }
+
+pub fn random_integers_fill_any_range_alike_on_all_devices(device: Device) -> Result<()> {
+    for (low, high) in [(-3, 4), (0, 1 << 26), (i64::MIN, i64::MAX)] {
+        let draw = |device| Tensor::randint(low, high, &[7001], device, &mut Rng::new(3))?.to_vec::<i64>();
+        let values = draw(device)?;
+        assert_eq!(values, draw(Device::Cpu)?);
+        assert!(values.iter().all(|value| (low..high).contains(value)));
+        // The remainders show the lowest bits, and the sevenths the highest.
+        let mut by_remainder = [0; 7];
+        let mut by_seventh = [0; 7];
+        for &value in &values {
+            by_remainder[value.rem_euclid(7) as usize] += 1;
+            by_seventh[(7 * u128::from(value.abs_diff(low)) / u128::from(high.abs_diff(low))) as usize] += 1;
+        }
+        assert!(by_remainder.iter().chain(&by_seventh).all(|count| (880..1120).contains(count)));
+        assert!((3300..4200).contains(&values.iter().filter(|&value| value % 2 != 0).count()));
+    }
+    super::harness::assert_refused(
+        Tensor::randint(2, 2, &[1], device, &mut Rng::new(0)),
+        &["randint", "empty"],
+    );
+    assert_eq!(Tensor::randint(0, 2, &[0], device, &mut Rng::new(0))?.numel(), 0);
+    Ok(())
+}

@@ -139,3 +139,80 @@ pub fn damaged_files_are_read_or_refused_without_a_panic(device: Device) -> Resu
     assert!(outcomes.iter().all(|&count| count > 100), "{outcomes:?}");
     Ok(())
 }
+
+pub fn a_change_to_any_byte_of_a_tensor_is_noticed(device: Device) -> Result<()> {
+    let (_folder, path) = scratch_file();
+    let target = model(0, device)?;
+    target.weights().write(&path)?;
+    let original = fs::read(&path).unwrap();
+    for at in original.len() - 4 * target.parameter_count()..original.len() {
+        let mut bytes = original.clone();
+        bytes[at] ^= 1;
+        fs::write(&path, bytes).unwrap();
+        assert_refused(Weights::read(&path), &["model.safetensors", "damaged", "checksum"]);
+        assert_refused(target.load_file(&path), &["model.safetensors", "damaged", "checksum"]);
+    }
+    Ok(())
+}
+
+pub fn every_integer_dtype_is_read(_: Device) -> Result<()> {
+    let (_folder, path) = scratch_file();
+    let read = |dtype: &str, data: &[u8]| {
+        let header =
+            format!(r#"{{"x":{{"dtype":"{dtype}","shape":[2],"data_offsets":[0,{}]}}}}"#, data.len());
+        fs::write(&path, [&(header.len() as u64).to_le_bytes(), header.as_bytes(), data].concat()).unwrap();
+        Weights::read(&path)?.tensors["x"].to_vec::<i64>()
+    };
+    // A 7, and then all bits set.
+    let data = |size: usize| [vec![7], vec![0; size - 1], vec![255; size]].concat();
+    for (dtype, size, last) in
+        [("I8", 1, -1), ("I16", 2, -1), ("I32", 4, -1), ("U16", 2, 65535), ("U32", 4, 4294967295)]
+    {
+        assert_eq!(read(dtype, &data(size))?, [7, last], "{dtype}");
+    }
+    assert_eq!(read("U64", &[7, i64::MAX].map(i64::to_le_bytes).concat())?, [7, i64::MAX]);
+    assert_refused(read("U64", &data(8)), &["x", "U64", "i64"]);
+    Ok(())
+}
+
+pub fn one_key_for_two_parameters_and_two_values_for_one_are_refused(device: Device) -> Result<()> {
+    oculograd::module! {
+        struct Clash {
+            first as "layer": Linear,
+            second as "layer": Linear,
+        }
+    }
+    let (_folder, path) = scratch_file();
+    let clash = Clash { first: model(0, device)?, second: model(1, device)? };
+    assert_refused(clash.weights().write(&path), &["two tensors", "layer."]);
+    assert_refused(clash.load(&clash.weights()), &["two parameters", "layer.weight"]);
+
+    let shared = model(2, device)?;
+    let tied = [&shared, &shared];
+    let before = contents(&tied.weights());
+    let untied = [clash.first, clash.second].weights();
+    untied.write(&path)?;
+    assert_refused(tied.load(&untied), &["0.weight", "1.weight", "differ"]);
+    assert_refused(tied.load_file(&path), &["0.weight", "1.weight", "differ"]);
+    assert_eq!(contents(&tied.weights()), before);
+    tied.load(&tied.weights())
+}
+
+pub fn writers_of_one_path_take_turns(_: Device) -> Result<()> {
+    let (folder, path) = scratch_file();
+    let write_and_read = |writer: usize| {
+        let own = Tensor::full(&[50_000 + 10_000 * writer], writer as f64, DType::F32)?;
+        for _ in 0..15 {
+            Weights::from_iter([("x".to_string(), own.clone())]).write(&path)?;
+            let read = &Weights::read(&path)?.tensors["x"];
+            assert_eq!(read.min()?.item()?, read.max()?.item()?);
+        }
+        Result::Ok(())
+    };
+    std::thread::scope(|scope| {
+        let writers = [0, 1, 2].map(|writer| scope.spawn(move || write_and_read(writer)));
+        writers.into_iter().try_for_each(|writer| writer.join().unwrap())
+    })?;
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    Ok(())
+}

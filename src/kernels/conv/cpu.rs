@@ -19,15 +19,15 @@ enum Algorithm {
 
 impl Algorithm {
     /// The first that applies. All go by the geometry alone, except `Sparse`, which counts the non-zero
-    /// values of `first`, the first given operand. The algorithms round differently, so the rounding of one
+    /// values of the first given operand. The algorithms round differently, so the rounding of one
     /// image's result can depend on the size of its batch, and through `Sparse` on the values of the other
     /// images.
-    fn choose(geometry: &Geometry, wanted: Operand, first: &[f32]) -> Self {
+    fn choose(geometry: &Geometry, wanted: Operand, given: [&[f32]; 2]) -> Self {
         if geometry.is_depthwise() {
             Self::Depthwise
         } else if winograd::is_profitable(geometry) {
             Self::Winograd
-        } else if wanted != Operand::Input && sparse::is_profitable(geometry, first) {
+        } else if wanted != Operand::Input && sparse::is_profitable(geometry, given) {
             Self::Sparse
         } else {
             Self::ImplicitGemm
@@ -46,7 +46,7 @@ pub(super) fn convolve(
     let bias = bias.map(|bias| floats::dense(bias, Order::RowMajor)).transpose()?;
     let values = [first.floats(), second.floats()];
     let bias = bias.as_ref().map(Array::floats);
-    match (Algorithm::choose(geometry, wanted, values[0]), wanted) {
+    match (Algorithm::choose(geometry, wanted, values), wanted) {
         (Algorithm::Depthwise, _) => depthwise::convolve(geometry, wanted, values, bias),
         // Winograd's data gradient knows zero padding only. Compute that of the padded input, and fold its
         // borders in.

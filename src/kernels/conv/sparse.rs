@@ -17,9 +17,9 @@ const MAX_IN_CHANNELS: usize = 8;
 /// accumulator, and costs about five of the GEMM's.
 const MAX_DENSITY: f64 = 0.15;
 
-/// Whether this algorithm applies and `x`, the input of the whole batch, is sparse enough. It reads `x` only
-/// if the geometry fits.
-pub(super) fn is_profitable(geometry: &Geometry, x: &[f32]) -> bool {
+/// Whether this algorithm applies and `x`, the input of the whole batch, is sparse enough. The `other` operand must
+/// be finite, since a zero that is skipped would have made a NaN of it. Both are read only if the geometry fits.
+pub(super) fn is_profitable(geometry: &Geometry, [x, other]: [&[f32]; 2]) -> bool {
     let count = |task: usize| {
         let values = &x[task * TASK_ELEMENTS..x.len().min((task + 1) * TASK_ELEMENTS)];
         vectorized!(|_simd| values.iter().map(|&value| u32::from(value != 0.0)).sum::<u32>() as usize)
@@ -31,7 +31,16 @@ pub(super) fn is_profitable(geometry: &Geometry, x: &[f32]) -> bool {
         return false;
     }
     let non_zeros: usize = threads::map(x.len().div_ceil(TASK_ELEMENTS), count).iter().sum();
-    (non_zeros as f64) < MAX_DENSITY * x.len() as f64
+    (non_zeros as f64) < MAX_DENSITY * x.len() as f64 && is_finite(other)
+}
+
+fn is_finite(values: &[f32]) -> bool {
+    let check = |task: usize| {
+        let values = &values[task * TASK_ELEMENTS..values.len().min((task + 1) * TASK_ELEMENTS)];
+        // Without a short circuit, so that it vectorises.
+        vectorized!(|_simd| values.iter().fold(true, |all, value| all & value.is_finite()))
+    };
+    !threads::map(values.len().div_ceil(TASK_ELEMENTS), check).contains(&false)
 }
 
 /// Indices into the pairs of [`ScatterTable::offsets`].

@@ -26,6 +26,17 @@ pub(crate) fn full(shape: &[usize], order: Order, value: f64, options: TensorOpt
     Ok(out)
 }
 
+/// An `i64` scalar, which unlike [`full`]'s does not pass through `f64`.
+pub(crate) fn integer(value: i64, device: Device) -> Result<Array> {
+    let mut out = Array::empty(&[], Order::RowMajor, (DType::I64, device))?;
+    match device {
+        Device::Cpu => out.host_mut()[0] = value,
+        #[cfg(feature = "cuda")]
+        Device::Cuda(_) => cuda::fill(&mut out, &value.to_ne_bytes())?,
+    }
+    Ok(out)
+}
+
 /// The integers `0..end`, as `i64`.
 pub(crate) fn arange(end: usize, device: Device) -> Result<Array> {
     let mut out = Array::empty(&[end], Order::RowMajor, (DType::I64, device))?;

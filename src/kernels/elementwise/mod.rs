@@ -11,7 +11,7 @@ pub(super) mod reference;
 
 use super::Path;
 use super::copy::cast;
-use crate::device::{Array, Order};
+use crate::device::{Array, DType, Order};
 use crate::error::Result;
 
 #[derive(Clone, Copy, Debug)]
@@ -62,7 +62,9 @@ impl Unary {
     pub(crate) fn takes_integers(self) -> bool {
         match self {
             Self::Neg | Self::Abs | Self::Sign => true,
-            Self::AddScalar(scalar) | Self::MultiplyBy(scalar) => scalar.fract() == 0.0,
+            Self::AddScalar(scalar) | Self::MultiplyBy(scalar) => {
+                scalar.fract() == 0.0 && DType::I64.holds(scalar)
+            }
             _ => false,
         }
     }

@@ -33,6 +33,18 @@ pub(super) fn sample(
     Ok(out)
 }
 
+pub(super) fn integers(out: &mut [i64], low: i64, choices: u64, draw: PhiloxState) {
+    threads::for_each_chunk(out, TASK_ELEMENTS, |start, out| {
+        for (pair, block) in out.chunks_mut(2).zip(start as u64 / 2..) {
+            for (slot, words) in pair.iter_mut().zip(draw.block(block).chunks(2)) {
+                let fraction = u64::from(words[0]) | u64::from(words[1]) << 32;
+                let choice = (u128::from(fraction) * u128::from(choices)) >> 64;
+                *slot = low.wrapping_add_unsigned(choice as u64);
+            }
+        }
+    });
+}
+
 pub(super) fn dropout(dropout: Dropout, x: &Array, order: Order) -> Result<Array> {
     let x = floats::dense(x, order)?;
     let mut y = floats::output(x.shape(), order)?;

@@ -30,6 +30,13 @@ pub(super) fn sample(
     Ok(out)
 }
 
+pub(super) fn integers(out: &mut Array, low: i64, choices: u64, draw: PhiloxState) -> Result<()> {
+    let count = out.numel();
+    let grid = Grid::threads(count.div_ceil(2));
+    // SAFETY: `out` is dense.
+    unsafe { MODULE.launch("integers", grid, &[out, &count, &draw, &ByValue(low), &ByValue(choices)]) }
+}
+
 pub(super) fn dropout(dropout: Dropout, x: &Array, order: Order) -> Result<Array> {
     let x = floats::dense(x, order)?;
     let threshold = ByValue(dropout.threshold());

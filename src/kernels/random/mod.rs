@@ -45,6 +45,24 @@ pub(crate) fn sample(
     cast(&values?, options.dtype)
 }
 
+/// A row-major `i64` array of `choices` equally likely values, from `low` on. Element `i` uses words `2 i` and
+/// `2 i + 1` as a fraction of 64 bits.
+pub(crate) fn integers(
+    shape: &[usize],
+    low: i64,
+    choices: u64,
+    draw: PhiloxState,
+    device: Device,
+) -> Result<Array> {
+    let mut out = Array::empty(shape, Order::RowMajor, (DType::I64, device))?;
+    match device {
+        Device::Cpu => cpu::integers(out.host_mut(), low, choices, draw.on_host()),
+        #[cfg(feature = "cuda")]
+        Device::Cuda(_) => cuda::integers(&mut out, low, choices, draw)?,
+    }
+    Ok(out)
+}
+
 /// Zeroes each element with the given probability, and scales the rest to keep the mean.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Dropout {

@@ -56,6 +56,16 @@ KERNEL sample(float* out, int count, PhiloxState draw, int is_normal, int bits) 
     }
 }
 
+KERNEL integers(u64* out, int count, PhiloxState draw, u64 low, u64 choices) {
+    int first = 2 * global_thread_index();
+    if (first >= count) return;
+    Words random = draw.block(global_thread_index());
+    UNROLLED(lane, 2) {
+        u64 fraction = random.words[2 * lane] | u64(random.words[2 * lane + 1]) << 32;
+        if (first + lane < count) out[first + lane] = low + __umul64hi(fraction, choices);
+    }
+}
+
 KERNEL dropout(float* y, const float* x, int count, PhiloxState draw, u32 threshold, float scale) {
     int first = 4 * global_thread_index();
     if (first >= count) return;

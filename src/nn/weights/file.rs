@@ -7,7 +7,9 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use safetensors::tensor::{Dtype, Metadata, TensorInfo};
+use serde::Deserialize;
 
+use super::checksum::fletcher;
 use crate::device::{Array, DType, Order};
 use crate::tensor::Tensor;
 
@@ -24,6 +26,18 @@ const DTYPES: [(DType, Dtype); 7] = [
     (DType::Bool, Dtype::BOOL),
 ];
 
+/// The integers that tensors have no dtype for, which are read as `i64`.
+const OTHER_INTEGERS: [Dtype; 6] = [Dtype::I8, Dtype::I16, Dtype::I32, Dtype::U16, Dtype::U32, Dtype::U64];
+
+/// The field of an entry that has its [checksum](fletcher).
+const CHECKSUM: &str = "oculograd.fletcher";
+
+#[derive(Deserialize)]
+struct Checksum {
+    #[serde(rename = "oculograd.fletcher")]
+    value: Option<String>,
+}
+
 // Elements are copied between memory and files without swapping bytes, and the format is little-endian.
 const _: () = assert!(cfg!(target_endian = "little"));
 
@@ -37,6 +51,9 @@ pub(super) struct WeightFile {
 pub(super) struct Entry {
     pub dtype: DType,
     pub shape: Vec<usize>,
+    stored_dtype: Dtype,
+    /// Other programs, and release 0.1.0, write none.
+    checksum: Option<String>,
     /// The offset of its data in the file.
     start: u64,
 }
@@ -61,9 +78,11 @@ impl WeightFile {
         }
         let mut header = vec![0; header_len as usize];
         file.read_exact(&mut header)?;
+        let damaged = |error| format!("damaged header: {error}");
+        let mut checksums: BTreeMap<String, Option<Checksum>> =
+            serde_json::from_slice(&header).map_err(damaged)?;
         // Parsing also checks that the tensors follow one another and fit their shapes.
-        let header: Metadata =
-            serde_json::from_slice(&header).map_err(|error| format!("damaged header: {error}"))?;
+        let header: Metadata = serde_json::from_slice(&header).map_err(damaged)?;
         let data_len = file_len - 8 - header_len;
         let mut entries = BTreeMap::new();
         if data_len > header.data_len() as u64 {
@@ -77,9 +96,16 @@ impl WeightFile {
             if *end as u64 > data_len {
                 return Err(format!("cut short inside {key}").into());
             }
-            let known = DTYPES.iter().find(|(_, stored)| stored == dtype);
-            let (dtype, _) = *known.ok_or_else(|| format!("{key} has the unsupported dtype {dtype}"))?;
-            entries.insert(key, Entry { dtype, shape: shape.clone(), start: 8 + header_len + *start as u64 });
+            let known = DTYPES.iter().find(|(_, stored)| stored == dtype).map(|&(own, _)| own);
+            let known = known.or(OTHER_INTEGERS.contains(dtype).then_some(DType::I64));
+            let entry = Entry {
+                dtype: known.ok_or_else(|| format!("{key} has the unsupported dtype {dtype}"))?,
+                shape: shape.clone(),
+                stored_dtype: *dtype,
+                checksum: checksums.remove(&key).flatten().and_then(|checksum| checksum.value),
+                start: 8 + header_len + *start as u64,
+            };
+            entries.insert(key, entry);
         }
         let metadata =
             header.metadata().iter().flatten().map(|(key, value)| (key.clone(), value.clone())).collect();
@@ -88,14 +114,37 @@ impl WeightFile {
 
     /// Reads one of the entries into a tensor on the CPU.
     pub fn read(&self, key: &str) -> Result<Tensor, Box<dyn Error>> {
-        let Entry { dtype, shape, start } = &self.entries[key];
+        let Entry { dtype, shape, stored_dtype, checksum, start } = &self.entries[key];
         let mut file = &self.file;
         let mut array =
             Array::empty(shape, Order::RowMajor, *dtype).map_err(|error| format!("{key}: {error}"))?;
         file.seek(SeekFrom::Start(*start))?;
-        array.fill_from(&mut file)?;
+        match stored_dtype {
+            Dtype::I8 => read_widened::<i8>(&mut file, array.host_mut()),
+            Dtype::I16 => read_widened::<i16>(&mut file, array.host_mut()),
+            Dtype::I32 => read_widened::<i32>(&mut file, array.host_mut()),
+            Dtype::U16 => read_widened::<u16>(&mut file, array.host_mut()),
+            Dtype::U32 => read_widened::<u32>(&mut file, array.host_mut()),
+            _ => array.fill_from(&mut file),
+        }?;
+        if *stored_dtype == Dtype::U64 && array.host::<i64>().iter().any(|&value| value < 0) {
+            return Err(format!("{key} has a U64 value that i64 cannot hold").into());
+        }
+        if checksum.as_ref().is_some_and(|checksum| *checksum != fletcher(array.host())) {
+            return Err(format!("{key} is damaged: its bytes do not match its checksum").into());
+        }
         Ok(Tensor::constant(array))
     }
+}
+
+fn read_widened<T: bytemuck::Pod + Into<i64>>(file: &mut dyn Read, out: &mut [i64]) -> io::Result<()> {
+    let mut buffer = [T::zeroed(); 8192];
+    for out in out.chunks_mut(buffer.len()) {
+        let narrow = &mut buffer[..out.len()];
+        file.read_exact(bytemuck::cast_slice_mut(narrow))?;
+        out.iter_mut().zip(narrow).for_each(|(slot, value)| *slot = (*value).into());
+    }
+    Ok(())
 }
 
 pub(super) fn write(
@@ -113,7 +162,9 @@ pub(super) fn write(
             *DTYPES.iter().find(|(own, _)| *own == tensor.dtype()).expect("every dtype is listed");
         let bytes = tensor.numel() * tensor.dtype().size();
         let info = TensorInfo { dtype, shape: tensor.shape().into(), data_offsets: (end, end + bytes) };
-        entries.insert(key.as_str(), serde_json::to_value(info)?);
+        let mut entry = serde_json::to_value(info)?;
+        entry[CHECKSUM] = fletcher(tensor.to_host().map_err(io::Error::other)?.host()).into();
+        entries.insert(key.as_str(), entry);
         end += bytes;
     }
     if entries.insert("__metadata__", serde_json::to_value(metadata)?).is_some() {

@@ -1,6 +1,6 @@
 //! Loading stored tensors into a module's parameters, like PyTorch's `load_state_dict`.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
 use std::path::Path;
 
@@ -9,6 +9,7 @@ use super::state_dict::Weights;
 use crate::device::DType;
 use crate::error::{Error, Result};
 use crate::nn::Param;
+use crate::tensor::Tensor;
 
 const MAX_KEYS_SHOWN: usize = 5;
 
@@ -45,6 +46,12 @@ fn check_compatible(
     stored: &BTreeMap<&String, (DType, &[usize])>,
     strict: bool,
 ) -> Result<KeyReport, String> {
+    let mut owners = HashMap::new();
+    for (key, param) in state {
+        if owners.insert(key, param.identity()).is_some_and(|owner| owner != param.identity()) {
+            return Err(format!("two parameters of the model have the key {key}"));
+        }
+    }
     let matched = || state.iter().filter_map(|(key, param)| Some((key, param, stored.get(key)?)));
     let loaded_params: HashSet<_> = matched().map(|(_, param, _)| param.identity()).collect();
     let used_keys: HashSet<_> = matched().map(|(key, ..)| key).collect();
@@ -72,14 +79,34 @@ fn check_compatible(
     Ok(report)
 }
 
+/// Refuses different values under the keys of one shared parameter. `read` is called for such keys only.
+fn check_tied<'a>(
+    matched: impl Iterator<Item = &'a (String, Param)>,
+    read: &dyn Fn(&str) -> Result<Tensor>,
+    refuse: &dyn Fn(String) -> Error,
+) -> Result<()> {
+    let mut first_keys = HashMap::new();
+    for (key, param) in matched {
+        let first = *first_keys.entry(param.identity()).or_insert(key);
+        if first != key {
+            let on_host = |key| read(key)?.converted(param.tensor().dtype())?.to_host();
+            if on_host(first)?.host::<u8>() != on_host(key)?.host::<u8>() {
+                return Err(refuse(format!("{first} and {key} differ, but are one parameter in the model")));
+            }
+        }
+    }
+    Ok(())
+}
+
 pub(in crate::nn) fn load(state: &NamedParams, weights: &Weights, strict: bool) -> Result<KeyReport> {
     let stored = weights.tensors.iter().map(|(key, x)| (key, (x.dtype(), x.shape())));
     let report =
         check_compatible(state, &stored.collect(), strict).map_err(|problem| weights.refuse(problem))?;
-    let matched = state.iter().filter_map(|(key, param)| Some((param, weights.tensors.get(key)?)));
+    let matched = || state.iter().filter(|(key, _)| weights.tensors.contains_key(key));
+    check_tied(matched(), &|key| Ok(weights.tensors[key].detach()), &|problem| weights.refuse(problem))?;
     // All values are converted before any is replaced, so that an error leaves the module unchanged.
-    let values = matched
-        .map(|(param, stored)| Ok((param, param.convert_to_match(stored)?)))
+    let values = matched()
+        .map(|(key, param)| Ok((param, param.convert_to_match(&weights.tensors[key])?)))
         .collect::<Result<Vec<_>>>()?;
     values.into_iter().for_each(|(param, value)| param.replace(value));
     Ok(report)
@@ -89,9 +116,8 @@ pub(in crate::nn) fn load_file(state: &NamedParams, path: &Path) -> Result<()> {
     let file = WeightFile::open(path).map_err(|problem| Error::file(path, problem))?;
     let stored = file.entries.iter().map(|(key, entry)| (key, (entry.dtype, &entry.shape[..])));
     check_compatible(state, &stored.collect(), true).map_err(|problem| Error::file(path, problem))?;
-    for (key, param) in state.iter().filter(|(key, _)| file.entries.contains_key(key)) {
-        let value = file.read(key).map_err(|problem| Error::file(path, problem))?;
-        param.set(&value)?;
-    }
-    Ok(())
+    let matched = || state.iter().filter(|(key, _)| file.entries.contains_key(key));
+    let read = |key: &str| file.read(key).map_err(|problem| Error::file(path, problem));
+    check_tied(matched(), &read, &|problem| Error::file(path, problem))?;
+    matched().try_for_each(|(key, param)| param.set(&read(key)?))
 }

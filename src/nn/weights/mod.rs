@@ -1,6 +1,7 @@
 //! Saving and loading weights: the safetensors `file`, the `state_dict` in memory, and how to `load` either into
 //! a module's parameters.
 
+mod checksum;
 mod file;
 mod load;
 mod state_dict;

@@ -36,11 +36,22 @@ pub struct Weights {
     pub metadata: BTreeMap<String, String>,
     /// The file that these were read from, for error messages.
     source: Option<PathBuf>,
+    /// A key that two tensors were collected under, so that one of them is lost.
+    repeated_key: Option<String>,
 }
 
 impl FromIterator<(String, Tensor)> for Weights {
     fn from_iter<I: IntoIterator<Item = (String, Tensor)>>(tensors: I) -> Self {
-        Self { tensors: tensors.into_iter().collect(), ..Self::default() }
+        let mut weights = Self::default();
+        for (key, tensor) in tensors {
+            let lost =
+                weights.tensors.get(&key).filter(|earlier| !earlier.array.shares_buffer(&tensor.array));
+            if lost.is_some() {
+                weights.repeated_key = Some(key.clone());
+            }
+            weights.tensors.insert(key, tensor);
+        }
+        weights
     }
 }
 
@@ -52,19 +63,30 @@ impl Weights {
         let read =
             |key: &String| Ok((key.clone(), file.read(key).map_err(|problem| Error::file(path, problem))?));
         let tensors = file.entries.keys().map(read).collect::<Result<_>>()?;
-        Ok(Self { tensors, metadata: file.metadata, source: Some(path.into()) })
+        Ok(Self { tensors, metadata: file.metadata, source: Some(path.into()), repeated_key: None })
     }
 
     /// Reads the metadata of a safetensors file, and none of its tensors.
     pub fn read_metadata(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let file = WeightFile::open(path).map_err(|problem| Error::file(path, problem))?;
-        Ok(Self { tensors: BTreeMap::new(), metadata: file.metadata, source: Some(path.into()) })
+        Ok(Self {
+            tensors: BTreeMap::new(),
+            metadata: file.metadata,
+            source: Some(path.into()),
+            repeated_key: None,
+        })
     }
 
     /// Writes a safetensors file. The same content gives the same bytes, and an existing file is replaced
     /// atomically.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
+        if let Some(key) = &self.repeated_key {
+            return Err(Error::file(
+                path.as_ref(),
+                format_args!("not written, since two tensors have the key {key}"),
+            ));
+        }
         write_atomically(path.as_ref(), &|writer| file::write(writer, &self.tensors, &self.metadata))
     }
 

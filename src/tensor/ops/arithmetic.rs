@@ -4,6 +4,7 @@ use super::shapes::joint_shape;
 use super::unary::UnaryOp;
 use crate::device::{Array, Dims};
 use crate::error::Result;
+use crate::kernels::copy;
 use crate::kernels::elementwise::{self, Binary, Unary};
 use crate::tensor::Tensor;
 use crate::tensor::graph::{Backward, GradientList};
@@ -16,6 +17,8 @@ pub(super) mod sealed {
     pub enum Value<'a> {
         Tensor(&'a super::Tensor),
         Number(f64),
+        /// One that `f64` would round.
+        LargeInteger(i64),
     }
 
     pub trait Sealed {
@@ -48,7 +51,27 @@ macro_rules! numbers {
         }
     )+};
 }
-numbers!(f64, f32, i32, usize);
+numbers!(f64, f32, i32);
+
+impl Operand for i64 {}
+impl Sealed for i64 {
+    fn value(&self) -> Value<'_> {
+        match self.unsigned_abs() >> f64::MANTISSA_DIGITS {
+            0 => Value::Number(*self as f64),
+            _ => Value::LargeInteger(*self),
+        }
+    }
+}
+
+impl Operand for usize {}
+impl Sealed for usize {
+    fn value(&self) -> Value<'_> {
+        match i64::try_from(*self) {
+            Ok(integer) if integer >> f64::MANTISSA_DIGITS != 0 => Value::LargeInteger(integer),
+            _ => Value::Number(*self as f64),
+        }
+    }
+}
 
 /// # Arithmetic
 ///
@@ -67,6 +90,7 @@ impl Tensor {
     pub fn add(&self, other: impl Operand) -> Result<Self> {
         match other.value() {
             Value::Tensor(other) => Arithmetic::Add.apply(&[self, other]),
+            Value::LargeInteger(integer) => self.add(self.scalar_beside(integer)?),
             Value::Number(number) => {
                 UnaryOp::new("add", Unary::AddScalar(number)).with("other", number).apply(&[self])
             }
@@ -77,6 +101,7 @@ impl Tensor {
     pub fn sub(&self, other: impl Operand) -> Result<Self> {
         match other.value() {
             Value::Tensor(other) => Arithmetic::Sub.apply(&[self, other]),
+            Value::LargeInteger(integer) => self.sub(self.scalar_beside(integer)?),
             Value::Number(number) => {
                 UnaryOp::new("sub", Unary::AddScalar(-number)).with("other", number).apply(&[self])
             }
@@ -87,6 +112,7 @@ impl Tensor {
     pub fn mul(&self, other: impl Operand) -> Result<Self> {
         match other.value() {
             Value::Tensor(other) => Arithmetic::Mul.apply(&[self, other]),
+            Value::LargeInteger(integer) => self.mul(self.scalar_beside(integer)?),
             Value::Number(number) => {
                 UnaryOp::new("mul", Unary::MultiplyBy(number)).with("other", number).apply(&[self])
             }
@@ -97,9 +123,19 @@ impl Tensor {
     pub fn div(&self, other: impl Operand) -> Result<Self> {
         match other.value() {
             Value::Tensor(other) => Arithmetic::Div.apply(&[self, other]),
+            Value::LargeInteger(integer) => self.div(integer as f64),
             Value::Number(number) => {
                 UnaryOp::new("div", Unary::DivideBy(number)).with("other", number).apply(&[self])
             }
+        }
+    }
+
+    /// `integer` as a scalar on this tensor's device: exact beside integers, and else in this tensor's dtype.
+    pub(super) fn scalar_beside(&self, integer: i64) -> Result<Self> {
+        if self.dtype().is_float() {
+            Self::full(&[], integer as f64, self.options())
+        } else {
+            copy::integer(integer, self.device()).map(Self::constant)
         }
     }
 }
@@ -218,7 +254,12 @@ impl Primitive for Arithmetic {
             Self::Add => Ok(upstream.clone()),
             Self::Sub => upstream.neg(),
             Self::Mul => upstream.mul(operand(0)),
-            Self::Div => upstream.mul(operand(0).div(operand(1))?.div(operand(1))?)?.neg(),
+            // In half precision the slope alone may overflow where the gradient does not.
+            Self::Div => {
+                let divisor = operand(1).widened()?;
+                let slope = operand(0).widened()?.div(&divisor)?.div(&divisor)?;
+                upstream.widened()?.mul(slope)?.neg()?.converted(upstream.dtype())
+            }
         };
         Ok(vec![
             context.gradient(0, || of_a()?.sum_to(&saved.shapes[0]))?,

@@ -2,7 +2,7 @@
 
 use super::arithmetic::broadcast_binary;
 use super::arithmetic::sealed::Value;
-use crate::device::{Array, DType};
+use crate::device::{Array, DType, Order};
 use crate::error::{Result, ensure};
 use crate::kernels::copy;
 use crate::kernels::elementwise::Binary;
@@ -70,17 +70,22 @@ impl Tensor {
     fn compare(&self, relation: Relation, other: Value) -> Result<Self> {
         match other {
             Value::Tensor(other) => Compare { relation, number: None }.apply(&[self, other]),
+            Value::LargeInteger(integer) => {
+                let own = self.widened()?;
+                own.compare(relation, Value::Tensor(&own.scalar_beside(integer)?))
+            }
             Value::Number(number) => Compare { relation, number: Some(number) }.apply(&[self]),
         }
     }
 
-    /// The tensor and a number as two tensors of one dtype. Bytes are widened, so that no number wraps.
+    /// The tensor and a number as two tensors of one dtype. That is a wider one where the number would not fit.
     pub(super) fn paired_with_number(&self, op: &'static str, number: f64) -> Result<[Self; 2]> {
         let dtype = self.dtype();
-        let is_whole = number.fract() == 0.0 || number.is_infinite();
+        let is_whole = (number.fract() == 0.0 && DType::I64.holds(number)) || number.is_infinite();
         ensure!(dtype.is_float() || is_whole, op, "{number} is not {dtype}; convert with to_dtype first");
-        let own = if dtype.is_float() { self.clone() } else { self.widened()? };
-        let number = Self::full(&[], number, own.options())?;
+        let own = if dtype.is_float() && dtype.holds(number) { self.clone() } else { self.widened()? };
+        // Beside integers, an infinity becomes the end of their range.
+        let number = Self::constant(copy::full(&[], Order::RowMajor, number, own.options())?);
         Ok([own, number])
     }
 }

@@ -57,7 +57,7 @@ impl Tensor {
         Constant(array).apply(&[])
     }
 
-    /// A tensor with `value` in every element.
+    /// A tensor with `value`, which must be in the range of the dtype, in every element.
     pub fn full(shape: &[usize], value: f64, options: impl Into<TensorOptions>) -> Result<Self> {
         let TensorOptions { dtype, device } = options.into();
         Full { shape, value, dtype, device }.apply(&[])
@@ -89,6 +89,11 @@ impl Tensor {
     pub fn randn(shape: &[usize], options: impl Into<TensorOptions>, rng: &mut Rng) -> Result<Self> {
         Random { distribution: Distribution::Normal, shape, options: options.into(), draw: rng.draw() }
             .apply(&[])
+    }
+
+    /// Uniform random `i64` numbers from `low` up to, and without, `high`.
+    pub fn randint(low: i64, high: i64, shape: &[usize], device: Device, rng: &mut Rng) -> Result<Self> {
+        RandomIntegers { low, high, shape, device, draw: rng.draw() }.apply(&[])
     }
 
     /// A constant of any shape that takes the memory of one element.
@@ -129,7 +134,9 @@ impl Primitive for Full<'_> {
     type Saved = ();
 
     fn forward(&self, _: &[&Tensor]) -> Result<(Array, ())> {
-        Ok((copy::full(self.shape, Order::RowMajor, self.value, (self.dtype, self.device).into())?, ()))
+        let Self { shape, value, dtype, device } = *self;
+        ensure!(dtype.holds(value), self.name(), "{value:?} is out of the range of {dtype}");
+        Ok((copy::full(shape, Order::RowMajor, value, (dtype, device).into())?, ()))
     }
 }
 
@@ -138,6 +145,8 @@ impl Primitive for Arange {
     type Saved = ();
 
     fn forward(&self, _: &[&Tensor]) -> Result<(Array, ())> {
+        let last = self.end.saturating_sub(1);
+        ensure!(self.dtype.holds(last as f64), self.name(), "{last} is out of the range of {}", self.dtype);
         Ok((copy::cast(&copy::arange(self.end, self.device)?, self.dtype)?, ()))
     }
 }
@@ -178,5 +187,43 @@ impl Primitive for Random<'_> {
         let dtype = self.options.dtype;
         ensure!(dtype.is_float(), self.name(), "needs a floating-point dtype, got {dtype}");
         Ok((random::sample(self.shape, self.distribution, self.draw, self.options)?, ()))
+    }
+}
+
+struct RandomIntegers<'a> {
+    low: i64,
+    high: i64,
+    shape: &'a [usize],
+    device: Device,
+    draw: PhiloxState,
+}
+
+impl Op for RandomIntegers<'_> {
+    fn name(&self) -> &'static str {
+        "randint"
+    }
+
+    fn dtypes(&self) -> DTypeRule {
+        DTypeRule::ANY
+    }
+
+    fn attributes(&self) -> Vec<(&'static str, Attribute)> {
+        attributes(&[
+            ("low", &self.low),
+            ("high", &self.high),
+            ("shape", &self.shape),
+            ("device", &self.device),
+        ])
+    }
+}
+
+impl Primitive for RandomIntegers<'_> {
+    type Results = Array;
+    type Saved = ();
+
+    fn forward(&self, _: &[&Tensor]) -> Result<(Array, ())> {
+        let Self { low, high, shape, device, draw } = *self;
+        ensure!(low < high, self.name(), "the range from {low} up to {high} is empty");
+        Ok((random::integers(shape, low, high.abs_diff(low), draw, device)?, ()))
     }
 }

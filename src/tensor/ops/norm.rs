@@ -107,8 +107,13 @@ impl Composite for GroupNorm {
         weight.expect_shape(op, "the weight", &shape[1..2])?;
         bias.expect_shape(op, "the bias", &shape[1..2])?;
         let group_len = shape[1..].iter().product::<usize>() / groups;
-        let by_group = x.reshape(&[shape[0].saturating_mul(groups), 1, group_len])?;
-        let standardized = by_group.instance_norm(None, eps)?.reshape(shape)?;
+        let standardized = if group_len == 1 {
+            // A single value is its own mean. Instance norm would refuse it, as PyTorch's does.
+            x.sub(x)?
+        } else {
+            let by_group = x.reshape(&[shape[0].saturating_mul(groups), 1, group_len])?;
+            by_group.instance_norm(None, eps)?.reshape(shape)?
+        };
         standardized.mul(weight.along_channels_of(x)?)?.add(bias.along_channels_of(x)?)
     }
 }

@@ -120,8 +120,14 @@ impl Composite for Variance<'_> {
         let x = inputs[0];
         let count: usize =
             x.distinct_axes(self.name(), self.axes)?.iter().map(|&axis| x.shape()[axis]).product();
-        let squares = x.sub(x.mean_over(self.axes, true)?)?.square()?;
-        squares.sum_over(self.axes, self.keep)?.div(count.saturating_sub(self.correction))
+        // The first mean is rounded at the size of the values, and the second takes that error out.
+        let shifted = x.sub(x.detach().mean_over(self.axes, true)?)?;
+        let deviations = shifted.sub(shifted.mean_over(self.axes, true)?)?;
+        // Scaled by a power of two, which rounds nothing, the sum overflows only if the variance does.
+        let degrees = count.saturating_sub(self.correction);
+        let scale = degrees.isqrt().saturating_add(1).next_power_of_two() as f64;
+        let squares = deviations.div(scale)?.square()?;
+        squares.sum_over(self.axes, self.keep)?.div(degrees as f64 / (scale * scale))
     }
 }
 

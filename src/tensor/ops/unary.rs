@@ -197,7 +197,11 @@ impl Primitive for UnaryOp {
                 Self::new("mul", *function).apply(&[&upstream])?
             }
             Unary::LeakyRelu(slope) => LeakyReluBackward { slope }.apply(&[&upstream, &value().detach()])?,
-            _ => upstream.mul(derivative(*function, value())?)?,
+            // In half precision the derivative alone may overflow where the gradient does not.
+            _ => {
+                let derivative = derivative(*function, value().widened()?)?;
+                upstream.widened()?.mul(derivative)?.converted(upstream.dtype())?
+            }
         };
         Ok(vec![Some(gradient)])
     }
