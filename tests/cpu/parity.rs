@@ -1,8 +1,8 @@
 //! The full-size networks against PyTorch's, with the same weights and inputs. The recordings are 350 MB:
 //!
 //! ```text
-//! PYTHONPATH=tools/peers python tools/fixtures/parity.py /tmp/parity
-//! OCULOGRAD_PARITY=/tmp/parity cargo test --test cpu parity -- --ignored --nocapture
+//! PYTHONPATH=tools/peers python tools/fixtures/parity.py target/parity
+//! OCULOGRAD_PARITY=target/parity cargo test --test cpu parity -- --ignored --nocapture
 //! ```
 
 use std::path::PathBuf;
