@@ -12,7 +12,6 @@ use crate::device::threads::{self, DisjointSlice};
 use crate::device::{Array, Order};
 use crate::error::Result;
 use crate::kernels::floats;
-use crate::kernels::reduce::sum_partials;
 
 /// The channels in one task.
 const CHANNEL_BLOCK: usize = 64;
@@ -320,13 +319,5 @@ pub(super) fn backward(operands: Operands, upstream: [&Array; 2]) -> Result<[Arr
         block.write(&da_out, block.state_offset(), &accumulators.da);
         block.write(&dd_out, block.sequence * channels + block.first_channel, &[accumulators.dd]);
     });
-    Ok([
-        du,
-        d_delta,
-        sum_partials(&da)?,
-        sum_partials(&db)?,
-        sum_partials(&dc)?,
-        sum_partials(&dd)?,
-        d_initial,
-    ])
+    super::sum_partial_gradients([du, d_delta, da, db, dc, dd, d_initial])
 }

@@ -5,7 +5,6 @@ use crate::device::Array;
 use crate::device::cuda::{ByValue, Grid, Module, int};
 use crate::error::Result;
 use crate::kernels::floats;
-use crate::kernels::reduce::sum_partials;
 
 static MODULE: Module = Module(include_str!("scan.ptx"));
 
@@ -82,14 +81,5 @@ pub(super) fn backward(operands: Operands, upstream: [&Array; 2]) -> Result<[Arr
     let out = ByValue(addresses(&gradients)?);
     // SAFETY: all are row-major, with the shapes that the kernel indexes.
     unsafe { MODULE.launch("selective_scan_backward", grid, &[&checkpoints, &dy, &d_last, &scan, &out])? };
-    let [du, d_delta, da, db, dc, dd, d_initial] = gradients;
-    Ok([
-        du,
-        d_delta,
-        sum_partials(&da)?,
-        sum_partials(&db)?,
-        sum_partials(&dc)?,
-        sum_partials(&dd)?,
-        d_initial,
-    ])
+    super::sum_partial_gradients(gradients)
 }

@@ -11,6 +11,7 @@ mod reference;
 
 use super::Path;
 use super::copy::cast_all;
+use super::reduce::sum_partials;
 use crate::device::Array;
 use crate::error::Result;
 
@@ -38,4 +39,17 @@ pub(crate) fn backward(operands: Operands, upstream: [&Array; 2]) -> Result<[Arr
         Path::Cuda => cuda::backward(operands, upstream),
     };
     cast_all(gradients?, operands[0].dtype())
+}
+
+/// The fast kernels leave the gradients of `a`, `b`, `c` and `d` as partial sums, which this adds up.
+fn sum_partial_gradients([du, d_delta, da, db, dc, dd, d_initial]: [Array; 7]) -> Result<[Array; 7]> {
+    Ok([
+        du,
+        d_delta,
+        sum_partials(&da)?,
+        sum_partials(&db)?,
+        sum_partials(&dc)?,
+        sum_partials(&dd)?,
+        d_initial,
+    ])
 }

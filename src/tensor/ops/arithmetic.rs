@@ -53,23 +53,26 @@ macro_rules! numbers {
 }
 numbers!(f64, f32, i32);
 
+impl Value<'_> {
+    fn of_integer(integer: i64) -> Self {
+        match integer.unsigned_abs() >> f64::MANTISSA_DIGITS {
+            0 => Self::Number(integer as f64),
+            _ => Self::LargeInteger(integer),
+        }
+    }
+}
+
 impl Operand for i64 {}
 impl Sealed for i64 {
     fn value(&self) -> Value<'_> {
-        match self.unsigned_abs() >> f64::MANTISSA_DIGITS {
-            0 => Value::Number(*self as f64),
-            _ => Value::LargeInteger(*self),
-        }
+        Value::of_integer(*self)
     }
 }
 
 impl Operand for usize {}
 impl Sealed for usize {
     fn value(&self) -> Value<'_> {
-        match i64::try_from(*self) {
-            Ok(integer) if integer >> f64::MANTISSA_DIGITS != 0 => Value::LargeInteger(integer),
-            _ => Value::Number(*self as f64),
-        }
+        i64::try_from(*self).map_or(Value::Number(*self as f64), Value::of_integer)
     }
 }
 
