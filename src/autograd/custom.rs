@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::device::Array;
+use crate::device::{Array, isolated};
 use crate::error::{Result, ensure};
 use crate::tensor::Tensor;
 use crate::tensor::graph::{Backward, GradientList};
@@ -88,7 +88,7 @@ impl<O: CustomOp<N>, const N: usize> Primitive for Custom<O, N> {
 
     fn forward(&self, inputs: &[&Tensor]) -> Result<(Array, Self::Saved)> {
         let inputs: [&Tensor; N] = std::array::from_fn(|position| inputs[position]);
-        let output = self.0.forward(inputs)?.array;
+        let output = isolated(|| self.0.forward(inputs))?.array;
         Ok((output.clone(), SavedCall { op: self.0.clone(), inputs: inputs.map(Tensor::clone), output }))
     }
 

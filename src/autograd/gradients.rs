@@ -1,12 +1,10 @@
 //! The result of a backward pass.
 
 use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
 
+use super::sum::Sum;
 use crate::error::{Error, Result, ensure};
-use crate::kernels::elementwise;
-use crate::tensor::op::Effect;
-use crate::tensor::{Phase, Tensor};
+use crate::tensor::Tensor;
 
 /// The gradient of each variable that a result depends on.
 ///
@@ -25,6 +23,8 @@ use crate::tensor::{Phase, Tensor};
 #[derive(Clone, Debug, Default)]
 pub struct Gradients {
     pub(super) by_variable: BTreeMap<u64, Tensor>,
+    /// For half-precision gradients that were accumulated: the `f32` sums that they are rounded from.
+    unrounded: BTreeMap<u64, Tensor>,
 }
 
 impl Gradients {
@@ -36,33 +36,64 @@ impl Gradients {
 
     /// Sets the gradient of a variable, which has its shape, dtype and device.
     pub fn insert(&mut self, variable: &Tensor, gradient: Tensor) -> Result<()> {
-        let node = variable.edge.as_ref().map(|edge| &edge.node).filter(|node| node.retains_gradient());
-        let node =
-            node.ok_or_else(|| Error::invalid("gradients", format_args!("{variable:?} is not a variable")))?;
+        let id = variable_id(variable)?;
         expect_fit(variable, &gradient)?;
-        self.by_variable.insert(node.id, gradient.detach());
+        self.store(id, Sum::of(gradient.detach()))
+    }
+
+    /// Adds the gradients of another backward pass, in place where it can. Half-precision ones are summed in `f32`.
+    pub fn accumulate(&mut self, mut more: Self) -> Result<()> {
+        for (id, gradient) in &more.by_variable {
+            self.by_variable.get(id).map_or(Ok(()), |own| expect_fit(own, gradient))?;
+        }
+        for id in Vec::from_iter(more.by_variable.keys().copied()) {
+            let term = more.take(id).expect("the id is one of its keys");
+            let sum = match self.take(id) {
+                Some(mut sum) => sum.add(&term.total).map(|()| sum)?,
+                None => term,
+            };
+            self.store(id, sum)?;
+        }
         Ok(())
     }
 
-    /// Adds the gradients of another backward pass, in place where it can.
-    pub fn accumulate(&mut self, more: Self) -> Result<()> {
-        for (variable, gradient) in more.by_variable {
-            match self.by_variable.entry(variable) {
-                Entry::Vacant(slot) => drop(slot.insert(gradient)),
-                Entry::Occupied(mut total) => {
-                    expect_fit(total.get(), &gradient)?;
-                    accumulate(total.get_mut(), &gradient)?;
-                }
-            }
-        }
+    /// [`get`](Self::get), but in `f32` where that is what further gradients would be added to.
+    pub(crate) fn get_unrounded(&self, variable: &Tensor) -> Option<&Tensor> {
+        self.unrounded.get(&variable.edge.as_ref()?.node.id).or(self.get(variable))
+    }
+
+    /// The inverse of [`get_unrounded`](Self::get_unrounded), for a `total` of any float dtype and device.
+    pub(crate) fn insert_unrounded(&mut self, variable: &Tensor, total: &Tensor) -> Result<()> {
+        let total = total.detach().converted(variable.dtype().widened())?.to_device(variable.device())?;
+        let sum = Sum { total, dtype: variable.dtype() };
+        expect_fit(variable, &sum.rounded()?)?;
+        self.store(variable_id(variable)?, sum)
+    }
+
+    /// Whether it has the gradient of a variable whose node has the id `first` or a higher one.
+    pub(crate) fn has_variable_since(&self, first: u64) -> bool {
+        self.by_variable.range(first..).next().is_some()
+    }
+
+    fn take(&mut self, id: u64) -> Option<Sum> {
+        let rounded = self.by_variable.remove(&id)?;
+        Some(Sum { dtype: rounded.dtype(), total: self.unrounded.remove(&id).unwrap_or(rounded) })
+    }
+
+    fn store(&mut self, id: u64, sum: Sum) -> Result<()> {
+        self.by_variable.insert(id, sum.rounded()?);
+        match sum.total.dtype() == sum.dtype {
+            true => self.unrounded.remove(&id),
+            false => self.unrounded.insert(id, sum.total),
+        };
         Ok(())
     }
 }
 
-/// `total += gradient`, in place if nothing shares the memory of `total`.
-pub(super) fn accumulate(total: &mut Tensor, gradient: &Tensor) -> Result<()> {
-    let add = || elementwise::accumulate(&mut total.array, &gradient.array);
-    Effect { name: "accumulate", phase: Phase::Backward }.apply(&[gradient], add)
+fn variable_id(variable: &Tensor) -> Result<u64> {
+    let node = variable.edge.as_ref().map(|edge| &edge.node).filter(|node| node.retains_gradient());
+    let not_a_variable = || Error::invalid("gradients", format_args!("{variable:?} is not a variable"));
+    Ok(node.ok_or_else(not_a_variable)?.id)
 }
 
 fn expect_fit(own: &Tensor, gradient: &Tensor) -> Result<()> {

@@ -6,8 +6,9 @@ mod custom;
 mod gradients;
 mod pass;
 mod rerun;
+mod sum;
 
 pub use check::{GradientCheck, check_gradients};
 pub use custom::CustomOp;
 pub use gradients::Gradients;
-pub(crate) use rerun::forget_since;
+pub(crate) use rerun::{forget_since, sources};

@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::gradients::accumulate;
+use super::sum::Sum;
 use crate::error::{Error, Result, ensure};
 use crate::tensor::Tensor;
 use crate::tensor::graph::{Backward, Edge, GradientList, Node, only_gradient};
@@ -141,7 +141,8 @@ fn differentiate(node: &Arc<Node>, upstream: GradientList, wanted: &[bool]) -> R
 struct Waiting {
     /// The edges to it that have not delivered yet.
     missing: usize,
-    gradients: GradientList,
+    /// One for each result.
+    sums: Vec<Option<Sum>>,
 }
 
 /// A topological order by counting: a node is ready once every edge to it has delivered a gradient.
@@ -158,7 +159,7 @@ impl<'a> Pass<'a> {
             match waiting.entry(node.id) {
                 Entry::Occupied(seen) => seen.into_mut().missing += 1,
                 Entry::Vacant(new) => {
-                    new.insert(Waiting { missing: 1, gradients: Vec::new() });
+                    new.insert(Waiting { missing: 1, sums: Vec::new() });
                     let followed = node.input_edges.iter().flatten().filter(|edge| follows(node, edge));
                     to_visit.extend(followed.map(|edge| &*edge.node));
                 }
@@ -172,15 +173,16 @@ impl<'a> Pass<'a> {
             unreachable!("every edge is counted")
         };
         let waiting = entry.get_mut();
-        waiting.gradients.resize(edge.node.result_count, None);
-        match &mut waiting.gradients[edge.result] {
-            Some(total) if is_recording() => *total = Tensor::add(total, gradient)?,
-            Some(total) => accumulate(total, &gradient)?,
-            empty => *empty = Some(gradient),
+        waiting.sums.resize(edge.node.result_count, None);
+        match &mut waiting.sums[edge.result] {
+            Some(sum) => sum.add(&gradient)?,
+            empty => *empty = Some(Sum::of(gradient)),
         }
         waiting.missing -= 1;
         if waiting.missing == 0 {
-            self.ready.push((&edge.node, entry.remove().gradients));
+            let rounded =
+                entry.remove().sums.into_iter().map(|sum| sum.as_ref().map(Sum::rounded).transpose());
+            self.ready.push((&edge.node, rounded.collect::<Result<_>>()?));
         }
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use bytemuck::Pod;
 
-use super::pool::{Pool, size_class};
+use super::pool::{Pool, size_class, spawn_trimmer};
 use super::{Device, lock};
 use crate::error::{Error, Result};
 
@@ -29,6 +29,29 @@ fn headroom(peak: usize) -> usize {
 
 pub(super) fn empty_cache() {
     lock(&POOL).trim(0);
+    return_free_pages();
+}
+
+/// One tick of the trimmer.
+fn free_idle_blocks() -> bool {
+    let mut pool = lock(&POOL);
+    let goes_on = pool.tick();
+    let idle = pool.take_idle();
+    drop(pool);
+    if !idle.is_empty() {
+        drop(idle);
+        return_free_pages();
+    }
+    goes_on
+}
+
+/// The GNU allocator keeps freed blocks of up to 32 MB in its heap, unless it is asked to give them back.
+fn return_free_pages() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it touches only memory that is free.
+    unsafe {
+        libc::malloc_trim(0);
+    }
 }
 
 /// The bytes before a block's aligned start.
@@ -100,6 +123,9 @@ impl Drop for HostBuffer {
             let mut pool = lock(&POOL);
             pool.release(self.block.len(), std::mem::take(&mut self.block));
             pool.trim(MAX_CACHED_BYTES);
+            if pool.needs_trimmer() {
+                spawn_trimmer(free_idle_blocks);
+            }
         }
     }
 }

@@ -60,6 +60,17 @@ impl Layout {
             })
     }
 
+    /// Whether every element is inside a buffer of `len` elements.
+    #[cfg(feature = "cuda")]
+    pub(crate) fn lies_within(&self, len: usize) -> bool {
+        let spans =
+            || self.shape.iter().zip(self.strides.iter()).map(|(&len, &stride)| (len as isize - 1) * stride);
+        let end = |clamp: fn(isize, isize) -> isize| {
+            self.offset as isize + spans().map(|span| clamp(span, 0)).sum::<isize>()
+        };
+        self.numel() == 0 || (end(isize::min) >= 0 && end(isize::max) < len as isize)
+    }
+
     pub(crate) fn is_broadcast(&self) -> bool {
         self.shape.iter().zip(self.strides.iter()).any(|(&len, &stride)| len > 1 && stride == 0)
     }

@@ -2,6 +2,31 @@
 //! every time.
 
 use std::collections::{BTreeSet, VecDeque};
+use std::time::Duration;
+
+/// The period of a pool's trimmer: a thread that runs while blocks are cached, and frees the idle ones.
+const TICK: Duration = Duration::from_millis(200);
+/// Memory is idle after this many ticks.
+pub(super) const IDLE_TICKS: u64 = 6;
+
+/// Starts a trimmer, which calls `tick` until that returns `false`.
+pub(super) fn spawn_trimmer(mut tick: impl FnMut() -> bool + Send + 'static) {
+    let trim = move || {
+        std::thread::sleep(TICK);
+        while tick() {
+            std::thread::sleep(TICK);
+        }
+    };
+    // Without the thread, the pool's limit still holds.
+    let _ = std::thread::Builder::new().name("oculograd-trimmer".into()).stack_size(256 << 10).spawn(trim);
+}
+
+struct Cached<Block> {
+    size: usize,
+    /// The tick of its release.
+    since: u64,
+    block: Block,
+}
 
 /// Rounds a request up to one of sixteen sizes per power of two, and to a multiple of 512 bytes, so that similar
 /// requests share blocks and little is wasted.
@@ -14,14 +39,16 @@ pub(super) fn size_class(bytes: usize) -> usize {
 ///
 /// The limit: the blocks in use and the cached ones together may exceed the peak use by `headroom(peak)` bytes.
 pub(super) struct Pool<Block> {
-    /// With their sizes, oldest first.
-    cached: VecDeque<(usize, Block)>,
+    /// Oldest first.
+    cached: VecDeque<Cached<Block>>,
     cached_bytes: usize,
     used_bytes: usize,
     peak_used_bytes: usize,
     headroom: fn(usize) -> usize,
     /// In a pool that [trims on new sizes](Self::trimming_on_new_sizes), the sizes that have missed the cache.
     known_sizes: Option<BTreeSet<usize>>,
+    ticks: u64,
+    has_trimmer: bool,
 }
 
 impl<Block> Pool<Block> {
@@ -34,6 +61,8 @@ impl<Block> Pool<Block> {
             peak_used_bytes: 0,
             headroom,
             known_sizes: None,
+            ticks: 0,
+            has_trimmer: false,
         }
     }
 
@@ -53,9 +82,9 @@ impl<Block> Pool<Block> {
         allocate: impl Fn() -> Result<Block, E>,
     ) -> Result<Block, E> {
         // The most recently released block is the likeliest to be in the processor's cache.
-        let position = self.cached.iter().rposition(|(cached_size, _)| *cached_size == size);
+        let position = self.cached.iter().rposition(|cached| cached.size == size);
         let block = match position.and_then(|position| self.cached.remove(position)) {
-            Some((_, block)) => {
+            Some(Cached { block, .. }) => {
                 self.cached_bytes -= size;
                 block
             }
@@ -80,13 +109,32 @@ impl<Block> Pool<Block> {
     pub(super) fn release(&mut self, size: usize, block: Block) {
         self.used_bytes -= size;
         self.cached_bytes += size;
-        self.cached.push_back((size, block));
+        self.cached.push_back(Cached { size, since: self.ticks, block });
+    }
+
+    /// Whether the caller, who has released a block, is to [start a trimmer](spawn_trimmer).
+    pub(super) fn needs_trimmer(&mut self) -> bool {
+        !std::mem::replace(&mut self.has_trimmer, true)
+    }
+
+    /// Counts a tick, and tells whether the trimmer is to go on.
+    pub(super) fn tick(&mut self) -> bool {
+        self.ticks += 1;
+        self.has_trimmer = !self.cached.is_empty();
+        self.has_trimmer
+    }
+
+    /// Takes out the blocks that have become idle.
+    pub(super) fn take_idle(&mut self) -> Vec<Block> {
+        let count = self.cached.partition_point(|cached| self.ticks - cached.since >= IDLE_TICKS);
+        let idle = self.cached.drain(..count).inspect(|cached| self.cached_bytes -= cached.size);
+        idle.map(|cached| cached.block).collect()
     }
 
     /// Frees the oldest cached blocks until no more than `max_cached_bytes` are left.
     pub(super) fn trim(&mut self, max_cached_bytes: usize) {
         while self.cached_bytes > max_cached_bytes
-            && let Some((size, _)) = self.cached.pop_front()
+            && let Some(Cached { size, .. }) = self.cached.pop_front()
         {
             self.cached_bytes -= size;
         }

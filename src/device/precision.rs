@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::fmt;
 use std::str::FromStr;
 
-use super::with_setting;
+use super::{isolated, with_setting};
 use crate::error::{Error, Result};
 
 thread_local! {
@@ -37,7 +37,7 @@ impl Precision {
     /// Runs `work` at this precision. The backward pass of its ops runs at the same, wherever it is called.
     /// Like [`no_grad`](crate::no_grad), this belongs to the calling thread.
     pub fn scope<T>(self, work: impl FnOnce() -> T) -> T {
-        with_setting(&CURRENT, self, work)
+        isolated(|| with_setting(&CURRENT, self, work))
     }
 
     /// The precision of the innermost [`scope`](Self::scope) on this thread.

@@ -74,25 +74,32 @@ impl PhiloxState {
 pub struct Rng {
     key: u64,
     draws: u64,
+    /// Whether this is, or comes from, the generator of a recomputed block's second run. Unlike a thread's modes,
+    /// it goes along to the threads that the block uses.
+    pub(crate) is_rerun: bool,
 }
 
 impl Rng {
     /// A generator at the start of the stream of `seed`.
     pub fn new(seed: u64) -> Self {
-        Self { key: seed, draws: 0 }
+        Self { key: seed, draws: 0, is_rerun: false }
     }
 
     /// An independent generator that depends on this one's seed and on `label` alone, not on what was drawn.
     pub fn fork(&self, label: u64) -> Self {
         // Forks use the last subsequence, which ordinary draws never reach.
         let [low, high, ..] = PhiloxState { key: self.key, number: u64::MAX }.block(label);
-        Self::new(join(low, high))
+        self.child(join(low, high))
     }
 
     /// An independent generator that is seeded by this one's next draw, as for each sample of a batch.
     pub fn split(&mut self) -> Self {
         let [low, high, ..] = self.draw().on_host().block(0);
-        Self::new(join(low, high))
+        self.child(join(low, high))
+    }
+
+    fn child(&self, seed: u64) -> Self {
+        Self { is_rerun: self.is_rerun, ..Self::new(seed) }
     }
 
     pub(crate) fn draw(&mut self) -> PhiloxState {
@@ -182,6 +189,7 @@ mod tests {
         let values: Vec<f64> = (0..20_000).map(|_| rng.normal(3.0, 2.0)).collect();
         let mean = values.iter().sum::<f64>() / 20_000.0;
         let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / 20_000.0;
-        assert!((mean - 3.0).abs() < 0.05 && (variance - 4.0).abs() < 0.15, "{mean} {variance}");
+        approx::assert_abs_diff_eq!(mean, 3.0, epsilon = 0.05);
+        approx::assert_abs_diff_eq!(variance, 4.0, epsilon = 0.15);
     }
 }

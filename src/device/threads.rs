@@ -2,8 +2,8 @@
 //!
 //! A training step is thousands of short kernels, and waking a sleeping thread takes longer than many of them. So
 //! the calling thread works too, and workers spin for a moment after a job, in case another follows. Unlike in
-//! rayon's own `join`, the caller never steals unrelated jobs while it waits, so its thread-local modes, such as
-//! no-grad, cannot leak into them.
+//! rayon's own `join`, the caller never steals unrelated jobs while it waits, so a kernel needs no
+//! [isolation](super::isolated).
 
 use std::any::Any;
 use std::cell::Cell;
@@ -127,6 +127,7 @@ impl Job {
     fn work(&self) {
         let was_in_task = IN_TASK.replace(true);
         while self.claimed.fetch_add(1, Ordering::Relaxed) < self.tasks {
+            debug_assert!(self.finished.load(Ordering::Relaxed) < self.tasks);
             // SAFETY: this task is unfinished, so `run` is still waiting and the closure is alive.
             let task = unsafe { &*self.task };
             if let Err(panic) = catch_unwind(AssertUnwindSafe(task)) {

@@ -1,5 +1,6 @@
 //! Whether a forward pass is for training.
 
+use super::recompute::snapshot;
 use crate::device::Rng;
 
 /// What dropout and batch norm need to know about a forward pass. It is an argument and not a setting of the
@@ -26,5 +27,19 @@ impl Mode {
     /// Whether this is [`Mode::Train`].
     pub fn is_training(&self) -> bool {
         matches!(self, Self::Train(_))
+    }
+
+    /// This mode for a recomputed block's second run.
+    pub(super) fn for_rerun(&self) -> Self {
+        let mut mode = self.clone();
+        if let Self::Train(rng) = &mut mode {
+            rng.is_rerun = true;
+        }
+        mode
+    }
+
+    /// Whether batch norms count their input. A recomputed block has done so in its first run.
+    pub(super) fn tracks_statistics(&self) -> bool {
+        matches!(self, Self::Train(rng) if !rng.is_rerun) && !snapshot::is_recomputing()
     }
 }

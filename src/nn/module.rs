@@ -91,15 +91,18 @@ pub trait Module {
         self.parameters().iter().for_each(|param| param.set_requires_grad(requires_grad));
     }
 
-    /// Converts the floating-point weights and buffers.
+    /// Converts the floating-point weights and buffers. [Accumulators](Param::accumulator), such as running
+    /// statistics and an optimizer's state, are never narrower than `f32`.
     fn to_dtype(&self, dtype: DType) -> Result<()> {
         ensure!(dtype.is_float(), "to_dtype", "weights cannot be {dtype}");
-        convert(self.state(), &|x| if x.dtype().is_float() { x.to_dtype(dtype) } else { Ok(x) })
+        convert(self.state(), &|param, x| {
+            if x.dtype().is_float() { x.to_dtype(param.dtype_for(dtype)) } else { Ok(x) }
+        })
     }
 
     /// Moves the weights and buffers.
     fn to_device(&self, device: Device) -> Result<()> {
-        convert(self.state(), &|x| x.to_device(device))
+        convert(self.state(), &|_, x| x.to_device(device))
     }
 
     /// The current values of the weights and buffers, to save or to load into another model.
@@ -129,8 +132,7 @@ pub trait Module {
     }
 
     /// [`load`](Self::load) from a safetensors file, one tensor at a time, so it takes little memory beside the
-    /// model's own. Keys and shapes are checked first. An error for a tensor that is damaged or unreadable
-    /// leaves the model partly loaded.
+    /// model's own. Keys, shapes and checksums are checked first, so a file that is refused changes nothing.
     ///
     /// ```
     /// # use oculograd::{Rng, nn::{Linear, Module}};
@@ -150,9 +152,11 @@ pub trait Module {
 }
 
 /// Converts all values before it replaces any, so that an error leaves the module unchanged.
-fn convert(state: Vec<(String, Param)>, conversion: &dyn Fn(Tensor) -> Result<Tensor>) -> Result<()> {
-    let values =
-        state.iter().map(|(_, param)| conversion(param.tensor().detach())).collect::<Result<Vec<_>>>()?;
+fn convert(state: Vec<(String, Param)>, conversion: &dyn Fn(&Param, Tensor) -> Result<Tensor>) -> Result<()> {
+    let values = state
+        .iter()
+        .map(|(_, param)| conversion(param, param.tensor().detach()))
+        .collect::<Result<Vec<_>>>()?;
     state.iter().zip(values).for_each(|((_, param), value)| param.replace(value.array));
     Ok(())
 }

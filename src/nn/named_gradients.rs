@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use super::{Module, Weights};
 use crate::autograd::Gradients;
 use crate::error::Result;
-use crate::tensor::Tensor;
 
 /// Gradients by key, to log them, or to save a run that is in the middle of accumulating them.
 ///
@@ -20,12 +19,12 @@ use crate::tensor::Tensor;
 /// # Ok::<(), oculograd::Error>(())
 /// ```
 impl Gradients {
-    /// The gradient of each parameter of `module` that has one.
+    /// The gradient of each parameter of `module` that has one. A sum of half-precision gradients is in `f32`.
     pub fn to_weights(&self, module: &dyn Module) -> Weights {
         module
             .state()
             .into_iter()
-            .filter_map(|(key, param)| Some((key, self.get(&param.tensor())?.clone())))
+            .filter_map(|(key, param)| Some((key, self.get_unrounded(&param.tensor())?.clone())))
             .collect()
     }
 
@@ -35,9 +34,7 @@ impl Gradients {
         let mut gradients = Self::default();
         for (key, gradient) in &weights.tensors {
             let param = params.get(key).ok_or_else(|| weights.refuse(format!("unexpected key: {key}")))?;
-            let inserted = param
-                .convert_to_match(gradient)
-                .and_then(|array| gradients.insert(&param.tensor(), Tensor::constant(array)));
+            let inserted = gradients.insert_unrounded(&param.tensor(), gradient);
             inserted.map_err(|error| weights.refuse(format!("{key}: {error}")))?;
         }
         Ok(gradients)

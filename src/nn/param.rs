@@ -7,7 +7,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::recompute::snapshot;
-use crate::device::{Array, lock};
+use crate::device::{Array, DType, lock};
 use crate::error::{Result, ensure};
 use crate::kernels::copy;
 use crate::tensor::Tensor;
@@ -30,9 +30,18 @@ use crate::tensor::graph::Edge;
 pub struct Param(Arc<Shared>);
 
 struct Shared {
-    /// The leaf of the autograd graph, which is the key of its gradient. A buffer has none.
-    variable: Option<Edge>,
+    kind: Kind,
     state: Mutex<State>,
+}
+
+enum Kind {
+    /// With its leaf of the autograd graph, which is the key of its gradient.
+    Weight(Edge),
+    Buffer,
+    /// A buffer that takes many small updates, which half precision would round away.
+    Accumulator,
+    /// An accumulator that a file need not have.
+    MasterWeight,
 }
 
 pub(crate) struct State {
@@ -50,22 +59,37 @@ impl State {
 impl Param {
     /// A weight to be trained.
     pub fn new(value: Tensor) -> Result<Self> {
-        Ok(Self::from_tensor(value.detach().with_grad()?))
+        ensure!(value.dtype().is_float(), "with_grad", "{} tensors have no gradient", value.dtype());
+        Ok(Self::of_kind(Kind::Weight(Edge::parameter()), value))
     }
 
     /// A value that is saved and loaded with the weights, but has no gradient.
     pub fn buffer(value: Tensor) -> Self {
-        Self::from_tensor(value.detach())
+        Self::of_kind(Kind::Buffer, value)
     }
 
-    fn from_tensor(Tensor { array, edge }: Tensor) -> Self {
-        Self(Arc::new(Shared { variable: edge, state: Mutex::new(State { value: array, frozen: false }) }))
+    /// A [`buffer`](Self::buffer) for a running sum or average. It stays `f32` when its module is converted to half
+    /// precision, in which small updates would be lost.
+    pub fn accumulator(value: Tensor) -> Self {
+        Self::of_kind(Kind::Accumulator, value)
+    }
+
+    /// An optimizer's `f32` copy of a half-precision weight.
+    pub(crate) fn master_weight(value: Tensor) -> Self {
+        Self::of_kind(Kind::MasterWeight, value)
+    }
+
+    fn of_kind(kind: Kind, value: Tensor) -> Self {
+        Self(Arc::new(Shared { kind, state: Mutex::new(State { value: value.array, frozen: false }) }))
     }
 
     /// The current value: a variable, unless this is a buffer or frozen.
     pub fn tensor(&self) -> Tensor {
         let state = self.lock();
-        let edge = self.0.variable.clone().filter(|_| !state.frozen);
+        let edge = match &self.0.kind {
+            Kind::Weight(variable) if !state.frozen => Some(variable.clone()),
+            _ => None,
+        };
         let current = Tensor { array: state.value.clone(), edge };
         drop(state);
         snapshot::read(&self.0, current)
@@ -73,7 +97,34 @@ impl Param {
 
     /// Whether this is a [`buffer`](Self::buffer).
     pub fn is_buffer(&self) -> bool {
-        self.0.variable.is_none()
+        !matches!(self.0.kind, Kind::Weight(_))
+    }
+
+    /// Whether loading may leave it as it is. A master weight is taken from its weight whenever the two disagree.
+    pub(super) fn is_optional(&self) -> bool {
+        matches!(self.0.kind, Kind::MasterWeight)
+    }
+
+    /// Its dtype in a module that is converted to `dtype`.
+    pub(super) fn dtype_for(&self, dtype: DType) -> DType {
+        match self.0.kind {
+            Kind::Weight(_) | Kind::Buffer => dtype,
+            Kind::Accumulator | Kind::MasterWeight => dtype.widened(),
+        }
+    }
+
+    /// Converts a half-precision value to `f32`.
+    pub(super) fn widen(&self) -> Result<()> {
+        let value = self.tensor().detach();
+        if value.dtype() != value.dtype().widened() {
+            self.replace(value.widened()?.array);
+        }
+        Ok(())
+    }
+
+    /// Whether this is the last handle, so that no model has the parameter any more.
+    pub(crate) fn is_last_handle(&self) -> bool {
+        Arc::strong_count(&self.0) == 1
     }
 
     /// Freezes a weight, so that no gradient is computed for it and optimizers leave it alone, or thaws it.

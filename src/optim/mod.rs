@@ -2,6 +2,7 @@
 
 mod adam;
 mod clip;
+mod member;
 mod optimizer;
 mod schedule;
 mod sgd;

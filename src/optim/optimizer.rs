@@ -2,14 +2,14 @@
 
 use std::collections::HashSet;
 
+use super::member::Member;
 use crate::autograd::Gradients;
 use crate::device::{DType, Device};
-use crate::error::{Result, ensure};
-use crate::kernels::copy;
+use crate::error::{Error, Result, ensure};
 use crate::nn::{Module, Param, Visitor};
+use crate::tensor::graph::Node;
 use crate::tensor::op::Effect;
 use crate::tensor::{Phase, Tensor};
-use sealed::Update;
 
 /// [`AdamConfig`](super::AdamConfig) or [`SgdConfig`](super::SgdConfig), for code that takes either optimizer.
 pub trait OptimizerConfig: sealed::Rule {}
@@ -21,6 +21,7 @@ pub(super) mod sealed {
 
     /// A parameter with all that its update needs.
     pub struct Update<'a> {
+        /// The weight itself, or for one in half precision its `f32` master.
         pub param: &'a Param,
         /// In the order of [`Rule::initial_state`].
         pub state: &'a [(&'static str, Param)],
@@ -100,6 +101,8 @@ impl ParamGroup {
 pub struct Optimizer<C> {
     groups: Vec<Group<C>>,
     learning_rate: f64,
+    /// Variables that were made after the optimizer have at least this id.
+    next_node: u64,
 }
 
 #[derive(Debug)]
@@ -108,17 +111,19 @@ struct Group<C> {
     rate_factor: f64,
     /// The learning rate, as a scalar on the device, so that a captured step follows a schedule.
     rate: Param,
-    /// Each parameter with its optimizer state.
-    params_with_state: Vec<(Param, Vec<(&'static str, Param)>)>,
+    members: Vec<Member>,
 }
 
 /// Keys are the parameter's number, counted through all groups, and PyTorch's name: `0.exp_avg`.
 impl<C> Module for Optimizer<C> {
     fn visit(&self, visitor: &mut Visitor) {
-        for (number, (_, state)) in self.groups.iter().flat_map(|group| &group.params_with_state).enumerate()
-        {
-            state.iter().for_each(|(name, part)| visitor.part(format_args!("{number}.{name}"), part));
-        }
+        self.members().enumerate().for_each(|(number, member)| visitor.part(number, member));
+    }
+}
+
+impl<C> Optimizer<C> {
+    fn members(&self) -> impl Iterator<Item = &Member> {
+        self.groups.iter().flat_map(|group| &group.members)
     }
 }
 
@@ -132,11 +137,11 @@ impl<C: OptimizerConfig> Optimizer<C> {
     pub fn with_groups(groups: impl IntoIterator<Item = ParamGroup>, config: C) -> Result<Self> {
         config.validate()?;
         let groups = groups.into_iter().map(|group| Group::new(group, config)).collect::<Result<Vec<_>>>()?;
+        let mut optimizer = Self { groups, learning_rate: 0.0, next_node: Node::next_id() };
         let mut seen = HashSet::new();
-        for (param, _) in groups.iter().flat_map(|group| &group.params_with_state) {
+        for Member { param, .. } in optimizer.members() {
             ensure!(seen.insert(param.identity()), C::NAME, "{param:?} is in two groups");
         }
-        let mut optimizer = Self { groups, learning_rate: 0.0 };
         optimizer.set_learning_rate(config.learning_rate())?;
         Ok(optimizer)
     }
@@ -157,22 +162,30 @@ impl<C: OptimizerConfig> Optimizer<C> {
     }
 
     /// Updates each parameter that has a gradient, and leaves the others and their state alone. If none has one, and
-    /// not all are frozen, these are another model's gradients, which is an error.
+    /// not all are frozen, these are another model's gradients, which is an error. So is a layer that was replaced
+    /// after the optimizer was made.
+    ///
+    /// A half-precision weight is updated through an `f32` copy, since most steps are too small to change it.
     pub fn step(&mut self, gradients: &Gradients) -> Result<()> {
-        let updates = self.groups.iter().map(|group| group.updates(gradients)).collect::<Result<Vec<_>>>()?;
-        let all_frozen = || {
-            let mut params = self.groups.iter().flat_map(|group| &group.params_with_state);
-            params.all(|(param, _)| !param.tensor().requires_grad())
-        };
+        let due = self.groups.iter().map(|group| group.due(gradients)).collect::<Result<Vec<_>>>()?;
+        let trainable =
+            || self.members().map(|member| &member.param).filter(|param| param.tensor().requires_grad());
         ensure!(
-            updates.iter().any(|group| !group.is_empty()) || all_frozen(),
+            due.iter().any(|group| !group.is_empty()) || trainable().next().is_none(),
             C::NAME,
             "none of its parameters has a gradient; does the loss depend on them?"
         );
-        for (group, updates) in self.groups.iter().zip(updates) {
-            let gradients = Vec::from_iter(updates.iter().map(|update| update.gradient));
-            let update = || group.config.update(&group.rate.tensor(), &updates);
-            Effect { name: C::NAME, phase: Phase::Update }.apply(&gradients, update)?;
+        if gradients.has_variable_since(self.next_node) {
+            let is_dropped =
+                |param: &&Param| param.is_last_handle() && gradients.get(&param.tensor()).is_none();
+            if let Some(param) = trainable().find(is_dropped) {
+                let problem = "is in no model any more; make the optimizer after replacing a layer";
+                return Err(Error::invalid(C::NAME, format_args!("its parameter {param:?} {problem}")));
+            }
+        }
+        for (group, due) in self.groups.iter().zip(due) {
+            let gradients = Vec::from_iter(due.iter().map(|&(_, gradient)| gradient));
+            Effect { name: C::NAME, phase: Phase::Update }.apply(&gradients, || group.update(&due))?;
         }
         Ok(())
     }
@@ -189,38 +202,32 @@ impl<C: OptimizerConfig> Group<C> {
         let device = params[0].tensor().device();
         let rate_dtype = if device == Device::Cpu { DType::F64 } else { DType::F32 };
         let rate = Tensor::zeros(&[], (rate_dtype, device))?;
-        let with_state = |param: Param| {
-            let value = param.tensor();
-            let order = value.array.layout().order();
-            let options = (value.dtype().widened(), value.device()).into();
-            let zeros = || copy::full(value.shape(), order, 0.0, options).map(Tensor::constant);
-            let state = config.initial_state(&zeros)?;
-            Ok((param, state.into_iter().map(|(name, part)| (name, Param::buffer(part))).collect()))
-        };
-        let params_with_state = params.parameters().into_iter().map(with_state).collect::<Result<_>>()?;
-        Ok(Self { config, rate_factor, rate: Param::buffer(rate), params_with_state })
+        let members = params.parameters().into_iter().map(|param| Member::new(param, &config));
+        Ok(Self { config, rate_factor, rate: Param::buffer(rate), members: members.collect::<Result<_>>()? })
     }
 
-    fn updates<'a>(&'a self, gradients: &'a Gradients) -> Result<Vec<Update<'a>>> {
-        let mut updates = Vec::new();
+    /// The members that have a gradient, with it.
+    fn due<'a>(&'a self, gradients: &'a Gradients) -> Result<Vec<(&'a Member, &'a Tensor)>> {
+        let mut due = Vec::new();
         let device = self.rate.tensor().device();
-        for (param, state) in &self.params_with_state {
-            let value = param.tensor();
-            let Some(gradient) = gradients.get(&value) else { continue };
-            let fits = |x: Tensor| {
-                x.device() == device && [value.dtype().widened(), DType::I64].contains(&x.dtype())
-            };
-            let is_consistent = [&value, gradient].iter().all(|x| x.device() == device)
-                && state.iter().all(|(_, part)| fits(part.tensor()));
+        for member in &self.members {
+            let value = member.param.tensor();
+            let Some(gradient) = gradients.get_unrounded(&value) else { continue };
             ensure!(
-                is_consistent,
+                gradient.device() == device && member.is_consistent(device),
                 C::NAME,
                 "{value:?}: parameters must share one device, and keep it and their dtype"
             );
-            updates.push(Update { param, state, gradient });
+            due.push((member, gradient));
         }
         // Locks are taken in one order everywhere, so optimizers that share parameters cannot deadlock.
-        updates.sort_by_key(|update| update.param.identity());
-        Ok(updates)
+        due.sort_by_key(|(member, _)| member.param.identity());
+        Ok(due)
+    }
+
+    fn update(&self, due: &[(&Member, &Tensor)]) -> Result<()> {
+        let updates = due.iter().map(|&(member, gradient)| member.begin_update(gradient));
+        self.config.update(&self.rate.tensor(), &updates.collect::<Result<Vec<_>>>()?)?;
+        due.iter().try_for_each(|(member, _)| member.finish_update())
     }
 }

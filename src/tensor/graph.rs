@@ -13,6 +13,7 @@ use crate::device::{Array, Precision, lock};
 use crate::error::Result;
 
 const WITH_GRAD: &str = "with_grad";
+const PARAMETER: &str = "parameter";
 
 static NEXT_ID: AtomicU64 = AtomicU64::new(0);
 
@@ -130,7 +131,12 @@ impl Node {
 
     /// Whether a backward pass gives its gradient: that of a variable, or of an activation marked by `with_grad`.
     pub(crate) fn retains_gradient(&self) -> bool {
-        self.origin.op == WITH_GRAD
+        self.origin.op == WITH_GRAD || self.is_parameter()
+    }
+
+    /// Whether it is the variable of a weight.
+    pub(crate) fn is_parameter(&self) -> bool {
+        self.origin.op == PARAMETER
     }
 
     /// The rule, unless an earlier backward pass has used it up. It is used up now, unless `keep` is set.
@@ -186,6 +192,12 @@ impl Edge {
             None => Node::new(origin, 1, Vec::new(), None),
         };
         Self { node, result: 0 }
+    }
+
+    /// The edge of a new weight's variable.
+    pub(crate) fn parameter() -> Self {
+        let origin = Origin { op: PARAMETER, call: Node::next_id() };
+        Self { node: Node::new(origin, 1, Vec::new(), None), result: 0 }
     }
 
     /// The same for all edges to one result.

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use super::graph::Origin;
-use crate::device::with_setting;
+use crate::device::{isolated, with_setting};
 use crate::error::Result;
 
 thread_local! {
@@ -30,10 +30,15 @@ impl Modes {
         MODES.get()
     }
 
-    /// Runs `work` in these modes.
+    /// Runs the library's own `work` in these modes.
     #[inline]
-    pub(crate) fn scope<T>(self, work: impl FnOnce() -> T) -> T {
+    pub(super) fn scope<T>(self, work: impl FnOnce() -> T) -> T {
         with_setting(&MODES, self, work)
+    }
+
+    /// The same for a user's `work`, which may call rayon.
+    pub(super) fn isolated_scope<T>(self, work: impl FnOnce() -> T) -> T {
+        isolated(|| self.scope(work))
     }
 
     /// Whether anything looks at each op, so that a replayed graph would hide ops from it.
@@ -51,8 +56,8 @@ impl Modes {
 
 /// Runs `work` without recording a graph, as evaluation wants: nothing is saved for a backward pass.
 ///
-/// The mode belongs to the calling thread. The library's kernels never let it reach other work; a rayon call of
-/// your own inside `work` can, if it is made on a rayon thread, which then picks up other jobs while it waits.
+/// As in PyTorch, the mode belongs to the calling thread, so call this inside a closure that you hand to other
+/// threads. It never reaches unrelated rayon jobs: a worker in a mode takes none while it waits.
 ///
 /// ```
 /// use oculograd::{DType, Tensor, no_grad};
@@ -67,7 +72,7 @@ pub fn no_grad<T>(work: impl FnOnce() -> T) -> T {
 }
 
 pub(crate) fn with_recording<T>(records_graph: bool, work: impl FnOnce() -> T) -> T {
-    Modes { records_graph, ..Modes::current() }.scope(work)
+    Modes { records_graph, ..Modes::current() }.isolated_scope(work)
 }
 
 /// Whether this thread is outside [`no_grad`].
@@ -94,5 +99,5 @@ pub(crate) fn is_recording() -> bool {
 /// # Ok::<(), oculograd::Error>(())
 /// ```
 pub fn detect_nan<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    Modes { detects_nan: true, ..Modes::current() }.scope(work)
+    Modes { detects_nan: true, ..Modes::current() }.isolated_scope(work)
 }

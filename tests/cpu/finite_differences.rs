@@ -75,7 +75,7 @@ fn every_layer_with_its_parameters() -> Result<()> {
                     loss()?.item()
                 };
                 let measured = (moved(STEP)? - moved(-STEP)?) / (2.0 * STEP);
-                let close = (claimed - measured).abs() <= 1e-7 * measured.abs().max(1.0);
+                let close = approx::relative_eq!(claimed, measured, epsilon = 1e-7, max_relative = 1e-7);
                 assert!(close, "{} {key}[{element}]: {claimed:e}, measured {measured:e}", layer.name);
             }
             param.set(&start)?;

@@ -2,7 +2,7 @@
 
 use oculograd::{DType, Device, Result, Tensor};
 
-use crate::suite::harness::{Target, assert_refused, normal, row};
+use crate::suite::harness::{Target, assert_close, assert_refused, normal, row};
 
 /// Checks an op that is the identity on the reference, and `fault` elsewhere.
 fn check_planted(fault: fn(&Tensor) -> Result<Tensor>) -> Result<()> {
@@ -32,4 +32,11 @@ fn a_wrong_reference_gradient_is_caught_at_any_size() {
         let hidden_path = row(&[normal(&[len])], |x| x[0].add(x[0].detach().mul(1e-3)?));
         assert_refused(hidden_path.check_reference(), &["finite differences"]);
     }
+}
+
+#[test]
+#[should_panic(expected = "is off by")]
+fn an_infinity_does_not_excuse_other_values() {
+    let with_infinity = |value| Tensor::from_slice(&[f32::INFINITY, value], &[2]).unwrap();
+    assert_close("the second value", &with_infinity(1.0), &with_infinity(2.0), 0.01);
 }

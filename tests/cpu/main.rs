@@ -12,6 +12,9 @@ mod harness_faults;
 #[path = "../suite/image_pool.rs"]
 mod image_pool;
 mod layering;
+#[cfg(target_os = "linux")]
+mod long_axes;
+mod modes;
 #[cfg(feature = "eye")]
 mod networks;
 #[cfg(feature = "npy")]
@@ -19,6 +22,8 @@ mod npy;
 #[cfg(feature = "npy")]
 #[path = "../event_files/writers/npy_file.rs"]
 mod npy_writer;
+#[cfg(target_os = "linux")]
+mod own_process;
 #[cfg(feature = "eye")]
 mod parity;
 #[cfg(target_os = "linux")]

@@ -1,33 +1,23 @@
-//! What loading and recomputing promise about memory. Each test measures a process of its own.
+//! What loading, recomputing and the pool promise about memory. Each test measures a process of its own.
 
-use std::process::Command;
 use std::sync::Arc;
+use std::time::Duration;
 
 use oculograd::nn::{Conv2d, ConvConfig, Linear, Mode, Module, recompute};
 use oculograd::{DType, Device, Result, Rng, Tensor};
 
-const ALONE: &str = "OCULOGRAD_TEST_ALONE";
+use crate::own_process::is_alone;
 
-/// Whether this is that process. If not, it has run by now.
-fn is_alone() -> bool {
-    if std::env::var_os(ALONE).is_some() {
-        return true;
-    }
-    let mut child = Command::new(std::env::current_exe().unwrap());
-    let output =
-        child.args(["--exact", std::thread::current().name().unwrap()]).env(ALONE, "1").output().unwrap();
-    let report = String::from_utf8_lossy(&output.stdout);
-    assert!(report.contains("1 passed"), "{report}");
-    false
+/// A line of the process's status, in megabytes.
+fn megabytes(field: &str) -> usize {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let kilobytes = status.split(field).nth(1).unwrap().split_whitespace().next().unwrap();
+    kilobytes.parse::<usize>().unwrap() >> 10
 }
 
 /// How many megabytes `work` adds to the resident memory at its peak.
 fn peak_growth(work: impl FnOnce() -> Result<()>) -> Result<usize> {
-    let peak = || {
-        let status = std::fs::read_to_string("/proc/self/status").unwrap();
-        status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap().parse::<usize>().unwrap()
-            >> 10
-    };
+    let peak = || megabytes("VmHWM:");
     Device::Cpu.empty_cache();
     std::fs::write("/proc/self/clear_refs", "5").unwrap();
     let before = peak();
@@ -36,7 +26,7 @@ fn peak_growth(work: impl FnOnce() -> Result<()>) -> Result<usize> {
 
 #[test]
 fn loading_a_file_holds_one_tensor_at_a_time() -> Result<()> {
-    if !is_alone() {
+    if !is_alone(2000) {
         return Ok(());
     }
     // 94 MB of weights that lie in memory in another order than in the file.
@@ -49,7 +39,7 @@ fn loading_a_file_holds_one_tensor_at_a_time() -> Result<()> {
 
 #[test]
 fn recomputed_blocks_keep_their_inputs_alone() -> Result<()> {
-    if !is_alone() {
+    if !is_alone(2000) {
         return Ok(());
     }
     let rng = &mut Rng::new(0);
@@ -65,5 +55,29 @@ fn recomputed_blocks_keep_their_inputs_alone() -> Result<()> {
     };
     let (recomputed, plain) = (peak_growth(|| step(true))?, peak_growth(|| step(false))?);
     assert!(4 * recomputed < plain, "{recomputed} MB against {plain}");
+    Ok(())
+}
+
+#[test]
+fn idle_memory_goes_back_unasked() -> Result<()> {
+    if !is_alone(2000) {
+        return Ok(());
+    }
+    let before = megabytes("VmRSS:");
+    // One huge block, and many that the system's allocator keeps in its heap, with small ones between them.
+    let mut kept = Vec::new();
+    let mut dropped = vec![Tensor::ones(&[50 << 20], DType::F32)?];
+    for _ in 0..2000 {
+        dropped.push(Tensor::ones(&[25_000], DType::F32)?);
+        kept.push(Tensor::ones(&[100], DType::F32)?);
+    }
+    assert!(megabytes("VmRSS:") > before + 350);
+    drop(dropped);
+    // Far longer than the promised two seconds, since this machine may be busy.
+    let is_back = (0..100).any(|_| {
+        std::thread::sleep(Duration::from_millis(200));
+        megabytes("VmRSS:") < before + 40
+    });
+    assert!(is_back, "{} MB are resident", megabytes("VmRSS:"));
     Ok(())
 }

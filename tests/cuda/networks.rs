@@ -157,6 +157,7 @@ fn check(
     let move_error = errors.iter().sum::<f64>() / errors.len() as f64;
     eprintln!("measured at {precision}: losses off by {loss_error:.1e}, updates by {move_error:.1e}");
     assert!(loss_error < loss_tolerance && move_error < move_tolerance, "{loss_error:e}, {errors:?}");
+    assert!(errors.iter().all(|&error| error < 2.0 * move_tolerance), "one tensor is off: {errors:?}");
     if precision == Precision::F32 {
         let all_bits = |lists: &[Vec<Tensor>; 2]| lists.iter().flatten().map(bits).collect::<Vec<_>>();
         assert!(

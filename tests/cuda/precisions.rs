@@ -1,5 +1,6 @@
 //! Products on the tensor cores.
 
+use approx::abs_diff_eq;
 use oculograd::{DType, Precision, Result, Rng, Tensor};
 
 use crate::driver::on_gpu;
@@ -60,7 +61,7 @@ fn tf32_rounds_without_a_bias() {
         let ones = Tensor::ones(&[8192, 1], device)?;
         let ratio = Precision::Tf32.scope(|| x.matmul(&ones))?.item()? / x.sum()?.item()?;
         // Cutting the low bits off would lose 3e-4.
-        assert!((ratio - 1.0).abs() < 5e-5, "{ratio}");
+        assert!(abs_diff_eq!(ratio, 1.0, epsilon = 5e-5), "{ratio}");
         Ok(())
     });
 }

@@ -40,3 +40,18 @@ fn work_of_very_many_sizes_settles_too() {
         first.0.and(third.0)
     });
 }
+
+#[test]
+fn an_idle_pool_gives_its_memory_back() {
+    in_own_simulator(&[], |device| {
+        let allocations = || observe(|| Tensor::zeros(&[1000], device)).1.allocations;
+        assert_eq!([allocations(), allocations()], [1, 0]);
+        // Each try ends the idle time, so wait longer each time in case this machine is busy.
+        let is_freed = [2, 5, 20].into_iter().any(|seconds| {
+            std::thread::sleep(std::time::Duration::from_secs(seconds));
+            allocations() == 1
+        });
+        assert!(is_freed);
+        Ok(())
+    });
+}

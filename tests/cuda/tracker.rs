@@ -28,7 +28,8 @@ fn assert_as_on_the_cpu(numbers: fn(Device) -> Result<Vec<f64>>, device: Device)
     let got = numbers(device)?;
     let expected = numbers(Device::Cpu)?;
     assert!(
-        got.len() >= 4 && got.iter().zip(&expected).all(|(a, b)| (a / b - 1.0).abs() < 1e-4),
+        got.len() >= 4
+            && got.iter().zip(&expected).all(|(a, b)| approx::relative_eq!(a, b, max_relative = 1e-4)),
         "{got:?} {expected:?}"
     );
     Ok(())

@@ -1,5 +1,6 @@
 //! From events to frames, targets and windows.
 
+use approx::abs_diff_eq;
 use oculograd::data::events::{FrameSettings, Representation, Sensor, Sequence, Target, View};
 
 use crate::support::{assert_refused, lit_cells, moving_dot, recording};
@@ -101,7 +102,7 @@ fn a_voxel_grid_shares_events_between_bins_and_a_frame_counts_them() {
     for ((cell, value), expected) in
         encode_as(&events, Representation::Voxel { bins: 2 }).into_iter().zip(voxels)
     {
-        assert!(cell == expected.0 && (value - expected.1).abs() < 1e-6, "{cell:?} {value}");
+        assert!(cell == expected.0 && abs_diff_eq!(value, expected.1, epsilon = 1e-6), "{cell:?} {value}");
     }
     let counts = [([0, 0, 0, 0], 1.0), ([0, 1, 0, 0], 2.0), ([0, 1, 0, 1], 1.0)];
     assert_eq!(encode_as(&events, Representation::Frame), counts);
@@ -126,7 +127,7 @@ fn any_sensor_or_region_keeps_a_square_square() {
         let [[left, top], [right, bottom]] =
             [[500.0, 200.0], [660.0, 360.0]].map(|corner| view.to_shares(corner));
         for side in [80.0 * (right - left), 60.0 * (bottom - top)] {
-            assert!((side - cells).abs() < 1e-3, "{region:?}: {side}");
+            assert!(abs_diff_eq!(side, cells, epsilon = 1e-3), "{region:?}: {side}");
         }
         assert_eq!(view.to_pixels([left, top]).map(f32::round), [500.0, 200.0]);
     }

@@ -31,7 +31,11 @@ fn a_zoomed_and_turned_pupil_stays_under_its_label() {
     for seed in 0..40 {
         let moved = always(Augment::Scale).apply(eye, &mut Rng::new(seed));
         assert!(
-            (darkness(moved.image(), &moved.masks().pupil) - darkness(eye.image(), &pupil)).abs() < 6.0,
+            approx::abs_diff_eq!(
+                darkness(moved.image(), &moved.masks().pupil),
+                darkness(eye.image(), &pupil),
+                epsilon = 6.0
+            ),
             "{seed}"
         );
         areas.push(moved.masks().pupil.area() as f64 / pupil.area() as f64);
@@ -86,7 +90,10 @@ fn a_dilation_resizes_the_pupil_in_its_place_and_with_its_label() {
         let pupil = changed.masks().pupil;
         assert!(changed.image().map(|grey| grey >= 100).jaccard(&pupil).unwrap() > 0.9, "{seed}");
         let after = pupil.ellipse().unwrap();
-        assert!((0..2).all(|axis| (after.centre[axis] - before.centre[axis]).abs() < 0.5), "{seed}");
+        assert!(
+            (0..2).all(|axis| approx::abs_diff_eq!(after.centre[axis], before.centre[axis], epsilon = 0.5)),
+            "{seed}"
+        );
         widths.push(after.semi_major / before.semi_major);
     }
     let [least, most] = [f64::min, f64::max].map(|pick| widths.iter().copied().reduce(pick).unwrap());

@@ -93,7 +93,7 @@ fn contrast_views_show_a_faint_disc_alike_at_any_exposure() {
     // The same ratio, once the black level of 5 is added.
     let dark = views(20, 15);
     let bright = views(195, 155);
-    assert!(dark.iter().zip(&bright).all(|(a, b)| (a - b).abs() < 0.02));
+    approx::assert_abs_diff_eq!(dark[..], bright[..], epsilon = 0.02);
     assert!(dark.chunks(64 * 64).all(|view| view[32 * 64 + 32] < -0.3 && view[0].abs() < 0.2));
     assert!(views(0, 0).iter().all(|value| value.abs() < 1e-3));
 }

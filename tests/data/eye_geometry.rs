@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use approx::abs_diff_eq;
 use oculograd::Rng;
 use oculograd::data::eyes::{EyeMasks, Mask, Plane, overlay};
 
@@ -50,7 +51,7 @@ fn a_drawn_ellipse_is_found_again() {
         let found = mask.ellipse().unwrap();
         assert!((found.centre[0] - centre_x).hypot(found.centre[1] - centre_y) < 0.2, "{found:?}");
         assert!((found.semi_major - major).hypot(found.semi_minor - minor) < 0.3, "{found:?}");
-        assert!((found.angle - angle).abs() < 0.02, "{found:?}");
+        assert!(abs_diff_eq!(found.angle, angle, epsilon = 0.02), "{found:?}");
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use approx::assert_abs_diff_eq;
 use oculograd::data::events::{EventDataset, FrameSettings, Sequence, Split};
 use oculograd::data::eyes::{Encoding, EyeDataset, LabelKind};
 
@@ -20,7 +21,7 @@ fn recording_7_4_of_3et_plus_has_the_known_frames() {
     let labelled = set.val.iter().find(|labelled| labelled.recording().name() == "7_4").unwrap();
     let sequence = Sequence::labelled(labelled, &FrameSettings::default(), None).unwrap();
     assert_eq!(sequence.steps(), 230);
-    assert!((density(&sequence) - 0.049).abs() < 0.001);
+    assert_abs_diff_eq!(density(&sequence), 0.049, epsilon = 0.001);
 }
 
 #[test]

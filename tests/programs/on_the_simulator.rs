@@ -90,7 +90,7 @@ fn assert_trains_as_on_the_cpu(line: &str, data: &Path, precision: &str, scores:
     }
     eprintln!("measured: the scores and the losses, on the simulator and on the CPU, are {pairs:?}");
     assert!(
-        pairs.iter().all(|[got, expected]| (got - expected).abs() <= tolerance * expected.abs()),
+        pairs.iter().all(|[got, expected]| approx::relative_eq!(got, expected, max_relative = tolerance)),
         "{pairs:?}"
     );
 }

@@ -1,5 +1,6 @@
 //! Short runs of the full-size networks on the real data in the folder `OCULOGRAD_DATA`; see `docs/data.md`.
 
+use approx::abs_diff_eq;
 use std::path::PathBuf;
 
 use serde_json::Value;
@@ -27,7 +28,7 @@ fn train(line: &str, data_set: &str) -> Value {
 fn the_baselines_on_3et_are_the_known_ones() {
     let scores = train("mambapupil_train --steps 5", "3etplus");
     for (name, known) in [("constant_error", 23.0), ("still_error", 4.46)] {
-        assert!((scores[name].as_f64().unwrap() / known - 1.0).abs() < 0.005, "{scores}");
+        assert!(abs_diff_eq!(scores[name].as_f64().unwrap() / known, 1.0, epsilon = 0.005), "{scores}");
     }
 }
 

@@ -71,7 +71,7 @@ fn assert_is_the_released_model(task: &dyn Task, name: &str) -> Result<()> {
         serde_json::from_slice(&fs::read(released(&format!("models/{name}.json"))).unwrap()).unwrap();
     for (metric, score) in task.evaluate()? {
         // A mask's edge may gain or lose a pixel with another processor's rounding.
-        let is_close = |(score, known): (f64, f64)| (score - known).abs() <= 0.01 * known.abs();
+        let is_close = |(score, known): (f64, f64)| approx::relative_eq!(score, known, max_relative = 0.01);
         let known = expected[&metric].as_f64();
         assert!(
             score == known || score.zip(known).is_some_and(is_close),

@@ -1,5 +1,6 @@
 //! The metrics, on cases small enough to check by eye.
 
+use approx::abs_diff_eq;
 use oculograd::data::events::{Event, FrameSettings, Label, LabelledRecording, Recording, Sensor, Sequence};
 use oculograd::data::eyes::{EyeMasks, Mask, Size};
 use oculograd::data::synthetic;
@@ -59,7 +60,11 @@ fn a_position_is_the_mean_over_the_windows_that_cover_it() {
     let track = tracker.track_sequence(&sequence, 1, &mut |_| {}).unwrap();
     for (step, starts) in [(0, &[0][..]), (8, &[6, 8]), (11, &[8, 10, 11]), (14, &[11])] {
         let expected = starts.iter().map(|&start| x_from(start, step)).sum::<f32>() / starts.len() as f32;
-        assert!((track[step].x - expected).abs() < 1e-3, "step {step}: {} is not {expected}", track[step].x);
+        assert!(
+            abs_diff_eq!(track[step].x, expected, epsilon = 1e-3),
+            "step {step}: {} is not {expected}",
+            track[step].x
+        );
     }
 }
 

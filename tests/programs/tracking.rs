@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use approx::assert_abs_diff_eq;
 use oculograd::data::events::{Event, Label, Recording, Sensor};
 use serde_json::Value;
 
@@ -35,7 +36,11 @@ fn trained_weights_track_with_the_scores_of_their_run() {
     let errors = track[1..].iter().zip(labels.iter().step_by(5)).map(|(row, label)| {
         (row[1].parse::<f32>().unwrap() - label.x).hypot(row[2].parse::<f32>().unwrap() - label.y) / 8.0
     });
-    assert!((f64::from(errors.sum::<f32>()) / 20.0 - trained["p_error"].as_f64().unwrap()).abs() < 1e-3);
+    assert_abs_diff_eq!(
+        f64::from(errors.sum::<f32>()) / 20.0,
+        trained["p_error"].as_f64().unwrap(),
+        epsilon = 1e-3
+    );
 }
 
 #[test]

@@ -134,3 +134,36 @@ fn extra_files_count_as_the_runs_own() {
     claim(Existing::Overwrite, &["answers.csv"]).unwrap();
     assert_eq!(files.map(|file| file.exists()), [false, true]);
 }
+
+/// Makes `flock` fail on this thread, as it does on a file system that is mounted without locks.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+fn lose_file_locks() {
+    use libc::*;
+    let instruction = |code: u32, k: u32, jf: u8| sock_filter { code: code as u16, jt: 0, jf, k };
+    let mut filter = [
+        instruction(BPF_LD | BPF_W | BPF_ABS, 0, 0),
+        instruction(BPF_JMP | BPF_JEQ | BPF_K, SYS_flock as u32, 1),
+        instruction(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS as u32, 0),
+        instruction(BPF_RET | BPF_K, SECCOMP_RET_ALLOW, 0),
+    ];
+    let program = sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
+    // SAFETY: the kernel copies the program, which lives through the call.
+    let statuses = unsafe {
+        [prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program)]
+    };
+    assert_eq!(statuses, [0, 0]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_folder_that_cannot_be_locked_is_refused() {
+    let without_locks = || {
+        lose_file_locks();
+        Run::new(&mut Toy::new(), &plan(), &Desk::empty().path(""), Existing::Resume)
+            .err()
+            .map(|error| error.to_string())
+    };
+    let message = std::thread::spawn(without_locks).join().unwrap().expect("the run should be refused");
+    assert!(message.contains("could not be locked"), "{message}");
+}

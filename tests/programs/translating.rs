@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use approx::assert_abs_diff_eq;
 use oculograd::data::eyes::{EyeDataset, GreyImage};
 
 use crate::support::{Desk, TRAIN_SEGMENTER};
@@ -102,7 +103,11 @@ fn each_subject_is_left_out_in_turn() {
     let scores = desk.run(&format!("{train} ^([a-z]+)_"));
     let own =
         ["ann", "bo", "cy"].map(|subject| scores["subjects"][subject]["eyelid_jaccard"].as_f64().unwrap());
-    assert!((scores["eyelid_jaccard"].as_f64().unwrap() - own.iter().sum::<f64>() / 3.0).abs() < 1e-12);
+    assert_abs_diff_eq!(
+        scores["eyelid_jaccard"].as_f64().unwrap(),
+        own.iter().sum::<f64>() / 3.0,
+        epsilon = 1e-12
+    );
     let report = desk.text("folds/fold-1/report.html");
     assert!(
         report.contains("6 images to train on and 4 to validate")

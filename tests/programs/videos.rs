@@ -1,5 +1,6 @@
 //! `cyclegan_segment` on one image, on a video, and with centre labels.
 
+use approx::assert_abs_diff_eq;
 use std::fs;
 use std::process::Command;
 
@@ -33,7 +34,7 @@ fn centres_score_the_images_that_they_name() {
     .unwrap();
     let scores = desk.run(&format!("{folder} --centres swirski.txt"));
     assert!(scores["detection_5px"] == 0.5 && scores["pupil_jaccard"].is_null(), "{scores}");
-    assert!((scores["centre_error"].as_f64().unwrap() - 5.0).abs() < 1e-3);
+    assert_abs_diff_eq!(scores["centre_error"].as_f64().unwrap(), 5.0, epsilon = 1e-3);
 
     fs::write(desk.path("lpw.txt"), off_by(2, 0.0)).unwrap();
     desk.assert_refuses(

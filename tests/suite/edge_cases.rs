@@ -1,5 +1,6 @@
 //! Kinds of fault that other libraries have had. The op tables cover two more: views and empty shapes.
 
+use approx::{abs_diff_eq, assert_abs_diff_eq};
 use oculograd::nn::{BatchNorm, BatchNormConfig, Mode, Module};
 use oculograd::{Activation, Statistics, Tensor};
 use oculograd::{BatchNormOptions, ConvOptions, DType, Device, Pad, PoolOptions, Result, Rng, RnnWeights};
@@ -102,8 +103,8 @@ pub fn running_variance_is_unbiased(device: Device) -> Result<()> {
         &tensor(device, &[1.0, 2.0, 3.0, 4.0].repeat(36), &[4, 1, 6, 6])?,
         &Mode::Train(Rng::new(0)),
     )?;
-    assert!((norm.running_var.tensor().item()? - (0.9 + 0.125 * 144.0 / 143.0)).abs() < 1e-6);
-    assert!((norm.running_mean.tensor().item()? - 0.25).abs() < 1e-6);
+    assert_abs_diff_eq!(norm.running_var.tensor().item()?, 0.9 + 0.125 * 144.0 / 143.0, epsilon = 1e-6);
+    assert_abs_diff_eq!(norm.running_mean.tensor().item()?, 0.25, epsilon = 1e-6);
     Ok(())
 }
 
@@ -186,8 +187,10 @@ pub fn saturated_activations_stay_finite(device: Device) -> Result<()> {
         let (zeros, ones) = (&[0.0; 5], &[1.0; 5]);
         let expect = |op: fn(&Tensor) -> Result<Tensor>, x: &Tensor, value: &[f64], slope: &[f64]| {
             let got = [values(&op(x)?), values(&gradient(&op(x)?, x)?)].concat();
-            let close =
-                got.iter().zip([value, slope].concat()).all(|(got, expected)| (got - expected).abs() < 1e-6);
+            let close = got
+                .iter()
+                .zip([value, slope].concat())
+                .all(|(got, expected)| abs_diff_eq!(*got, expected, epsilon = 1e-6));
             assert!(close, "{dtype}: {got:?}, expected {value:?} with slopes {slope:?}");
             Result::<()>::Ok(())
         };

@@ -166,10 +166,12 @@ pub fn every_layer_agrees_with_its_reference(device: Device) -> Result<()> {
 
 pub fn every_layer_keeps_a_narrow_dtype(device: Device) -> Result<()> {
     for layer in all()? {
-        for result in layer.run((DType::BF16, device).into())?.iter().filter(|x| x.dtype().is_float()) {
-            assert_eq!(result.options(), (DType::BF16, device).into(), "{}", layer.name);
-            assert!(values(result).iter().all(|value| value.is_finite()), "{}", layer.name);
-        }
+        let results = layer.run((DType::BF16, device).into())?;
+        let statistics = layer.module.state().into_iter().filter(|(key, _)| key.contains("running_")).count();
+        let count = |dtype| results.iter().filter(|x| x.options() == (dtype, device).into()).count();
+        assert_eq!(count(DType::F32), statistics, "{}", layer.name);
+        assert_eq!(count(DType::BF16) + count(DType::I64) + statistics, results.len(), "{}", layer.name);
+        assert!(results.iter().flat_map(values).all(f64::is_finite), "{}", layer.name);
     }
     Ok(())
 }

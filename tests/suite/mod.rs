@@ -11,6 +11,7 @@ pub mod custom_ops;
 pub mod dtypes;
 pub mod edge_cases;
 pub mod errors;
+pub mod half_precision;
 pub mod harness;
 pub mod higher_order;
 pub mod layers;
@@ -122,6 +123,11 @@ macro_rules! small_tests {
                 axes_and_ranges_outside_the_shape_are_shown,
                 bad_windows_are_explained,
                 bad_layers_and_sequences_are_explained;
+            half_precision:
+                small_steps_add_up_in_a_half_precision_weight,
+                half_precision_training_resumes_with_or_without_its_master_weights,
+                many_small_gradients_add_up,
+                running_statistics_reach_their_target;
             higher_order:
                 second_derivatives_agree_with_their_reference,
                 derivatives_go_to_any_order_and_leave_the_graph_whole,
@@ -147,6 +153,7 @@ macro_rules! small_tests {
                 a_step_changes_nothing_that_was_handed_out,
                 frozen_and_unused_weights_keep_their_values_and_state,
                 training_resumes_from_files_to_the_same_bits,
+                a_layer_that_would_never_train_is_refused,
                 bad_settings_are_refused;
             printing:
                 small_tensors_print_in_full_and_aligned,
@@ -168,7 +175,8 @@ macro_rules! small_tests {
             recomputing:
                 a_recomputed_block_draws_the_same_numbers_and_tracks_statistics_once,
                 a_recomputed_block_sees_parameters_as_they_were,
-                a_block_that_changes_its_mind_is_refused;
+                a_block_that_changes_its_mind_is_refused,
+                a_block_with_a_generator_of_its_own_is_refused;
             weight_files:
                 every_dtype_comes_back_and_is_written_the_same_again,
                 a_file_that_does_not_fit_names_the_key_and_changes_nothing,

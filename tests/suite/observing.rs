@@ -50,7 +50,7 @@ const NOT_OPS: &str =
     "shape dims size rank numel dtype device options requires_grad with_grad detach read_npy write_npy";
 
 /// The names of the public methods of `Tensor`, from the source.
-fn public_methods() -> BTreeSet<String> {
+pub fn public_methods() -> BTreeSet<String> {
     let root =
         Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().find(|folder| folder.join("src/tensor").exists());
     let folder = root.unwrap().join("src/tensor");
@@ -259,7 +259,7 @@ pub fn observers_nest_and_see_custom_ops_and_into_recomputed_blocks(device: Devi
     };
     let ((_, inner), outer) = log_of(|| log_of(step))?;
     assert_eq!(lines(&inner, Phase::Forward), ["exp", "doubled", "exp", "doubled"]);
-    assert_eq!(lines(&inner, Phase::Backward), ["doubled", "exp"]);
+    assert_eq!(lines(&inner, Phase::Backward), ["recompute", "doubled", "exp"]);
     assert_eq!(outer.calls, inner.calls);
 
     let (_, log) = observe(Log::default(), || x.matmul(&x.unsqueeze(0)?).or_else(|_| x.relu()));

@@ -1,6 +1,6 @@
 //! The optimizers.
 
-use oculograd::nn::{Module, Param, Weights};
+use oculograd::nn::{Linear, Mode, Module, Param, Sequential, Weights};
 use oculograd::optim::{Adam, AdamConfig, Optimizer, OptimizerConfig, ParamGroup, Sgd, SgdConfig};
 use oculograd::{DType, Device, Gradients, Result, Rng, Tensor, TensorOptions};
 
@@ -186,5 +186,29 @@ pub fn bad_settings_are_refused(device: Device) -> Result<()> {
         step(&mut new(CONFIG)?, &parameters(device.into())?, 1),
         &["adam", "none of its parameters"],
     );
+    Ok(())
+}
+
+pub fn a_layer_that_would_never_train_is_refused(device: Device) -> Result<()> {
+    let layer = || {
+        let layer = Linear::new(2, 2, &mut Rng::new(0))?;
+        layer.to_device(device).map(|()| layer)
+    };
+    let x = Tensor::ones(&[2], device)?;
+
+    let captured = layer()?;
+    let its_parameters = captured.parameters();
+    let chain = Sequential::new().then(layer()?).then_fn(move |x| captured.forward(x));
+    assert_refused(chain.forward(&x, &mut Mode::Eval), &["then_fn", "neither train nor save"]);
+    its_parameters.set_requires_grad(false);
+    chain.forward(&x, &mut Mode::Eval)?;
+
+    let mut model = [layer()?, layer()?];
+    let mut adam = Adam::new(model.parameters(), CONFIG)?;
+    let gradients = |model: &[Linear; 2]| model[1].forward(&model[0].forward(&x)?)?.sum()?.backward();
+    adam.step(&gradients(&model)?)?;
+    model[1] = layer()?;
+    assert_refused(adam.step(&gradients(&model)?), &["adam", "in no model", "replacing a layer"]);
+    assert_refused(adam.step(&gradients(&[layer()?, layer()?])?), &["adam", "none of its parameters"]);
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! Random tensors and dropout.
 
+use approx::abs_diff_eq;
 use oculograd::nn::{Dropout, Mode};
 use oculograd::{DType, Device, Result, Rng, Tensor};
 
@@ -12,7 +13,10 @@ const COUNT: usize = 40_001;
 #[track_caller]
 fn assert_mean(numbers: impl Iterator<Item = f64>, expected: f64, deviation: f64) {
     let mean = numbers.sum::<f64>() / COUNT as f64;
-    assert!((mean - expected).abs() < 4.0 * deviation / (COUNT as f64).sqrt(), "{mean}, expected {expected}");
+    assert!(
+        abs_diff_eq!(mean, expected, epsilon = 4.0 * deviation / (COUNT as f64).sqrt()),
+        "{mean}, expected {expected}"
+    );
 }
 
 pub fn draws_have_the_right_moments_and_no_correlation(device: Device) -> Result<()> {

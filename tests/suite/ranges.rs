@@ -1,5 +1,6 @@
 //! Values at the ends of what a dtype holds: each gives the right result, or an error.
 
+use approx::assert_abs_diff_eq;
 use oculograd::nn::{Module, Param};
 use oculograd::optim::clip_grad_norm;
 use oculograd::{ConvOptions, DType, Device, Pad, Result, Tensor};
@@ -55,7 +56,7 @@ pub fn a_variance_survives_a_large_mean_and_large_deviations(device: Device) -> 
     let around_ten_million = tensor(device, &[1e7 - 1.0, 1e7 + 1.0].repeat(500), &[1000])?;
     assert_eq!(around_ten_million.var_over(&[0], 0, false)?.item()?, 1.0);
     let huge = tensor(device, &[1e19, -1e19].repeat(500), &[1000])?;
-    assert!((huge.var_over(&[0], 0, false)?.item()? / 1e38 - 1.0).abs() < 1e-4);
+    assert_abs_diff_eq!(huge.var_over(&[0], 0, false)?.item()? / 1e38, 1.0, epsilon = 1e-4);
     Ok(())
 }
 
@@ -95,7 +96,7 @@ pub fn gradients_of_mixed_dtypes_are_clipped_together(device: Device) -> Result<
     let mut gradients = half_square(&model[0])?.add(half_square(&model[1])?)?.backward()?;
     assert_eq!(clip_grad_norm(&mut gradients, &model, 2.5)?.item()?, 5.0);
     for (param, expected) in model.parameters().iter().zip([1.5, 2.0]) {
-        assert!((gradients.get(&param.tensor()).unwrap().item()? - expected).abs() < 1e-5);
+        assert_abs_diff_eq!(gradients.get(&param.tensor()).unwrap().item()?, expected, epsilon = 1e-5);
     }
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! Blocks that run again in the backward pass.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
 use oculograd::nn::{BatchNorm, Dropout, Linear, Mode, Module, Param, Sequential, recompute};
 use oculograd::{DType, Device, Result, Rng, Tensor};
@@ -97,4 +97,15 @@ pub fn a_block_that_changes_its_mind_is_refused(device: Device) -> Result<()> {
         )?;
     assert_refused(fickle.backward(), &["recompute", "the second time"]);
     Ok(())
+}
+
+pub fn a_block_with_a_generator_of_its_own_is_refused(device: Device) -> Result<()> {
+    let x = Tensor::ones(&[64], device)?.with_grad()?;
+    let (input, rng) = (x.clone(), Mutex::new(Rng::new(0)));
+    let y = recompute(&mut Mode::Eval, move |_| input.dropout(0.5, &mut rng.lock().unwrap()))?;
+    assert_refused(y.sum()?.backward(), &["recompute", "differ the second time", "random"]);
+
+    // Results that are not finite repeat too.
+    let odd = tensor(device, &[f32::NAN, f32::INFINITY], &[2, 1])?;
+    recompute(&mut Mode::Eval, move |_| x.add(&odd))?.sum()?.backward().map(drop)
 }

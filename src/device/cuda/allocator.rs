@@ -8,7 +8,7 @@ use cudarc::driver::{DriverError, result};
 use super::During;
 use super::context::Context;
 use crate::device::lock;
-use crate::device::pool::{Pool, size_class};
+use crate::device::pool::{IDLE_TICKS, Pool, size_class, spawn_trimmer};
 use crate::error::{Error, Result};
 
 /// With this variable set to `off`, each tensor gets a fresh allocation of its exact size, so that memory
@@ -34,6 +34,8 @@ struct State {
     /// The captures in progress, on all threads. Freeing synchronizes the whole GPU, which would invalidate
     /// them, so nothing is freed while there are any.
     active_captures: usize,
+    /// The trimmer's ticks since a block was last taken or returned.
+    quiet_ticks: u64,
 }
 
 impl State {
@@ -47,7 +49,7 @@ impl State {
 impl Allocator {
     pub(super) fn new(context: Arc<Context>) -> Self {
         let is_caching = std::env::var_os(POOL_VARIABLE).is_none_or(|value| value != "off");
-        let state = State { pool: Pool::trimming_on_new_sizes(headroom), active_captures: 0 };
+        let state = State { pool: Pool::trimming_on_new_sizes(headroom), active_captures: 0, quiet_ticks: 0 };
         Self { context, is_caching, state: Mutex::new(state) }
     }
 
@@ -66,6 +68,7 @@ impl Allocator {
         if !self.is_caching {
             state.empty_cache();
         }
+        state.quiet_ticks = 0;
         let may_free = self.is_caching && state.active_captures == 0;
         let allocation = state.pool.acquire(size, may_free, || self.allocate_uncached(size))?;
         Ok(Block { allocator: self, allocation: Some(allocation), size })
@@ -93,6 +96,24 @@ impl Allocator {
     /// Frees all cached blocks, unless a capture is in progress.
     pub(super) fn empty_cache(&self) {
         lock(&self.state).empty_cache();
+    }
+
+    /// One tick of the trimmer. Freeing waits for the GPU, so nothing is freed while the program is using it at all.
+    fn free_if_idle(&self) -> bool {
+        let mut state = lock(&self.state);
+        state.quiet_ticks += 1;
+        let quiet_ticks = state.quiet_ticks;
+        if quiet_ticks > IDLE_TICKS {
+            state.empty_cache();
+        }
+        let goes_on = state.pool.tick();
+        let is_capturing = state.active_captures > 0;
+        drop(state);
+        if quiet_ticks == IDLE_TICKS && !is_capturing {
+            // The program may only be waiting for long kernels. If so, it goes on before the next tick.
+            let _ = self.context.wait_for_kernels();
+        }
+        goes_on
     }
 
     /// Makes a driver call that allocates internally. If it runs out of memory, empties the cache and tries again.
@@ -151,7 +172,13 @@ impl Block {
 impl Drop for Block {
     fn drop(&mut self) {
         if let Some(allocation) = self.allocation.take() {
-            lock(&self.allocator.state).pool.release(self.size, allocation);
+            let allocator = self.allocator;
+            let mut state = lock(&allocator.state);
+            state.pool.release(self.size, allocation);
+            state.quiet_ticks = 0;
+            if allocator.is_caching && state.pool.needs_trimmer() {
+                spawn_trimmer(|| allocator.free_if_idle());
+            }
         }
     }
 }

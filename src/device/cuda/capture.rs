@@ -17,7 +17,7 @@ use super::assertions::{Assertion, GraphAssertions};
 use super::context::{new_stream, set_capture_stream};
 use super::gpu::Gpu;
 use super::{During, Handle};
-use crate::device::{PhiloxState, lock, random};
+use crate::device::{PhiloxState, isolated, lock, random};
 use crate::error::{Error, Result, ensure};
 
 thread_local! {
@@ -118,7 +118,7 @@ impl Graph {
             seed_address,
         };
         let guard = CaptureGuard::begin(capture)?;
-        let (result, drew_on_host) = random::detect_host_draws(work);
+        let (result, drew_on_host) = random::detect_host_draws(|| isolated(work));
         let graph = guard.end();
         // If both failed, the error of `work` is the cause.
         let result = result?;

@@ -132,6 +132,7 @@ impl Array {
         let buffer = self.cuda_buffer();
         let size = self.dtype().size();
         int(self.numel().max(buffer.bytes() / size))?;
+        debug_assert!(self.layout().lies_within(buffer.bytes() / size));
         Ok(buffer.address() + (self.layout().offset * size) as u64)
     }
 }

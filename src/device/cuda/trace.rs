@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::time::Duration;
 
 use super::{Gpu, Timestamp};
+use crate::device::isolated;
 use crate::error::{Result, ensure};
 
 thread_local! {
@@ -51,7 +52,7 @@ pub fn trace_kernels<T>(work: impl FnOnce() -> Result<T>) -> Result<(T, Vec<Kern
     ensure!(!is_inner, "trace_kernels", "it cannot be called inside another trace or a captured step");
     TRACE.set(Some(Vec::new()));
     let _tracing = Tracing;
-    let result = work()?;
+    let result = isolated(work)?;
     let launches = TRACE.take().into_iter().flatten().map(Traced::finish).collect::<Result<_>>()?;
     Ok((result, launches))
 }

@@ -9,7 +9,7 @@ mod cuda;
 mod reference;
 
 use super::Path;
-use super::copy::{assign, cast, contiguous};
+use super::copy::{cast, contiguous};
 use crate::device::Array;
 use crate::error::Result;
 
@@ -27,9 +27,10 @@ pub(crate) struct Settings<'a> {
 
 /// One parameter with its optimizer state. All but the gradient are writable, and dense in the same order.
 pub(crate) struct Slot<'a> {
+    /// In `f32` or `f64`.
     pub weight: &'a mut Array,
     pub gradient: Array,
-    /// The first moment, in the weight's [widened](crate::DType::widened) dtype.
+    /// The first moment, in the weight's dtype.
     pub exp_avg: &'a mut Array,
     /// The second moment, in the same dtype.
     pub exp_avg_sq: &'a mut Array,
@@ -47,31 +48,12 @@ impl Slot<'_> {
 }
 
 pub(crate) fn update(settings: &Settings, slots: &mut [Slot]) -> Result<()> {
-    // A half-precision weight is swapped for an `f32` copy during the update, and then rounded from that
-    // copy.
-    let mut f32_copies = Vec::new();
-    for (index, slot) in slots.iter_mut().enumerate() {
-        let dtype = slot.exp_avg.dtype();
-        slot.gradient = contiguous(&cast(&slot.gradient, dtype)?, slot.weight.layout().order())?;
-        if slot.weight.dtype() != dtype {
-            f32_copies.push((index, cast(slot.weight, dtype)?));
-        }
-    }
-    f32_copies.iter_mut().for_each(|(index, weight)| std::mem::swap(slots[*index].weight, weight));
-    let outcome = update_widened(settings, slots);
-    f32_copies.iter_mut().for_each(|(index, weight)| std::mem::swap(slots[*index].weight, weight));
-    outcome?;
-    f32_copies.iter().try_for_each(|(index, updated)| {
-        let weight = &mut *slots[*index].weight;
-        assign(weight, &cast(updated, weight.dtype())?)
-    })
-}
-
-fn update_widened(settings: &Settings, slots: &mut [Slot]) -> Result<()> {
     let mut on_cpu = Vec::new();
     #[cfg(feature = "cuda")]
     let mut on_gpu = Vec::new();
     for slot in slots.iter_mut().filter(|slot| slot.weight.numel() > 0) {
+        slot.gradient =
+            contiguous(&cast(&slot.gradient, slot.weight.dtype())?, slot.weight.layout().order())?;
         match Path::of(&[slot.weight]) {
             Path::Reference => reference::update(settings, slot),
             Path::Cpu => on_cpu.push(slot),

@@ -12,7 +12,7 @@ mod cuda;
 mod reference;
 
 use super::Path;
-use super::copy::{assign, cast, cast_all};
+use super::copy::{cast, cast_all};
 use super::pool::{Axis, Pool, Windows};
 use crate::device::{Array, Device};
 use crate::error::Result;
@@ -38,18 +38,12 @@ pub(crate) struct MovingAverage {
 }
 
 /// Updates the running mean and variance with new [`moments`], and increments the batch count. All three are
-/// writable.
+/// writable, and the first two have the dtype of the new moments.
 pub(crate) fn update_running_stats(
     [mean, variance, batches]: [&mut Array; 3],
     new: [&Array; 2],
     average: MovingAverage,
 ) -> Result<()> {
-    if mean.dtype() != new[0].dtype() {
-        let [mut f32_mean, mut f32_variance] = cast_all([mean.clone(), variance.clone()], new[0].dtype())?;
-        update_running_stats([&mut f32_mean, &mut f32_variance, batches], new, average)?;
-        assign(mean, &cast(&f32_mean, mean.dtype())?)?;
-        return assign(variance, &cast(&f32_variance, variance.dtype())?);
-    }
     match mean.device() {
         Device::Cpu => reference::update_running_stats([mean, variance, batches], new, average),
         #[cfg(feature = "cuda")]

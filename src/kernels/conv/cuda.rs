@@ -131,8 +131,8 @@ fn dgrad<'a>(geometry: &Geometry, base: Problem<'a>) -> Problem<'a> {
         batch_strides: [a_batch_stride, b_batch_stride, ins],
         ldc: horizontal.stride.min(horizontal.input) * c_x,
         b_tap_strides: [
-            tap_step(vertical).min(vertical.kernel) * b_y,
-            tap_step(horizontal).min(horizontal.kernel) * b_x,
+            vertical.tap_step().min(vertical.kernel) * b_y,
+            horizontal.tap_step().min(horizontal.kernel) * b_x,
         ],
         c_strides: [vertical.input * c_y, vertical.stride.min(vertical.input) * c_y],
         ..base
@@ -147,14 +147,9 @@ struct AxisPhase {
     first_tap: usize,
 }
 
-/// From one tap of a phase to the next: the fewest taps that span a whole number of strides.
-fn tap_step(axis: Axis) -> usize {
-    (1..axis.stride).find(|taps| (taps * axis.dilation).is_multiple_of(axis.stride)).unwrap_or(axis.stride)
-}
-
 fn dgrad_phases(axis: Axis) -> Vec<AxisPhase> {
     let stride = axis.stride as isize;
-    let tap_step = tap_step(axis);
+    let tap_step = axis.tap_step();
     let phase = |first_input: usize| {
         // Where a window must start, in the padded input, to read `first_input` through this tap. Windows
         // start at multiples of the stride.

@@ -79,9 +79,11 @@ pub(super) fn depthwise(
         };
         return Ok(out);
     }
-    // Threads sum a few pixels each, and their partial gradients are then added in order.
+    // Threads sum a few pixels each, and their partial gradients are then added in order. With at least a
+    // pixel for each tap, those are no larger than the operands.
     let pixels = second.numel() / geometry.groups;
-    let splits = pixels.div_ceil(PIXELS_PER_THREAD).max(1);
+    let pixels_per_thread = PIXELS_PER_THREAD.max(size / geometry.groups);
+    let splits = pixels.div_ceil(pixels_per_thread).max(1);
     let partials = floats::output_on_device_of(&first, &[splits, size], Order::RowMajor)?;
     let grid = Grid::threads(partials.numel());
     // SAFETY: as above.
@@ -90,7 +92,7 @@ pub(super) fn depthwise(
             "depthwise_weight_gradient",
             grid,
             cost,
-            &[&partials, &first, &second, &params, &pixels, &PIXELS_PER_THREAD, &partials.numel()],
+            &[&partials, &first, &second, &params, &pixels, &pixels_per_thread, &partials.numel()],
         )?
     };
     floats::reinterpret(sum_rows(partials, splits, size)?, &shape, wanted.order())

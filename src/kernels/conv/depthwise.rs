@@ -1,6 +1,7 @@
 //! Depthwise convolution: one filter per channel. Without a sum over channels there is no GEMM, so this is a
 //! direct convolution, with vectors along the channels.
 
+use super::connections::{OffsetTable, for_each_pair};
 use super::{Geometry, Operand};
 use crate::device::simd::*;
 use crate::device::{Array, Order, threads};
@@ -27,41 +28,37 @@ pub(super) fn convolve(
 
 /// The connections of each pixel of one activation.
 struct GatherTable {
-    /// For each axis and each position on it, a list of `[position in the other activation, tap]`.
-    connections: [Vec<Vec<[usize; 2]>>; 2],
-    /// The height and width of the other activation.
-    other_size: [usize; 2],
-    kernel_width: usize,
-    channels: usize,
+    /// Into an image of the other activation, and into the weight.
+    offsets: [OffsetTable; 2],
+    /// The elements of such an image.
+    other_image_len: usize,
 }
 
 impl GatherTable {
     fn new(geometry: &Geometry, activation: Operand) -> Self {
         let other = activation.others()[0];
-        Self {
-            connections: geometry.axes.map(|axis| axis.connections_by([activation, other, Operand::Weight])),
-            other_size: geometry.axes.map(|axis| axis.len(other)),
-            kernel_width: geometry.axes[1].kernel,
-            channels: geometry.groups,
-        }
+        let [vertical, horizontal] = geometry.axes;
+        let channels = geometry.groups;
+        let line_len = |operand| horizontal.len(operand) * channels;
+        let others = [other, Operand::Weight];
+        let offsets = [
+            OffsetTable::new(vertical, activation, others.map(|operand| (operand, line_len(operand)))),
+            OffsetTable::new(horizontal, activation, others.map(|operand| (operand, channels))),
+        ];
+        Self { offsets, other_image_len: vertical.len(other) * line_len(other) }
     }
 
     /// Sets `offsets` to `[offset in the other activation, offset in the weight]` for each connection of a
     /// pixel. Pixels are numbered through the whole batch.
     #[inline(always)]
     fn list_offsets(&self, pixel: usize, offsets: &mut Vec<[usize; 2]>) {
-        let [vertical, horizontal] = &self.connections;
-        let [height, width] = self.other_size;
-        let line = pixel / horizontal.len();
-        let x = pixel % horizontal.len();
+        let [vertical, horizontal] = &self.offsets;
+        let line = pixel / horizontal.positions();
+        let image_start = line / vertical.positions() * self.other_image_len;
+        let rows = vertical.runs(line % vertical.positions());
+        let columns = horizontal.runs(pixel % horizontal.positions());
         offsets.clear();
-        for &[other_y, tap_y] in &vertical[line % vertical.len()] {
-            let starts = [(line / vertical.len() * height + other_y) * width, tap_y * self.kernel_width];
-            let offset = |connection: &[usize; 2]| {
-                [0, 1].map(|which| (starts[which] + connection[which]) * self.channels)
-            };
-            offsets.extend(horizontal[x].iter().map(offset));
-        }
+        for_each_pair(rows, columns, |[at, tap]| offsets.push([image_start + at, tap]));
     }
 }
 
@@ -139,15 +136,17 @@ fn weight_gradient(geometry: &Geometry, [x, upstream]: [&[f32]; 2]) -> Result<Ar
     let table = GatherTable::new(geometry, Operand::Output);
     let channels = geometry.groups;
     let shape = geometry.shape(Operand::Weight);
-    let size = shape.iter().product();
-    let tasks = upstream.len().div_ceil(TASK_PIXELS * channels);
+    let size: usize = shape.iter().product();
+    // With at least a pixel for each tap, the partial gradients are no larger than the operands.
+    let task_pixels = TASK_PIXELS.max(size / channels);
+    let tasks = upstream.len().div_ceil(task_pixels * channels);
     let mut partials = floats::output(&[tasks, size], Order::RowMajor)?;
     let work =
-        partials.floats_mut().chunks_mut(size).zip(upstream.chunks(TASK_PIXELS * channels)).enumerate();
+        partials.floats_mut().chunks_mut(size).zip(upstream.chunks(task_pixels * channels)).enumerate();
     threads::for_each(work, |(task, (sums, upstream))| {
         let mut offsets = Vec::new();
         sums.fill(0.0);
-        vectorized!(|simd| for (pixel, upstream) in (task * TASK_PIXELS..).zip(upstream.chunks(channels)) {
+        vectorized!(|simd| for (pixel, upstream) in (task * task_pixels..).zip(upstream.chunks(channels)) {
             table.list_offsets(pixel, &mut offsets);
             let unrolled_end = channels - channels % (UNROLL * lanes(simd));
             for start in (0..unrolled_end).step_by(UNROLL * lanes(simd)) {

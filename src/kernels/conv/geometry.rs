@@ -66,16 +66,6 @@ impl Axis {
     pub(super) fn len(&self, operand: Operand) -> usize {
         [self.input, self.kernel, self.output][operand as usize]
     }
-
-    /// The [connections](Self::connections) grouped by their position in `key`: for each, a list of
-    /// their positions in `[first, second]`.
-    pub(super) fn connections_by(self, [key, first, second]: [Operand; 3]) -> Vec<Vec<[usize; 2]>> {
-        let mut lists = vec![Vec::new(); self.len(key)];
-        for connection in self.connections() {
-            lists[connection[key as usize]].push([connection[first as usize], connection[second as usize]]);
-        }
-        lists
-    }
 }
 
 /// A forward convolution. Its two gradients, and the transposed convolution, have the same geometry.

@@ -43,6 +43,7 @@
 //! activations as NHWC and the weight as HWIO ([`Operand::order`]), and an operand that lies otherwise is
 //! copied first. They write `f32` in that same order, which [`convolve`] casts to the operands' dtype.
 
+mod connections;
 mod cpu;
 #[cfg(feature = "cuda")]
 mod cuda;

@@ -39,7 +39,7 @@ pub(super) fn fold(padded: &Array, geometry: &Geometry) -> Result<Array> {
     threads::for_each_chunk(out.floats_mut(), line_len * rows_per_task(line_len), |start, lines| {
         for (line, out) in (start / line_len..).zip(lines.chunks_mut(line_len)) {
             out.fill(0.0);
-            for row in (0..padded_height).filter(|&row| vertical.input_at(row) == Some(line % height)) {
+            for row in vertical.places_of(line % height) {
                 let values =
                     &padded.floats()[(line / height * padded_height + row) * padded_width * channels..];
                 for (column, values) in values.chunks(channels).take(padded_width).enumerate() {

@@ -20,18 +20,20 @@ pub(super) fn convolve(
         return result.to_array();
     }
 
-    let [vertical, horizontal] = geometry.axes.map(|axis| axis.connections().collect::<Vec<_>>());
+    let [vertical, horizontal] = geometry.axes;
     let [ins, outs] = geometry.channels_per_group();
     let [to, from_first, from_second] = [wanted, wanted.others()[0], wanted.others()[1]].map(|x| x as usize);
     for [n, group, o, i] in indices([geometry.batch, geometry.groups, outs, ins]) {
         // The first two indices into the input, the weight and the output.
         let planes = [[n, group * ins + i], [group * outs + o, i], [n, group * outs + o]];
-        for y in &vertical {
+        for y in vertical.connections() {
             let line = |operand: usize| [planes[operand][0], planes[operand][1], y[operand]];
             let first = first.line(&line(from_first));
             let second = second.line(&line(from_second));
             let result = result.line_mut(&line(to));
-            horizontal.iter().for_each(|x| result[x[to]] += first[x[from_first]] * second[x[from_second]]);
+            horizontal
+                .connections()
+                .for_each(|x| result[x[to]] += first[x[from_first]] * second[x[from_second]]);
         }
     }
     result.to_array()

@@ -2,9 +2,9 @@
 //! frames.
 //!
 //! The loops run over the input instead of the output. Each non-zero value is scattered along its
-//! connections, with vectors along the output channels, and a zero costs only its comparison. So a zero times
-//! an infinite weight or gradient adds nothing here, where the other algorithms give NaN.
+//! connections, with vectors along the output channels, and a zero costs only its comparison.
 
+use super::connections::{OffsetTable, for_each_pair};
 use super::{Geometry, Operand};
 use crate::device::simd::*;
 use crate::device::{Array, Order, threads};
@@ -20,27 +20,20 @@ const MAX_DENSITY: f64 = 0.15;
 /// Whether this algorithm applies and `x`, the input of the whole batch, is sparse enough. The `other` operand must
 /// be finite, since a zero that is skipped would have made a NaN of it. Both are read only if the geometry fits.
 pub(super) fn is_profitable(geometry: &Geometry, [x, other]: [&[f32]; 2]) -> bool {
-    let count = |task: usize| {
-        let values = &x[task * TASK_ELEMENTS..x.len().min((task + 1) * TASK_ELEMENTS)];
-        vectorized!(|_simd| values.iter().map(|&value| u32::from(value != 0.0)).sum::<u32>() as usize)
-    };
     let applies = geometry.groups == 1
         && geometry.in_channels <= MAX_IN_CHANNELS
         && geometry.out_channels.is_multiple_of(MAX_LANES);
-    if !applies {
-        return false;
-    }
-    let non_zeros: usize = threads::map(x.len().div_ceil(TASK_ELEMENTS), count).iter().sum();
-    (non_zeros as f64) < MAX_DENSITY * x.len() as f64 && is_finite(other)
+    applies
+        && (count(x, |value| value != 0.0) as f64) < MAX_DENSITY * x.len() as f64
+        && count(other, |value| !value.is_finite()) == 0
 }
 
-fn is_finite(values: &[f32]) -> bool {
-    let check = |task: usize| {
+fn count(values: &[f32], counts: impl Fn(f32) -> bool + Sync) -> usize {
+    let count_in_task = |task: usize| {
         let values = &values[task * TASK_ELEMENTS..values.len().min((task + 1) * TASK_ELEMENTS)];
-        // Without a short circuit, so that it vectorises.
-        vectorized!(|_simd| values.iter().fold(true, |all, value| all & value.is_finite()))
+        vectorized!(|_simd| values.iter().map(|&value| u32::from(counts(value))).sum::<u32>() as usize)
     };
-    !threads::map(values.len().div_ceil(TASK_ELEMENTS), check).contains(&false)
+    threads::map(values.len().div_ceil(TASK_ELEMENTS), count_in_task).iter().sum()
 }
 
 /// Indices into the pairs of [`ScatterTable::offsets`].
@@ -49,9 +42,8 @@ const WEIGHT: usize = 1;
 
 /// The connections of every input position, as offsets.
 struct ScatterTable {
-    /// For each axis and each input position on it, a list of
-    /// `[offset in an output image, offset in the weight]`.
-    offsets: [Vec<Vec<[usize; 2]>>; 2],
+    /// Into an output image, and into the weight.
+    offsets: [OffsetTable; 2],
     ins: usize,
     outs: usize,
 }
@@ -62,20 +54,17 @@ impl ScatterTable {
         let outs = geometry.out_channels;
         let horizontal = geometry.axes[1];
         let strides = [[horizontal.output * outs, horizontal.kernel * ins * outs], [outs, ins * outs]];
-        let mut offsets =
-            geometry.axes.map(|axis| axis.connections_by([Operand::Input, Operand::Output, Operand::Weight]));
-        for (lists, [output_stride, tap_stride]) in offsets.iter_mut().zip(strides) {
-            for [output, tap] in lists.iter_mut().flatten() {
-                *output *= output_stride;
-                *tap *= tap_stride;
-            }
-        }
+        let offsets = [0, 1].map(|axis| {
+            let [output_stride, tap_stride] = strides[axis];
+            let others = [(Operand::Output, output_stride), (Operand::Weight, tap_stride)];
+            OffsetTable::new(geometry.axes[axis], Operand::Input, others)
+        });
         Self { offsets, ins, outs }
     }
 
     /// The elements of one input image.
     fn image_len(&self) -> usize {
-        self.offsets[0].len() * self.offsets[1].len() * self.ins
+        self.offsets[0].positions() * self.offsets[1].positions() * self.ins
     }
 
     /// For each non-zero `value` of one input image and each of its connections, does `to += value * from`
@@ -83,27 +72,27 @@ impl ScatterTable {
     /// other.
     fn scatter<const TO: usize>(&self, image: &[f32], from: &[f32], to: &mut [f32]) {
         let [vertical, horizontal] = &self.offsets;
-        vectorized!(|simd| for (line, vertical) in image.chunks(horizontal.len() * self.ins).zip(vertical) {
+        vectorized!(|simd| for (y, line) in image.chunks(horizontal.positions() * self.ins).enumerate() {
+            let rows = vertical.runs(y);
             for first in vector_starts(simd, line.len()) {
                 let mut non_zeros = load(simd, line, first).simd_ne(0.0).to_bitmask();
                 while non_zeros != 0 {
                     let at = first + non_zeros.trailing_zeros() as usize;
                     let value = splat(simd, line[at]);
                     let channel_offset = at % self.ins * self.outs;
-                    let horizontal = &horizontal[at / self.ins];
-                    for row in vertical {
-                        for column in horizontal {
-                            let offsets =
-                                [row[OUTPUT] + column[OUTPUT], row[WEIGHT] + column[WEIGHT] + channel_offset];
-                            let from = &from[offsets[1 - TO]..][..self.outs];
-                            let to = &mut to[offsets[TO]..][..self.outs];
-                            for (to, from) in
-                                to.chunks_exact_mut(lanes(simd)).zip(from.chunks_exact(lanes(simd)))
-                            {
+                    for_each_pair(
+                        rows,
+                        horizontal.runs(at / self.ins),
+                        #[inline(always)]
+                        |mut offsets| {
+                            offsets[WEIGHT] += channel_offset;
+                            let from = from[offsets[1 - TO]..][..self.outs].chunks_exact(lanes(simd));
+                            let to = to[offsets[TO]..][..self.outs].chunks_exact_mut(lanes(simd));
+                            for (to, from) in to.zip(from) {
                                 value.mul_add(load(simd, from, 0), load(simd, to, 0)).store_slice(to);
                             }
-                        }
-                    }
+                        },
+                    );
                     non_zeros &= non_zeros - 1;
                 }
             }
@@ -125,16 +114,21 @@ pub(super) fn forward(geometry: &Geometry, [x, weight]: [&[f32]; 2], bias: Optio
     Ok(y)
 }
 
-/// Each image gives a partial gradient, and those are added in order.
+/// Each task gives a partial gradient, and those are added in order.
 pub(super) fn weight_gradient(geometry: &Geometry, [x, upstream]: [&[f32]; 2]) -> Result<Array> {
     let table = ScatterTable::new(geometry);
     let shape = geometry.shape(Operand::Weight);
-    let size = shape.iter().product();
-    let mut partials = floats::output(&[geometry.batch, size], Order::RowMajor)?;
-    let images = x.chunks(table.image_len()).zip(upstream.chunks(upstream.len() / geometry.batch));
-    threads::for_each(partials.floats_mut().chunks_mut(size).zip(images), |(sums, (x, upstream))| {
+    let size: usize = shape.iter().product();
+    let output_image_len = upstream.len() / geometry.batch;
+    // Enough that the partial gradients are no larger than the operands.
+    let task_images = size.div_ceil(output_image_len);
+    let mut partials = floats::output(&[geometry.batch.div_ceil(task_images), size], Order::RowMajor)?;
+    threads::for_each_chunk(partials.floats_mut(), size, |start, sums| {
         sums.fill(0.0);
-        table.scatter::<WEIGHT>(x, upstream, sums);
+        let images = x.chunks(table.image_len()).zip(upstream.chunks(output_image_len));
+        for (x, upstream) in images.skip(start / size * task_images).take(task_images) {
+            table.scatter::<WEIGHT>(x, upstream, sums);
+        }
     });
     floats::reinterpret(sum_partials(&partials)?, &shape, Operand::Weight.order())
 }

@@ -52,6 +52,7 @@ impl Gemm {
     /// # Safety
     /// No two elements of the result may lie at the same offset in C: threads write them unsynchronised.
     pub(in crate::kernels) unsafe fn new(mut problem: Problem) -> Self {
+        debug_assert!(problem.has_distinct_rows());
         let segments = problem.row_groups.iter().flat_map(|group| &group.segments);
         let longest_segment = segments.map(|segment| segment.len).max();
         let skinny = problem.b.columns <= SKINNY_MAX_N
@@ -70,21 +71,57 @@ impl Gemm {
 
     /// Roughly the memory that its offset tables hold.
     pub(in crate::kernels) fn bytes(&self) -> usize {
-        let group_bytes = |group: &RowGroup| {
-            size_of::<RowGroup>() + size_of_val(&*group.rows) + size_of_val(&*group.segments)
-        };
-        self.problem.row_groups.iter().map(group_bytes).sum()
+        self.problem.row_groups.iter().map(Self::bytes_for).sum()
+    }
+
+    /// The same for one group, whose segments are yet to be split.
+    pub(in crate::kernels) fn bytes_for(group: &RowGroup) -> usize {
+        let pieces: usize = group.segments.iter().map(|segment| segment.len.div_ceil(MAX_KC)).sum();
+        size_of::<RowGroup>() + size_of_val(&*group.rows) + pieces * size_of::<KSegment>()
     }
 
     /// Computes C, as an array of `shape` that is dense in `order`. `bias` has a value for each column of
     /// each GEMM of the batch.
     pub(in crate::kernels) fn run(
         &self,
-        [a, b]: [&[f32]; 2],
+        a_and_b: [&[f32]; 2],
         bias: Option<&[f32]>,
         shape: &[usize],
         order: Order,
     ) -> Result<Array> {
+        let c_len = self.result_len();
+        assert_eq!(c_len, shape.iter().product::<usize>());
+        let k_per_split = self.k_per_split(c_len);
+        let splits = self.problem.b.rows().div_ceil(k_per_split);
+        let mut partials = floats::output(&[splits, c_len], Order::RowMajor)?;
+        self.run_splits(a_and_b, bias, partials.floats_mut(), k_per_split)?;
+        // With one split, `partials` is C already, and `sum_rows` does no work.
+        floats::reinterpret(sum_rows(partials, splits, c_len)?, shape, order)
+    }
+
+    /// Computes its rows of a C that has others too, and leaves those alone.
+    pub(in crate::kernels) fn run_into(
+        &self,
+        a_and_b: [&[f32]; 2],
+        bias: Option<&[f32]>,
+        c: &mut [f32],
+    ) -> Result<()> {
+        self.run_splits(a_and_b, bias, c, self.problem.b.rows().next_multiple_of(self.kc))
+    }
+
+    fn result_len(&self) -> usize {
+        let problem = &self.problem;
+        problem.rows_per_repeat() * problem.repeat.count * problem.b.columns * problem.batch.len()
+    }
+
+    /// `partials` has one C for each split of K.
+    fn run_splits(
+        &self,
+        [a, b]: [&[f32]; 2],
+        bias: Option<&[f32]>,
+        partials: &mut [f32],
+        k_per_split: usize,
+    ) -> Result<()> {
         let problem = &self.problem;
         // This slicing is the bounds check that the micro-kernel's unchecked reads of A rely on.
         let (a_origin, a) = match &self.a_bounds {
@@ -98,16 +135,13 @@ impl Gemm {
         let k = problem.b.rows();
         let n = problem.b.columns;
         let rows = problem.rows_per_repeat();
-        let c_len = rows * problem.repeat.count * n * problem.batch.len();
-        assert_eq!(c_len, shape.iter().product::<usize>());
-
-        let k_per_split = self.k_per_split(c_len);
         let splits = k.div_ceil(k_per_split);
-        let threads = if c_len.saturating_mul(k) < MIN_PARALLEL_WORK { 1 } else { threads::count() };
+        let c_len = partials.len() / splits;
+        let is_small = self.result_len().saturating_mul(k) < MIN_PARALLEL_WORK;
+        let threads = if is_small { 1 } else { threads::count() };
         let size = self.tile_size(rows, splits, threads);
 
-        let mut partials = floats::output(&[splits, c_len], Order::RowMajor)?;
-        let c = DisjointSlice::new(partials.floats_mut());
+        let c = DisjointSlice::new(partials);
         let operands = Operands { problem, kc: self.kc, skinny: self.skinny, bf16, a, b, c };
         let tiles = indices([
             problem.batch.len(),
@@ -134,8 +168,7 @@ impl Gemm {
         } else {
             threads::for_each(tiles, run_tile)
         }
-        // With one split, `partials` is C already, and `sum_rows` does no work.
-        floats::reinterpret(sum_rows(partials, splits, c_len)?, shape, order)
+        Ok(())
     }
 
     /// Split-K: the length of each split, in whole blocks. It covers all of K unless C is small and K is

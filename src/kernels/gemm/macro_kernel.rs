@@ -187,7 +187,7 @@ impl MacroKernel<'_> {
                         let width = panel.len().next_multiple_of(lanes);
                         let a_k_stride = this.problem.a_k_stride;
                         let args = KernelArgs {
-                            a: this.a.as_ptr(),
+                            a: this.a,
                             a_k_stride,
                             segments: group.segments,
                             packed_b: &this.packed_b[packed_start(&panel)..],
@@ -221,7 +221,7 @@ impl MacroKernel<'_> {
             this.b.pack_columns(this.packed_b, block.clone(), kc);
             for group in groups {
                 let args = KernelArgs {
-                    a: this.a.as_ptr(),
+                    a: this.a,
                     a_k_stride: 1,
                     segments: group.segments,
                     packed_b: this.packed_b,

@@ -30,7 +30,7 @@ pub(super) fn prefetch_bursts(rows: usize, k: usize) -> usize {
 /// What a micro-kernel multiplies: the segments of one row group that lie in one packed block of B.
 #[derive(Clone, Copy)]
 pub(super) struct KernelArgs<'a> {
-    pub a: *const f32,
+    pub a: &'a [f32],
     pub a_k_stride: isize,
     pub segments: &'a [KSegment],
     pub packed_b: &'a [f32],
@@ -44,11 +44,29 @@ pub(super) struct KernelArgs<'a> {
     pub prefetch_a: bool,
 }
 
+impl KernelArgs<'_> {
+    /// Whether every segment of every row lies inside A.
+    fn reads_within_a(&self, rows: &[RowOffsets]) -> bool {
+        let is_inside = |offset: isize| (0..self.a.len() as isize).contains(&offset);
+        self.segments.iter().all(|segment| {
+            let ends = [segment.a, segment.a + (segment.len - 1) as isize * self.a_k_stride];
+            rows.iter().all(|row| ends.iter().all(|end| is_inside(row.a + end)))
+        })
+    }
+
+    /// Whether every segment lies inside a panel of B that is `width` wide.
+    fn reads_within_panel(&self, width: usize) -> bool {
+        let k_per_word = if self.bf16 { 2 } else { 1 };
+        let words = |segment: &KSegment| (segment.k - self.first_k + segment.len).div_ceil(k_per_word);
+        self.segments.iter().all(|segment| words(segment) * width <= self.packed_b.len())
+    }
+}
+
 /// Multiplies `rows` of A by one panel of B, `width` wide, into consecutive rows of `c`, `c_stride` apart.
 /// The rows' own offsets into C are not used: those are for the epilogue.
 ///
 /// # Safety
-/// Every segment of every row must lie in the allocation of `args.a`, and inside `args.packed_b`.
+/// Every segment of every row must lie inside `args.a`, and inside `args.packed_b`.
 pub(super) unsafe fn multiply_panel(
     args: KernelArgs,
     width: usize,
@@ -57,6 +75,7 @@ pub(super) unsafe fn multiply_panel(
     c_stride: usize,
     queue: &mut PrefetchQueue,
 ) {
+    debug_assert!(args.reads_within_a(rows) && args.reads_within_panel(width));
     macro_rules! with {
         ($Arithmetic:ty, $simd:ident) => {
             // SAFETY: the caller's promise; and the match below picks an arithmetic that the processor has.
@@ -151,7 +170,8 @@ unsafe fn micro_kernel<S: Simd, A: Arithmetic, const ROWS: usize, const VECTORS:
     queue: &mut PrefetchQueue,
 ) {
     let lanes = lanes(simd);
-    let a_rows: [*const f32; ROWS] = std::array::from_fn(|row| args.a.wrapping_offset(rows[row].a));
+    debug_assert!(ROWS <= rows.len() && (ROWS == 1 || VECTORS * lanes <= c_stride));
+    let a_rows: [*const f32; ROWS] = std::array::from_fn(|row| args.a.as_ptr().wrapping_offset(rows[row].a));
     let next_rows = if args.prefetch_a { &rows[ROWS..rows.len().min(2 * ROWS)] } else { &[] };
     let mut sums = [[splat(simd, 0.0); VECTORS]; ROWS];
     // The column of A at offset `$a`, with `$word` applied to each element, times the row of B at `$b`.
@@ -188,7 +208,7 @@ unsafe fn micro_kernel<S: Simd, A: Arithmetic, const ROWS: usize, const VECTORS:
                 continue;
             }
             for next in next_rows {
-                prefetch(args.a.wrapping_offset(next.a + a));
+                prefetch(args.a.as_ptr().wrapping_offset(next.a + a));
             }
             let words = (left / A::K_PER_WORD).min(PREFETCH_INTERVAL / A::K_PER_WORD);
             for _ in 0..words {
@@ -226,6 +246,7 @@ pub(super) unsafe fn skinny_kernel<S: Simd, const COLUMNS: usize>(
     rows: &[RowOffsets],
     c: &mut [f32],
 ) {
+    debug_assert!(args.reads_within_a(rows) && args.a_k_stride == 1);
     let lanes = lanes(simd);
     for (rows, c) in rows.chunks(SKINNY_MR).zip(c.chunks_mut(SKINNY_MR * COLUMNS)) {
         // A short tile repeats its last row.
@@ -233,7 +254,7 @@ pub(super) unsafe fn skinny_kernel<S: Simd, const COLUMNS: usize>(
         let mut sums = [[splat(simd, 0.0); COLUMNS]; SKINNY_MR];
         let mut tails = [[0.0; COLUMNS]; SKINNY_MR];
         for segment in args.segments {
-            let a = a_rows.map(|start| args.a.wrapping_offset(start + segment.a));
+            let a = a_rows.map(|start| args.a.as_ptr().wrapping_offset(start + segment.a));
             let b: [_; COLUMNS] = std::array::from_fn(|column| {
                 &args.packed_b[column * column_stride + segment.k - args.first_k..][..segment.len]
             });

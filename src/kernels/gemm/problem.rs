@@ -111,6 +111,14 @@ impl Problem {
         self.row_groups.iter().map(|group| group.rows.len()).sum()
     }
 
+    /// Whether no two rows of one repetition start at the same offset in C.
+    pub(super) fn has_distinct_rows(&self) -> bool {
+        let mut starts =
+            Vec::from_iter(self.row_groups.iter().flat_map(|group| &group.rows).map(|row| row.c));
+        starts.sort_unstable();
+        starts.is_sorted_by(|a, b| a < b)
+    }
+
     /// The lowest and the highest offset at which A is read, or `None` if it is never read.
     pub(super) fn a_bounds(&self) -> Option<RangeInclusive<isize>> {
         let ends = |segment: &KSegment| [segment.a, segment.a + (segment.len - 1) as isize * self.a_k_stride];

@@ -57,7 +57,7 @@ impl SmallGemm {
         while column < self.n {
             let width = self.panel_width.min(self.n - column);
             let args = KernelArgs {
-                a: a.as_ptr(),
+                a,
                 a_k_stride: self.a_k_stride as isize,
                 segments,
                 packed_b: &b[column * panel_rows..][..width * k],

@@ -10,6 +10,7 @@ mod cpu;
 #[cfg(feature = "cuda")]
 mod cuda;
 mod reference;
+mod taps;
 
 use std::ops::Range;
 
@@ -55,19 +56,37 @@ impl Axis {
         }
     }
 
-    /// The inputs of one output, each with its weight in the average.
-    fn taps(&self, output: usize) -> impl Iterator<Item = (usize, f64)> + use<> {
-        let window = self.window(output);
-        let axis = *self;
-        let weight = move |input| match axis.windows {
+    /// The outputs in whose windows an input is.
+    fn readers(&self, input: usize) -> Range<usize> {
+        let [step, start, divisor] = self.coordinate_map();
+        let first_at = |scaled: isize| ((scaled - start).max(0) as usize).div_ceil(step as usize);
+        let scaled = input as isize * divisor;
+        let (first, end) = match self.windows {
+            Windows::Sliding { kernel, stride, padding } => (
+                (input + padding + 1).saturating_sub(kernel).div_ceil(stride),
+                (input + padding) / stride + 1,
+            ),
+            Windows::Adaptive => (input * self.output / self.input, first_at(scaled + divisor)),
+            Windows::Nearest => (first_at(scaled), first_at(scaled + divisor)),
+            // Coordinates beyond either end read the input at that end.
+            Windows::Linear { .. } => (
+                if input == 0 { 0 } else { first_at(scaled - divisor + 1) },
+                if input + 1 == self.input { self.output } else { first_at(scaled + divisor) },
+            ),
+        };
+        first.min(self.output)..end.min(self.output)
+    }
+
+    /// The weight in an output's average of an input in its window.
+    fn weight(&self, output: usize, input: usize) -> f64 {
+        match self.windows {
             Windows::Sliding { kernel, .. } => 1.0 / kernel as f64,
-            Windows::Adaptive => 1.0 / axis.window(output).len() as f64,
-            Windows::Nearest | Windows::Linear { .. } => match axis.position(output) {
+            Windows::Adaptive => 1.0 / self.window(output).len() as f64,
+            Windows::Nearest | Windows::Linear { .. } => match self.position(output) {
                 (first, fraction) if first == input => 1.0 - fraction,
                 (_, fraction) => fraction,
             },
-        };
-        window.map(move |input| (input, weight(input)))
+        }
     }
 
     /// `[step, start, divisor]`, such that output `i` lies at input coordinate
@@ -151,5 +170,32 @@ impl Pool {
             Path::Cuda => cuda::maximum_backward(self, argmax, upstream),
         };
         cast(&dx?, upstream.dtype())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kernels::ndarray::indices;
+
+    #[test]
+    fn readers_are_the_inverse_of_windows() {
+        let check = |axis: Axis| {
+            for input in 0..axis.input {
+                let expected = (0..axis.output).filter(|&output| axis.window(output).contains(&input));
+                assert!(axis.readers(input).eq(expected), "input {input} of {axis:?}");
+            }
+        };
+        let linear = |align_corners| Windows::Linear { align_corners };
+        for [input, output, kind] in indices([20, 20, 4]) {
+            let windows = [Windows::Adaptive, Windows::Nearest, linear(false), linear(true)][kind];
+            check(Axis { input: input + 1, output: output + 1, windows });
+        }
+        for [extra, kernel, stride, padding] in indices([9, 6, 5, 4]) {
+            let [kernel, stride] = [kernel + 1, stride + 1];
+            let padding = padding.min(kernel / 2);
+            let windows = Windows::Sliding { kernel, stride, padding };
+            check(Axis { input: kernel + extra, output: (extra + 2 * padding) / stride + 1, windows });
+        }
     }
 }

@@ -7,8 +7,11 @@ use crate::kernels::ndarray::{NdArray, indices};
 /// The inputs of one output, each with its weight in the average.
 fn taps(pool: &Pool, [n, c, y, x]: [usize; 4]) -> impl Iterator<Item = ([usize; 4], f64)> {
     let [vertical, horizontal] = pool.axes;
-    vertical.taps(y).flat_map(move |(y, row_weight)| {
-        horizontal.taps(x).map(move |(x, column_weight)| ([n, c, y, x], row_weight * column_weight))
+    vertical.window(y).flat_map(move |row| {
+        let row_weight = vertical.weight(y, row);
+        horizontal
+            .window(x)
+            .map(move |column| ([n, c, row, column], row_weight * horizontal.weight(x, column)))
     })
 }
 

@@ -9,7 +9,7 @@ mod cuda;
 mod reference;
 
 use super::Path;
-use super::copy::{assign, cast, contiguous};
+use super::copy::{cast, contiguous};
 use crate::device::Array;
 use crate::error::Result;
 
@@ -22,21 +22,14 @@ pub(crate) struct Settings<'a> {
     pub weight_decay: f64,
 }
 
-/// The weight and the velocity are writable, and dense in the same order. The velocity has the weight's
-/// [widened](crate::DType::widened) dtype.
+/// The weight and the velocity are writable, dense in the same order, and both `f32` or both `f64`.
 pub(crate) fn update(
     settings: Settings,
     weight: &mut Array,
     velocity: Option<&mut Array>,
     gradient: &Array,
 ) -> Result<()> {
-    let widened_dtype = weight.dtype().widened();
-    if weight.dtype() != widened_dtype {
-        let mut widened_weight = cast(weight, widened_dtype)?;
-        update(settings, &mut widened_weight, velocity, gradient)?;
-        return assign(weight, &cast(&widened_weight, weight.dtype())?);
-    }
-    let gradient = contiguous(&cast(gradient, widened_dtype)?, weight.layout().order())?;
+    let gradient = contiguous(&cast(gradient, weight.dtype())?, weight.layout().order())?;
     match Path::of(&[weight]) {
         Path::Reference => reference::update(settings, weight, velocity, &gradient),
         Path::Cpu => cpu::update(settings, weight, velocity, &gradient),

@@ -62,7 +62,7 @@ mod tests {
         let greys = Vec::from_iter((0..=255).map(|grey| 2.0 * grey as f32 / 255.0 - 1.0));
         let between = Vec::from_iter((0..=999).map(|step| step as f32 / 500.0 - 1.0));
         for (values, tolerance) in [(greys, 1e-6), (between, 1.001 / 255.0)] {
-            assert!(round_trip(&values)?.iter().zip(&values).all(|(a, b)| (a - b).abs() < tolerance));
+            approx::assert_abs_diff_eq!(round_trip(&values)?[..], values[..], epsilon = tolerance);
         }
         Ok(())
     }

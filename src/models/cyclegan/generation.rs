@@ -187,7 +187,7 @@ mod tests {
         let checker = |at: usize| 0.25 + [0.5, 0.0, -0.5, 0.0][(at + at / 8) % 4];
         let output = Vec::from_iter(source.iter().enumerate().map(|(at, grey)| grey + checker(at)));
         let smooth = remove_checkerboard(&source, &output, 8)?;
-        assert!((0..64).all(|at| (smooth[at] - source[at] - 0.25).abs() < 1e-6));
+        assert!((0..64).all(|at| approx::abs_diff_eq!(smooth[at] - source[at], 0.25, epsilon = 1e-6)));
         assert_eq!(smooth[64..], output[64..]);
         Ok(())
     }

@@ -1,7 +1,6 @@
 use crate::device::DType;
 use crate::error::{Result, ensure};
 use crate::kernels::batch_norm::{self, MovingAverage};
-use crate::nn::recompute::snapshot;
 use crate::nn::{Mode, Param};
 use crate::tensor::op::Effect;
 use crate::tensor::{Activation, BatchNormOptions, Normalized, Phase, Statistics, Tensor};
@@ -43,9 +42,9 @@ crate::module! {
         pub weight: Param,
         /// The shift.
         pub bias: Param,
-        /// A buffer: the moving average of the mean.
+        /// A buffer: the moving average of the mean. It stays `f32` in a half-precision model.
         pub running_mean: Param,
-        /// A buffer: the moving average of the unbiased variance.
+        /// A buffer: the moving average of the unbiased variance, likewise.
         pub running_var: Param,
         /// A buffer: the batches seen in training.
         pub num_batches_tracked: Param,
@@ -60,8 +59,8 @@ impl BatchNorm {
         Ok(Self {
             weight: Param::new(filled(1.0)?)?,
             bias: Param::new(filled(0.0)?)?,
-            running_mean: Param::buffer(filled(0.0)?),
-            running_var: Param::buffer(filled(1.0)?),
+            running_mean: Param::accumulator(filled(0.0)?),
+            running_var: Param::accumulator(filled(1.0)?),
             num_batches_tracked: Param::buffer(Tensor::zeros(&[], DType::I64)?),
             config,
         })
@@ -70,8 +69,7 @@ impl BatchNorm {
     /// Normalises `x`, and in training updates the running statistics.
     pub fn forward(&self, x: &Tensor, mode: &Mode) -> Result<Tensor> {
         let normalized = self.normalize(x, mode)?;
-        // A recomputed block has already counted this batch in its first run.
-        if mode.is_training() && !snapshot::is_recomputing() {
+        if mode.tracks_statistics() {
             self.update_running_stats(x, &normalized)?;
         }
         Ok(normalized.output)
@@ -98,8 +96,11 @@ impl BatchNorm {
             return self.num_batches_tracked.set(&self.num_batches_tracked.tensor().add(1.0)?);
         }
         let buffers = [&self.running_mean, &self.running_var, &self.num_batches_tracked];
-        // The fields are public, so they may have been replaced by buffers of any shape.
-        let per_channel = (&mean.shape()[1..], x.options());
+        // The fields are public, so they may have been replaced by buffers of any shape and dtype.
+        for buffer in &buffers[..2] {
+            buffer.widen()?;
+        }
+        let per_channel = (&mean.shape()[1..], mean.options());
         let expected = [per_channel, per_channel, (&[], (DType::I64, x.device()).into())];
         for (buffer, expected) in buffers.map(Param::tensor).iter().zip(expected) {
             ensure!(

@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use super::{BatchNorm, Conv1d, Conv2d, ConvTranspose2d, Dropout, GroupNorm, InstanceNorm, LayerNorm};
 use super::{Embedding, Linear, Mamba, RmsNorm};
-use crate::error::Result;
+use crate::autograd::sources;
+use crate::error::{Result, ensure};
 use crate::nn::{Mode, Module, Visitor};
 use crate::tensor::Tensor;
+use crate::tensor::graph::{Edge, Node};
 
 /// A module that takes one tensor and returns one, and so can be part of a [`Sequential`].
 ///
@@ -88,7 +90,8 @@ impl Sequential {
         self
     }
 
-    /// Adds a function that has no parameters, such as `Tensor::relu` or `|x| x.max_pool2d(2)`.
+    /// Adds a function that has no parameters, such as `Tensor::relu` or `|x| x.max_pool2d(2)`. A layer that
+    /// it captured would be neither trained nor saved, so running one that is not frozen is an error.
     pub fn then_fn(self, function: impl Fn(&Tensor) -> Result<Tensor> + Send + Sync + 'static) -> Self {
         self.then(Function(function))
     }
@@ -124,6 +127,18 @@ impl<F> Module for Function<F> {
 
 impl<F: Fn(&Tensor) -> Result<Tensor> + Send + Sync> Layer for Function<F> {
     fn forward(&self, x: &Tensor, _: &mut Mode) -> Result<Tensor> {
-        self.0(x)
+        let first_node = Node::next_id();
+        let result = self.0(x)?;
+        if size_of::<F>() > 0 {
+            let input = x.edge.as_ref().map(Edge::key);
+            let is_captured = |(key, source): (_, &Edge)| source.node.is_parameter() && Some(key) != input;
+            ensure!(
+                !sources(first_node, &result).into_iter().any(is_captured),
+                "then_fn",
+                "the function uses a parameter, which the model would neither train nor save; \
+                 add its layer with `then`, or freeze it"
+            );
+        }
+        Ok(result)
     }
 }

@@ -13,8 +13,10 @@ use crate::tensor::modes::is_recording;
 /// `utils.checkpoint`. For the cost of a second forward pass, a model holds one block's activations at a time.
 ///
 /// The second run draws the same random numbers from the mode, sees the parameters as the first did, and updates no
-/// running statistics. So the gradients are those of the plain block. It must use its parameters on the calling
-/// thread, and since it runs later, own what it uses: keep layers in an [`Arc`](std::sync::Arc).
+/// running statistics. So the gradients are those of the plain block. If it gives another result, as it would by
+/// drawing from a generator of its own, the backward pass is an error. Branches on other threads take a clone of the
+/// mode, or a fork of its generator. Since the block runs later, it must own what it uses: keep layers in an
+/// [`Arc`](std::sync::Arc).
 ///
 /// ```
 /// use std::sync::Arc;
@@ -41,8 +43,8 @@ pub fn recompute(
         return block(mode);
     }
     let first_node = Node::next_id();
-    let mode_before = mode.clone();
+    let rerun_mode = mode.for_rerun();
     let (result, params) = snapshot::record(|| block(mode));
-    let run_again = move || snapshot::replay(&params, || block(&mut mode_before.clone()));
+    let run_again = move || snapshot::replay(&params, || block(&mut rerun_mode.clone()));
     Ok(forget_since(first_node, result?, run_again))
 }

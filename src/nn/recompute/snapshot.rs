@@ -8,6 +8,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use crate::device::isolated;
 use crate::tensor::Tensor;
 
 thread_local! {
@@ -52,7 +53,7 @@ fn run<T>(frame: Frame, block: impl FnOnce() -> T) -> (T, Snapshot) {
     }
     STACK.with_borrow_mut(|stack| stack.push(frame));
     let _guard = FrameGuard;
-    let result = block();
+    let result = isolated(block);
     let snapshot =
         STACK.with_borrow_mut(|stack| stack.last_mut().map(|frame| std::mem::take(&mut frame.snapshot)));
     (result, snapshot.unwrap_or_default())

@@ -58,6 +58,13 @@ pub(super) struct Entry {
     start: u64,
 }
 
+impl Entry {
+    /// Whether its bytes themselves can be a reason to refuse the file.
+    pub fn can_be_refused(&self) -> bool {
+        self.checksum.is_some() || self.stored_dtype == Dtype::U64
+    }
+}
+
 impl WeightFile {
     pub fn open(path: &Path) -> Result<Self, Box<dyn Error>> {
         let mut file = File::open(path)?;

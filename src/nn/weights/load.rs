@@ -58,7 +58,7 @@ fn check_compatible(
     let report = KeyReport {
         missing: state
             .iter()
-            .filter(|(_, param)| !loaded_params.contains(&param.identity()))
+            .filter(|(_, param)| !loaded_params.contains(&param.identity()) && !param.is_optional())
             .map(|(key, _)| key.clone())
             .collect(),
         unexpected: stored.keys().filter(|key| !used_keys.contains(*key)).map(|&key| key.clone()).collect(),
@@ -119,5 +119,8 @@ pub(in crate::nn) fn load_file(state: &NamedParams, path: &Path) -> Result<()> {
     let matched = || state.iter().filter(|(key, _)| file.entries.contains_key(key));
     let read = |key: &str| file.read(key).map_err(|problem| Error::file(path, problem));
     check_tied(matched(), &read, &|problem| Error::file(path, problem))?;
+    for (key, _) in matched().filter(|(key, _)| file.entries[key].can_be_refused()) {
+        read(key)?;
+    }
     matched().try_for_each(|(key, param)| param.set(&read(key)?))
 }

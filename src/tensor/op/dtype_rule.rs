@@ -11,6 +11,8 @@ pub(crate) struct DTypeRule {
     accepted: Accepted,
     companion: Option<Companion>,
     widens: bool,
+    /// The inputs from this position on may also have the widened dtype.
+    first_statistic: usize,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -40,12 +42,17 @@ impl DTypeRule {
     pub(crate) const UNCHECKED: Self = Self::accepting(Accepted::Unchecked);
 
     const fn accepting(accepted: Accepted) -> Self {
-        Self { accepted, companion: None, widens: false }
+        Self { accepted, companion: None, widens: false, first_statistic: usize::MAX }
     }
 
     /// The same, but the input at `position`, which errors call `role`, must be of `dtype`.
     pub(crate) const fn with_companion(self, position: usize, role: &'static str, dtype: DType) -> Self {
         Self { companion: Some(Companion { position, role, dtype }), ..self }
+    }
+
+    /// The same, but the inputs from `position` on are statistics, which may be `f32` beside half precision.
+    pub(crate) const fn with_statistics_from(self, position: usize) -> Self {
+        Self { first_statistic: position, ..self }
     }
 
     /// The same for a composite op that is given half-precision inputs as `f32`, so that it rounds only once, at
@@ -72,7 +79,7 @@ impl DTypeRule {
     }
 
     fn check_each(&self, op: &'static str, inputs: &[&Tensor]) -> Result<()> {
-        let mut shared_dtype = None;
+        let mut shared_dtype: Option<DType> = None;
         for (position, input) in inputs.iter().enumerate() {
             let dtype = input.dtype();
             match (self.companion.filter(|companion| companion.position == position), shared_dtype) {
@@ -80,7 +87,8 @@ impl DTypeRule {
                     ensure!(dtype == needed, op, "{role} must be {needed}, got {input:?}");
                 }
                 (None, Some(shared)) => {
-                    ensure!(dtype == shared, op, "dtypes {shared} and {dtype} differ");
+                    let is_wide_statistic = position >= self.first_statistic && dtype == shared.widened();
+                    ensure!(dtype == shared || is_wide_statistic, op, "dtypes {shared} and {dtype} differ");
                 }
                 (None, None) => {
                     self.check_accepted(op, dtype)?;

@@ -98,7 +98,7 @@ pub fn observe<O: Observer + 'static, T>(observer: O, work: impl FnOnce() -> T) 
     let observer = Rc::new(RefCell::new(observer));
     OBSERVERS.with_borrow_mut(|observers| observers.push(observer.clone()));
     let registration = Registration;
-    let result = Modes { is_observed: true, ..Modes::current() }.scope(work);
+    let result = Modes { is_observed: true, ..Modes::current() }.isolated_scope(work);
     drop(registration);
     let observer = Rc::into_inner(observer).expect("the list held the only other handle");
     (result, observer.into_inner())

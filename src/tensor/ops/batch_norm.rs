@@ -27,7 +27,7 @@ pub enum Statistics<'a> {
     Batch,
     /// From each sample alone, so that its result does not depend on the rest of the batch.
     PerSample,
-    /// Constants of shape `[channels]`, such as running statistics.
+    /// Constants of shape `[channels]`, such as running statistics. For a half-precision input they may be `f32`.
     Given {
         /// The mean.
         mean: &'a Tensor,
@@ -112,7 +112,7 @@ impl Op for BatchNormOp<'_> {
     }
 
     fn dtypes(&self) -> DTypeRule {
-        DTypeRule::FLOATS
+        DTypeRule::FLOATS.with_statistics_from(3)
     }
 
     fn attributes(&self) -> Vec<(&'static str, Attribute)> {

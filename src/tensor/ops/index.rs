@@ -1,7 +1,6 @@
 //! Reading and adding to elements by index.
 
 #[cfg(feature = "cuda")]
-#[cfg(feature = "cuda")]
 use crate::device::cuda::Assertion;
 use crate::device::{Array, DType, Dims, Layout};
 use crate::error::{Result, ensure};
@@ -72,21 +71,31 @@ impl Tensor {
         let shape = self.owned_shape();
         let problem =
             move |value| format!("index {value} is out of range for axis {axis} of shape {shape:?}");
-        let for_kernels = Index::new(&index.array, axis)?;
+        index.expect_indices_below(self.shape()[axis], op, problem)?;
+        Index::new(&index.array, axis)
+    }
+
+    /// Refuses an `i64` tensor with a value outside `0..len`. In a captured step, each replay makes the check.
+    pub(crate) fn expect_indices_below(
+        &self,
+        len: usize,
+        op: &'static str,
+        problem: impl Fn(i64) -> String + Send + Sync + 'static,
+    ) -> Result<()> {
         #[cfg(feature = "cuda")]
-        if index.array.is_being_captured() {
+        if self.array.is_being_captured() {
             // This error comes long after the ops around it have returned, so it must have their name already.
             let op = Modes::current().inside.map_or(op, |outermost| outermost.op);
-            for_kernels.check_in_replays(shape[axis], Assertion { op, problem: Box::new(problem) })?;
-            return Ok(for_kernels);
+            return Index::new(&self.array, 0)?
+                .check_in_replays(len, Assertion { op, problem: Box::new(problem) });
         }
-        if index.numel() > 0 {
-            for extreme in Self::stack(&[index.min()?, index.max()?], 0)?.to_vec::<i64>()? {
-                let is_inside = usize::try_from(extreme).is_ok_and(|extreme| extreme < shape[axis]);
+        if self.numel() > 0 {
+            for extreme in Self::stack(&[self.min()?, self.max()?], 0)?.to_vec::<i64>()? {
+                let is_inside = usize::try_from(extreme).is_ok_and(|extreme| extreme < len);
                 ensure!(is_inside, op, "{}", problem(extreme));
             }
         }
-        Ok(for_kernels)
+        Ok(())
     }
 }
 

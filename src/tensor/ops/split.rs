@@ -6,6 +6,18 @@ use crate::tensor::Tensor;
 use crate::tensor::graph::{Backward, GradientList};
 use crate::tensor::op::{Composite, DTypeRule, Op, Primitive, declare_op};
 
+/// Each part is a tensor of some hundred bytes, however few elements it has.
+const MAX_PARTS: usize = 1 << 22;
+
+fn expect_few_parts(op: &'static str, count: usize) -> Result<()> {
+    ensure!(
+        count <= MAX_PARTS,
+        op,
+        "{count} parts are more than the limit of {MAX_PARTS}; use narrow or select"
+    );
+    Ok(())
+}
+
 /// # Slices
 ///
 /// They are views too.
@@ -67,6 +79,7 @@ impl Primitive for Split<'_> {
     fn forward(&self, inputs: &[&Tensor]) -> Result<(Vec<Array>, SavedSplit)> {
         let x = inputs[0];
         let axis = x.axis(self.name(), self.axis)?;
+        expect_few_parts(self.name(), self.lens.len())?;
         let total = self.lens.iter().try_fold(0usize, |sum, &len| sum.checked_add(len));
         ensure!(
             total == Some(x.shape()[axis]),
@@ -129,6 +142,7 @@ impl Composite for Chunk {
         let len = x.shape()[x.axis(self.name(), axis)?];
         let fits = (1..=len).contains(&count) && len.is_multiple_of(count);
         ensure!(fits, self.name(), "{count} parts do not divide axis {axis} of shape {:?}", x.shape());
+        expect_few_parts(self.name(), count)?;
         x.split(&vec![len / count; count], axis)
     }
 }
@@ -138,7 +152,8 @@ impl Composite for Unbind {
 
     fn compose(&self, inputs: &[&Tensor]) -> Result<Vec<Tensor>> {
         let x = inputs[0];
-        let lens = vec![1; x.shape()[x.axis(self.name(), self.axis)?]];
-        x.split(&lens, self.axis)?.iter().map(|slice| slice.squeeze(self.axis)).collect()
+        let count = x.shape()[x.axis(self.name(), self.axis)?];
+        expect_few_parts(self.name(), count)?;
+        x.split(&vec![1; count], self.axis)?.into_iter().map(|slice| slice.squeeze(self.axis)).collect()
     }
 }

@@ -15,9 +15,9 @@ pub fn bits(x: &Tensor) -> Vec<u64> {
     values(x).into_iter().map(f64::to_bits).collect()
 }
 
-/// The largest magnitude.
+/// The largest finite magnitude. An infinite one would make any tolerance that is scaled by it infinite too.
 pub fn largest(x: &Tensor) -> f64 {
-    values(x).into_iter().map(f64::abs).fold(0.0, f64::max)
+    values(x).into_iter().map(f64::abs).filter(|size| size.is_finite()).fold(0.0, f64::max)
 }
 
 /// The largest difference between two tensors. It is infinite if their shapes differ or either has a NaN.
@@ -25,7 +25,8 @@ pub fn difference(got: &Tensor, expected: &Tensor) -> f64 {
     if got.shape() != expected.shape() {
         return f64::INFINITY;
     }
-    let gaps = values(got).into_iter().zip(values(expected)).map(|(got, expected)| (got - expected).abs());
+    let unequal = values(got).into_iter().zip(values(expected)).filter(|(got, expected)| got != expected);
+    let gaps = unequal.map(|(got, expected)| (got - expected).abs());
     gaps.map(|gap| if gap.is_nan() { f64::INFINITY } else { gap }).fold(0.0, f64::max)
 }
 

@@ -16,7 +16,8 @@ pub(super) struct Tiling {
     pub groups: usize,
     pub channels: usize,
     pub group_len: usize,
-    /// A multiple of both the channel count and the vector width, and at least 256.
+    /// A multiple of both the channel count and the vector width, and at least 256. In a smaller group it is just the
+    /// group, since each group has tables of this length.
     pub period: usize,
 }
 
@@ -25,12 +26,8 @@ impl Tiling {
         let channels = x.shape()[1];
         // The least common multiple of the channel count and the vector width.
         let whole_vectors = channels * (MAX_LANES >> channels.trailing_zeros().min(MAX_LANES.ilog2()));
-        Self {
-            groups,
-            channels,
-            group_len: x.numel() / groups,
-            period: 256usize.next_multiple_of(whole_vectors),
-        }
+        let group_len = x.numel() / groups;
+        Self { groups, channels, group_len, period: 256usize.next_multiple_of(whole_vectors).min(group_len) }
     }
 
     fn tasks_per_group(&self) -> usize {
