@@ -12,13 +12,13 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use oculograd::Device;
-use oculograd::data::events::{EventReader, LabelledRecording, Recording, Region, Sequence, View};
+use oculograd::data::events::{EventReader, LabelledRecording, Recording, Region, Sensor, Sequence, View};
 use oculograd::models::mambapupil::{LiveOptions, LiveTracker, Position, TrackScores, Tracker};
 use oculograd::train::replace_file;
 use oculograd_cli::console::{print_metrics, run_program, say};
 use oculograd_cli::hardware::HardwareFlags;
 use oculograd_cli::progress::Progress;
-use oculograd_cli::recordings::EventFileFlags;
+use oculograd_cli::recordings::{EventFileFlags, say_faults};
 use serde_json::json;
 
 use outputs::{OutputFlags, is_standard_stream};
@@ -39,13 +39,13 @@ struct Flags {
     /// A model file of mambapupil_train, or the published weights as safetensors
     #[arg(long, value_name = "FILE")]
     weights: PathBuf,
-    /// HDF5, AEDAT4, EVT2, EVT3, NPY or text; - is standard input, for a causal model
+    /// HDF5, AEDAT, RAW, DAT, AERDAT, NPY, NPZ or text; - is standard input, for a causal model
     #[arg(long, value_name = "FILE")]
     events: PathBuf,
-    /// Labels at 100 Hz, to score the track
+    /// Labels at 100 Hz or with a column of times, to score the track
     #[arg(long, value_name = "FILE")]
     labels: Option<PathBuf>,
-    /// Where the eye is, in sensor pixels [default: the whole sensor]
+    /// Where the eye is, in sensor pixels [default: the model's, or the whole sensor]
     #[arg(long, value_name = "X,Y,WIDTH,HEIGHT")]
     roi: Option<Region>,
     /// Positions a second: 1 to 1000 for a causal model, else a multiple of the default [default: 20]
@@ -86,6 +86,19 @@ fn track(flags: &Flags, device: Device) -> Result<()> {
     if is_live && !needs_all_events { track_stream(flags, tracker) } else { track_recording(flags, tracker) }
 }
 
+/// `--roi`, or else the model's own region. The user is told what became of that.
+fn choose_region(flags: &Flags, tracker: &Tracker, sensor: Sensor) -> Option<Region> {
+    match (flags.roi, tracker.trained_region(), tracker.region_on(sensor)) {
+        (None, _, Some(region)) => say(format_args!("Region: {region}, as in training")),
+        (None, Some(region), None) => say(format_args!(
+            "The model was trained on the region {region} of another sensor. \
+             All of this {sensor} one is used; choose a part with --roi."
+        )),
+        _ => {}
+    }
+    flags.roi.or(tracker.region_on(sensor))
+}
+
 /// Writes each position as soon as it is known, and keeps nothing.
 fn track_stream(flags: &Flags, tracker: Tracker) -> Result<()> {
     let options = flags.files.options();
@@ -95,9 +108,9 @@ fn track_stream(flags: &Flags, tracker: Tracker) -> Result<()> {
     } else {
         EventReader::open(&flags.events, &options)?
     };
-    let view = View::new(reader.sensor(), flags.roi, &tracker.config().frames)?;
-    let mut live =
-        LiveTracker::new(tracker, reader.sensor(), LiveOptions { region: flags.roi, rate: flags.rate })?;
+    let region = choose_region(flags, &tracker, reader.sensor());
+    let view = View::new(reader.sensor(), region, &tracker.config().frames)?;
+    let mut live = LiveTracker::new(tracker, reader.sensor(), LiveOptions { region, rate: flags.rate })?;
     let mut table = TrackTable::new(out);
     let mut has_event_in_view = false;
     let mut track_all = || -> Result<()> {
@@ -111,6 +124,7 @@ fn track_stream(flags: &Flags, tracker: Tracker) -> Result<()> {
     let outcome = track_all();
     table.say_count();
     outcome?;
+    say_faults(&flags.events.display(), reader.faults());
     ensure!(
         has_event_in_view,
         "{}: it has no event in {} (X,Y,WIDTH,HEIGHT)",
@@ -124,13 +138,20 @@ fn track_stream(flags: &Flags, tracker: Tracker) -> Result<()> {
 fn track_recording(flags: &Flags, tracker: Tracker) -> Result<()> {
     let config = *tracker.config();
     let options = flags.files.options();
-    let sequence = match &flags.labels {
-        Some(labels) => Sequence::labelled(
-            &LabelledRecording::read(&flags.events, labels, &options)?,
-            &config.frames,
-            flags.roi,
-        )?,
-        None => Sequence::new(&Recording::read(&flags.events, &options)?, &config.frames, flags.roi)?,
+    let labelled = flags
+        .labels
+        .as_ref()
+        .map(|labels| LabelledRecording::read(&flags.events, labels, &options))
+        .transpose()?;
+    let recording = match &labelled {
+        Some(labelled) => labelled.recording().clone(),
+        None => Recording::read(&flags.events, &options)?,
+    };
+    say_faults(&flags.events.display(), recording.faults());
+    let region = choose_region(flags, &tracker, recording.sensor());
+    let sequence = match &labelled {
+        Some(labelled) => Sequence::labelled(labelled, &config.frames, region)?,
+        None => Sequence::new(&recording, &config.frames, region)?,
     };
     let track = if config.is_live() {
         replay(flags, tracker, sequence.recording())?

@@ -111,10 +111,9 @@ fn train(flags: &Flags, device: Device) -> Result<()> {
     }
     let next = match flags.training.data {
         Some(_) => format!(
-            "Next, track a recording:\n  {} --weights {} --events FILE{} --out track.csv",
+            "Next, track a recording:\n  {} --weights {} --events FILE --out track.csv",
             invocation("mambapupil_track"),
             quoted(&report.model_path),
-            recipe.region.map(|region| format!(" --roi {region}")).unwrap_or_default()
         ),
         None => format!(
             "{SYNTHETIC_SCORES} Next, train on recordings:\n  {} --data DIR",

@@ -63,6 +63,11 @@ pub(super) fn number(cell: &str) -> Option<f64> {
     cell.parse().or_else(|_| cell.replace(',', ".").parse()).ok()
 }
 
+/// Whether a cell stands for no value.
+pub(super) fn is_blank(cell: &str) -> bool {
+    ["", "nan", "na", "none", "null"].iter().any(|word| cell.eq_ignore_ascii_case(word))
+}
+
 /// The cells of a line without their quotes and brackets, and without trailing empty cells.
 pub(super) fn cells(line: &str) -> Vec<&str> {
     let mut cells: Vec<&str> = match SEPARATORS.into_iter().find(|&separator| line.contains(separator)) {

@@ -35,11 +35,12 @@ fn evt3_words_act_on_the_state_that_earlier_ones_left() {
 }
 
 #[test]
-fn evt3_time_may_step_back_by_a_millisecond_and_no_more() {
+fn evt3_time_may_step_back_by_a_millisecond_without_a_fault() {
     let back_to =
         |low: u16| evt3(EVT3_HEADER, &[0x8000, 0x0001, 0x6000 + 2000, 0x2001, 0x6000 + low, 0x2002]);
     assert_eq!(read_bytes(back_to(1000), "").unwrap(), events(&[[2000, 1, 1, 0], [2000, 2, 1, 0]]));
-    assert_refused(read_bytes(back_to(999), ""), &["time runs backward at event 2, from 2000 to 999"]);
+    let reordered = |low| read_file("eye.raw", back_to(low), "").unwrap().faults().reordered;
+    assert_eq!([reordered(1000), reordered(999)], [0, 1]);
 }
 
 #[test]
@@ -57,6 +58,8 @@ fn the_sensor_comes_from_the_header_or_the_camera_model() {
         assert_eq!(recording.sensor().to_string(), sensor);
         assert_eq!(recording.events(), events(&[[0x2025 * 64, 0, 10, 0]]));
     }
+    let by_model = read_file("eye.raw", evt3("% system_ID 40\n", &[0x8000, 0x0001, 0x2002]), "").unwrap();
+    assert_eq!(by_model.events(), events(&[[0, 2, 1, 0]]));
     assert_refused(read("% evt 2.0\n% integrator_name Other\n% system_ID 21\n", ""), &["--sensor"]);
 }
 
@@ -64,11 +67,9 @@ fn the_sensor_comes_from_the_header_or_the_camera_model() {
 fn a_bad_file_is_named() {
     for (bytes, flags, cause) in [
         (evt3("", &[0x8000]), "", "--format"),
-        (evt3("% format EVT21\n", &[]), "", "encoded as EVT21"),
+        (evt3("% format HISTO3D\n", &[]), "", "encoded as HISTO3D"),
         (evt3(EVT3_HEADER, &[]), "--format evt2", "the file states evt3"),
-        (evt3(EVT3_HEADER, &[0x8000, 0x9000]), "", "at byte 43, a word has the type 0x9"),
         (evt3(EVT3_HEADER, &[0x8000]), "", "there are no events"),
-        ([EVT3_HEADER.as_bytes(), &[0, 0x80, 1]].concat(), "", "cut short"),
     ] {
         assert_refused(read_file("eye.raw", bytes, flags), &["eye.raw", cause]);
     }

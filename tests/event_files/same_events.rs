@@ -60,14 +60,19 @@ fn events_that_have_arrived_come_out_without_waiting() {
 }
 
 #[test]
-fn each_missing_option_is_asked_for_by_its_flag() {
+fn missing_options_are_asked_for_at_once_by_their_flags() {
     // The records of 3ET+ have a usual sensor.
     for Sample { name, bytes, flags } in
         samples(&scene(0, 10)).into_iter().filter(|it| it.name != "records.h5")
     {
         let words: Vec<&str> = flags.split_whitespace().collect();
-        for pair in words.chunks(2) {
+        let needed = Vec::from_iter(words.chunks(2).filter(|pair| pair[0] != "--format"));
+        for pair in &needed {
             assert_refused(read_file(name, &bytes, &flags.replace(&pair.join(" "), "")), &[name, pair[0]]);
+        }
+        match Vec::from_iter(needed.iter().map(|pair| pair[0])) {
+            none if none.is_empty() => drop(read_file(name, &bytes, "").expect(name)),
+            all => assert_refused(read_file(name, &bytes, ""), &all),
         }
     }
 }

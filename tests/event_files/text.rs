@@ -50,9 +50,11 @@ fn a_counter_wraps_only_if_its_width_is_given() {
         events.map(|events| Vec::from_iter(events.iter().map(|event| event.t)))
     };
     assert_eq!(times("250 3 200 1 ", "--time-bits 8").unwrap(), [250, 259, 456, 513]);
-    assert_refused(times("250 3 ", ""), &["line 2", "from 250 to 3 us", "--time-bits"]);
-    assert_refused(times("250 240 ", "--time-bits 8"), &["time runs backward"]);
-    assert_refused(times("300 100 ", "--time-bits 8"), &["time runs backward"]);
+    assert_eq!(times("1023 1 1023 2 ", "--time-bits 10").unwrap(), [1023, 1025, 1025, 1026]);
+    assert_refused(times("65000 3 ", ""), &["from 65000 to 3 us", "--time-bits"]);
+    assert_refused(times(&"0 100 200 ".repeat(9), ""), &["time runs backward", "out of order"]);
+    assert_refused(times("1000000 900000 ", "--time-bits 20"), &["time runs backward"]);
+    assert_refused(times("300000 100000 ", "--time-bits 8"), &["time runs backward"]);
     assert_refused(times("1 ", "--time-bits 64"), &["1 to 63"]);
 }
 

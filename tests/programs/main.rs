@@ -18,6 +18,7 @@ mod segmenting;
 #[cfg(unix)]
 mod stopping;
 mod support;
+mod timed_labels;
 mod toy;
 mod tracker_variants;
 mod tracking;

@@ -1,10 +1,15 @@
 //! Event recordings: the flags that supply what a file's format leaves out, and the data set to train on.
 
+use std::fmt::Display;
+
 use anyhow::Result;
 use clap::{Args, value_parser};
-use oculograd::data::events::{ColumnOrder, EventDataset, EventFormat, ReadOptions, Sensor, TimeUnit};
+use oculograd::data::events::{
+    ColumnOrder, EventDataset, EventFaults, EventFormat, ReadOptions, Sensor, TimeUnit,
+};
 use oculograd::models::demo;
 
+use crate::console::say;
 use crate::training::TrainingFlags;
 
 #[derive(Args)]
@@ -19,13 +24,13 @@ pub struct EventFileFlags {
     /// The order of the columns, such as x,y,p,t; _ is a column to pass over
     #[arg(long, value_name = "ORDER")]
     columns: Option<ColumnOrder>,
-    /// The format [default: by the first bytes]
-    #[arg(long, value_name = "hdf5|aedat4|evt2|evt3|npy|text")]
+    /// hdf5, aedat4, aedat2, aerdat, evt2, evt2.1, evt3, dat, npy, npz or text [default: by the first bytes]
+    #[arg(long, value_name = "FORMAT")]
     format: Option<EventFormat>,
-    /// The width of the counter, if timestamps in text, NPY or HDF5 wrap
+    /// The width of the counter, if timestamps in text, NPY, NPZ or HDF5 wrap
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=63))]
     time_bits: Option<u32>,
-    /// Which events of several: the number of an AEDAT4 stream, or a path inside an HDF5 file
+    /// Which events of several: the number of an AEDAT4 stream, or a path inside an HDF5 or NPZ file
     #[arg(long, value_name = "NAME")]
     stream: Option<String>,
 }
@@ -39,10 +44,21 @@ impl EventFileFlags {
 
 /// The recordings in `--data`, or else the synthetic eye's.
 pub fn open(training: &TrainingFlags, files: &EventFileFlags) -> Result<EventDataset> {
-    Ok(match &training.data {
+    let data = match &training.data {
         Some(folder) => EventDataset::open(folder, &files.options())?,
         None => demo::recordings()?,
-    })
+    };
+    for recording in data.train.iter().chain(&data.val).map(|labelled| labelled.recording()) {
+        say_faults(&recording.name(), recording.faults());
+    }
+    Ok(data)
+}
+
+/// Tells the user what was mended in a recording, if anything.
+pub fn say_faults(name: &dyn Display, faults: &EventFaults) {
+    if faults.any() {
+        say(format_args!("{name}: {faults}"));
+    }
 }
 
 /// A line that describes the recordings to the user.

@@ -4,6 +4,7 @@ use super::{Event, Recording, Sensor};
 use crate::error::ensure;
 use crate::{Error, Result};
 
+const OP: &str = "LabelledRecording";
 /// How far the number of labels may differ from what the duration implies. 3ET+ has up to 2 fewer.
 const COUNT_TOLERANCE: usize = 3;
 
@@ -19,29 +20,40 @@ pub struct Label {
 }
 
 impl Label {
-    /// The time between labels. Label `i` is `10 * i` ms after the recording's first event.
+    /// The time between labels that have no times of their own. Label `i` is `10 * i` ms after the recording's first event.
     pub const PERIOD_MS: u32 = 10;
 }
 
-/// A recording, and labels at 100 Hz for its whole duration.
+/// A recording with labels: at 100 Hz for its whole duration, or at times of their own.
 #[derive(Clone, Debug, PartialEq)]
 pub struct LabelledRecording {
     recording: Recording,
     labels: Vec<Label>,
+    times_us: Option<Vec<i64>>,
 }
 
 impl LabelledRecording {
     /// Joins a recording and its labels. Fails if their number does not fit its duration.
     pub fn new(recording: Recording, labels: Vec<Label>) -> Result<Self> {
-        const OP: &str = "LabelledRecording::new";
+        check_label_count(&recording, labels.len(), recording.name())
+            .map_err(|problem| Error::invalid(OP, problem))?;
+        Self::checked(recording, labels, None)
+    }
+
+    /// Joins a recording and labels at any instants, which are microseconds on its clock and never decrease.
+    pub fn with_times(recording: Recording, labels: Vec<Label>, times_us: Vec<i64>) -> Result<Self> {
+        let fits = !labels.is_empty() && labels.len() == times_us.len() && times_us.is_sorted();
+        ensure!(fits, OP, "it needs labels, each with a time, in order");
+        Self::checked(recording, labels, Some(times_us))
+    }
+
+    fn checked(recording: Recording, labels: Vec<Label>, times_us: Option<Vec<i64>>) -> Result<Self> {
         ensure!(
             labels.iter().all(|label| label.x.is_finite() && label.y.is_finite()),
             OP,
             "a label is not finite"
         );
-        check_label_count(&recording, labels.len(), recording.name())
-            .map_err(|problem| Error::invalid(OP, problem))?;
-        Ok(Self { recording, labels })
+        Ok(Self { recording, labels, times_us })
     }
 
     /// The events.
@@ -53,7 +65,12 @@ impl LabelledRecording {
         self.recording
     }
 
-    /// One label for every [`Label::PERIOD_MS`].
+    /// The time of each label, if they have their own.
+    pub fn times_us(&self) -> Option<&[i64]> {
+        self.times_us.as_deref()
+    }
+
+    /// One label for each of those times, or else for every [`Label::PERIOD_MS`].
     pub fn labels(&self) -> &[Label] {
         &self.labels
     }
@@ -70,7 +87,11 @@ impl LabelledRecording {
 
         let events = self.recording.events().iter().map(event).collect();
         let recording = Recording::new(self.recording.name(), sensor, events)?;
-        Ok(Self { recording, labels: self.labels.iter().map(label).collect() })
+        Ok(Self {
+            recording,
+            labels: self.labels.iter().map(label).collect(),
+            times_us: self.times_us.clone(),
+        })
     }
 }
 
@@ -83,7 +104,8 @@ pub(super) fn check_label_count(
     if count == 0 || count.abs_diff(expected) > COUNT_TOLERANCE {
         let seconds = recording.duration_us() as f64 / 1e6;
         return Err(format!(
-            "{count} labels do not fit {recording_name}, which lasts {seconds:.2} s and needs {expected} at 100 Hz"
+            "{count} labels do not fit {recording_name}, which lasts {seconds:.2} s and needs {expected} at 100 Hz; \
+             labels at other times need a column such as t_us"
         ));
     }
     Ok(())

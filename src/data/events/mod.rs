@@ -32,7 +32,8 @@ pub use frames::{
     FinishedFrame, FrameSettings, FrameStream, Region, Representation, Sequence, Target, View, Window,
 };
 pub use io::{
-    ColumnOrder, EventDataset, EventFormat, EventReader, ReadOptions, Split, TestRecording, TimeUnit,
+    ColumnOrder, EventDataset, EventFaults, EventFormat, EventReader, ReadOptions, Split, TestRecording,
+    TimeUnit,
 };
 pub use labelled::{Label, LabelledRecording};
 pub use recording::{Event, Recording, Sensor};

@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use super::EventFaults;
 use crate::{Error, Result};
 
 /// A change of brightness at one pixel.
@@ -37,6 +38,16 @@ impl Sensor {
         let side = |text: &str| text.trim().parse().ok().filter(|&pixels| pixels > 0);
         Some(Self { width: side(width)?, height: side(height)? })
     }
+
+    #[inline]
+    pub(super) fn contains(self, x: i64, y: i64) -> bool {
+        (0..self.width.into()).contains(&x) && (0..self.height.into()).contains(&y)
+    }
+
+    /// What is wrong with the event that has this number, counted from 1.
+    pub(super) fn describe_outsider(self, number: u64, x: i64, y: i64) -> String {
+        format!("event {number} is at ({x}, {y}), outside the {self} sensor")
+    }
 }
 
 impl FromStr for Sensor {
@@ -68,11 +79,19 @@ impl fmt::Display for Sensor {
 /// assert_eq!((recording.events().len(), recording.start_us()), (2, 1000));
 /// # Ok::<(), oculograd::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Eq)]
 pub struct Recording {
     name: String,
     sensor: Sensor,
     events: Arc<Vec<Event>>,
+    faults: EventFaults,
+}
+
+/// The same events are the same recording, whatever their file needed mending.
+impl PartialEq for Recording {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.name, self.sensor, &self.events) == (&other.name, other.sensor, &other.events)
+    }
 }
 
 impl Recording {
@@ -84,21 +103,23 @@ impl Recording {
     /// A recording of `events`. Fails if there are none, if one is off the sensor, if time runs backward, or if
     /// they span more than [`Self::MAX_DURATION_US`].
     pub fn new(name: impl Into<String>, sensor: Sensor, events: Vec<Event>) -> Result<Self> {
-        let mut validator = EventValidator::new(sensor);
-        events
-            .iter()
-            .try_for_each(|event| {
-                validator.validate(event.t, event.x.into(), event.y.into(), event.polarity.into()).map(drop)
-            })
-            .and_then(|()| validator.finish())
-            .and_then(|()| check_duration(&events))
-            .map_err(|problem| Error::invalid("Recording::new", problem))?;
-        Ok(Self::from_checked(name.into(), sensor, events))
+        check_events(sensor, &events).map_err(|problem| Error::invalid("Recording::new", problem))?;
+        Ok(Self::from_checked(name.into(), sensor, events, EventFaults::default()))
     }
 
-    /// A recording of events that have passed an [`EventValidator`] and [`check_duration`].
-    pub(super) fn from_checked(name: String, sensor: Sensor, events: Vec<Event>) -> Self {
-        Self { name, sensor, events: events.into() }
+    /// A recording of events that [`new`](Self::new) would accept.
+    pub(super) fn from_checked(
+        name: String,
+        sensor: Sensor,
+        events: Vec<Event>,
+        faults: EventFaults,
+    ) -> Self {
+        Self { name, sensor, events: events.into(), faults }
+    }
+
+    /// What was mended or left out when it was read.
+    pub fn faults(&self) -> &EventFaults {
+        &self.faults
     }
 
     /// What the recording is called: the stem of its file, if it came from one.
@@ -139,52 +160,16 @@ pub(super) fn check_duration(events: &[Event]) -> Result<(), String> {
     Ok(())
 }
 
-/// Checks events one at a time, so that a reader stops at the first bad one.
-pub(super) struct EventValidator {
-    sensor: Sensor,
-    count: u64,
-    latest_us: i64,
-    /// Whether this stream writes an OFF event as 0 or as -1. The first one decides.
-    off_polarity: Option<i64>,
-}
-
-impl EventValidator {
-    pub(super) fn new(sensor: Sensor) -> Self {
-        Self { sensor, count: 0, latest_us: i64::MIN, off_polarity: None }
-    }
-
-    /// The number of the event that comes next, counted from 1.
-    pub(super) fn next_number(&self) -> u64 {
-        self.count + 1
-    }
-
-    /// The event with these values, or what is wrong with it.
-    pub(super) fn validate(&mut self, t: i64, x: i64, y: i64, polarity: i64) -> Result<Event, String> {
-        let number = self.next_number();
-        let sensor = self.sensor;
-        if !(0..sensor.width.into()).contains(&x) || !(0..sensor.height.into()).contains(&y) {
-            return Err(format!("event {number} is at ({x}, {y}), outside the {sensor} sensor"));
+fn check_events(sensor: Sensor, events: &[Event]) -> Result<(), String> {
+    let mut latest_us = events.first().ok_or("there are no events")?.t;
+    for (number, &Event { t, x, y, .. }) in (1..).zip(events) {
+        if !sensor.contains(x.into(), y.into()) {
+            return Err(sensor.describe_outsider(number, x.into(), y.into()));
         }
-        let is_valid_polarity = match polarity {
-            1 => true,
-            0 | -1 => *self.off_polarity.get_or_insert(polarity) == polarity,
-            _ => false,
-        };
-        if !is_valid_polarity {
-            return Err(format!(
-                "event {number} has polarity {polarity}; expected only 0 and 1, or only -1 and 1"
-            ));
+        if t < latest_us {
+            return Err(format!("time runs backward at event {number}, from {latest_us} to {t}"));
         }
-        if t < self.latest_us {
-            return Err(format!("time runs backward at event {number}, from {} to {t}", self.latest_us));
-        }
-        self.count = number;
-        self.latest_us = t;
-        Ok(Event { t, x: x as u16, y: y as u16, polarity: polarity == 1 })
+        latest_us = t;
     }
-
-    /// Fails if the stream had no events.
-    pub(super) fn finish(&self) -> Result<(), String> {
-        if self.count == 0 { Err("there are no events".into()) } else { Ok(()) }
-    }
+    check_duration(events)
 }

@@ -35,7 +35,10 @@ impl Windows {
         let mut ranges = Vec::new();
         for (number, sequence) in sequences.iter().enumerate() {
             let own = sequence.window_ranges(recipe.tracker.window, recipe.stride)?;
-            ranges.extend(own.into_iter().map(|steps| (number, steps)));
+            let targets = sequence.targets();
+            let labelled =
+                own.into_iter().filter(|steps| targets[steps.clone()].iter().any(Target::is_known));
+            ranges.extend(labelled.map(|steps| (number, steps)));
         }
         let source = |sequence| WindowSource::new(sequence, recipe.augment.iter().copied().collect());
         Ok(Self { sources: sequences.into_par_iter().map(source).collect::<Result<_>>()?, ranges })

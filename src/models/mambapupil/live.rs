@@ -11,7 +11,7 @@ use crate::{Result, Tensor, no_grad};
 /// The choices for a [`LiveTracker`].
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct LiveOptions {
-    /// Where the eye is; by default the whole sensor.
+    /// Where the eye is; by default the tracker's [own region](Tracker::region_on), or else the whole sensor.
     pub region: Option<Region>,
     /// Positions a second, from 1 to 1,000; by default one for each step of the model. Each costs a pass through
     /// the network, and no lower rate costs less than the default.
@@ -78,7 +78,7 @@ impl LiveTracker {
         let period_us = (1e6 / rate).round() as u32;
         let frames_per_position = period_us.div_ceil(step_us);
         let states = vec![Default::default(); (step_us / period_us).max(1) as usize];
-        let view = View::new(sensor, options.region, &frames)?;
+        let view = View::new(sensor, options.region.or(tracker.region_on(sensor)), &frames)?;
         let stream = FrameStream::new(&frames, view, period_us, frames_per_position)?;
         Ok(Self { stream, processor: FrameProcessor { tracker, view, states, frames_per_position } })
     }

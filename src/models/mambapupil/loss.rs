@@ -25,7 +25,7 @@ pub enum TrackingLoss {
 
 impl TrackingLoss {
     /// The loss over all steps of some groups of windows. Targets are `[batch, time, 3]`: x, y and closed.
-    pub(super) fn of(self, groups: &[(Output, &Tensor)]) -> Result<Tensor> {
+    pub(super) fn of(self, groups: &[(Output, Tensor)]) -> Result<Tensor> {
         let mut positions = Vec::new();
         let mut centres = Vec::new();
         let mut entropies = Vec::new();

@@ -29,6 +29,7 @@ mod network;
 mod output;
 mod position;
 mod recipe;
+mod region;
 mod scores;
 mod task;
 mod tracker;

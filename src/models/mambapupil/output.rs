@@ -25,6 +25,22 @@ pub(super) struct HeatMaps {
     pub two_way: bool,
 }
 
+impl Output {
+    /// Only the steps whose `targets` are known, as one window, with those targets.
+    pub fn where_known(self, targets: &Tensor) -> Result<(Self, Tensor)> {
+        let xs = targets.select(-1, 0)?.to_vec::<f32>()?;
+        let known = Vec::from_iter((0i64..).zip(xs).filter(|(_, x)| !x.is_nan()).map(|(step, _)| step));
+        let known = Tensor::from_slice(&known, &[known.len()])?.to_device(targets.device())?;
+        let pick = |values: &Tensor| values.flatten(0, 1)?.index_select(0, &known)?.unsqueeze(0);
+        let pick_maps = |maps: HeatMaps| {
+            let log_probabilities = pick(&maps.log_probabilities)?;
+            Ok(HeatMaps { log_probabilities, closed_logits: pick(&maps.closed_logits)?, ..maps })
+        };
+        let heat_maps = self.heat_maps.map(pick_maps).transpose()?;
+        Ok((Self { positions: pick(&self.positions)?, heat_maps }, pick(targets)?))
+    }
+}
+
 impl HeatMaps {
     /// `[batch, time, cells]`: the squared distance from each step's point to each cell's centre, in 80x60 pixels.
     pub fn squared_distances(&self, points: &Tensor) -> Result<Tensor> {

@@ -7,9 +7,10 @@ use serde_json::{Value, json};
 
 use super::dataset::TrainingWindows;
 use super::network::{RecurrentState, time_distributed};
+use super::region::TrainedRegion;
 use super::scores::mean_position;
 use super::{TrackScores, Tracker, TrackerConfig, TrackingLoss, TrackingRecipe};
-use crate::data::events::{EventDataset, LabelledRecording, Sequence};
+use crate::data::events::{EventDataset, LabelledRecording, Sequence, Target};
 use crate::data::synthetic;
 use crate::error::ensure;
 use crate::models::fingerprint::{fingerprint, weights_fingerprint};
@@ -53,6 +54,8 @@ pub struct TrackingTask {
     optimizer: Adam,
     loss: TrackingLoss,
     train: Arc<TrainingWindows>,
+    /// Whether some steps may have no label. Which they are is read on the host, so no step is then captured.
+    has_gaps: bool,
     val: Vec<Sequence>,
     settings: Value,
 }
@@ -86,9 +89,12 @@ impl TrackingTask {
         let train = to_sequences(&data.train, recipe.region)?;
         let val = to_sequences(&data.val, recipe.region)?;
 
-        let training_mean = mean_position(train.iter().flat_map(Sequence::targets));
+        let training_mean = mean_position(train.iter().flat_map(Sequence::targets).filter(Target::is_known));
+        ensure!(training_mean.is_some(), "MambaPupil", "no label for training lies within its recording");
         let config = TrackerConfig { training_mean, ..recipe.tracker };
-        let tracker = Tracker::new(config, device, &mut Rng::new(recipe.plan.seed))?;
+        let mut tracker = Tracker::new(config, device, &mut Rng::new(recipe.plan.seed))?;
+        let sensors = sides.into_iter().flatten().map(|labelled| labelled.recording().sensor());
+        tracker.region = recipe.region.map(|region| TrainedRegion::new(region, sensors));
         let subjects = if share > 0.0 { SYNTHETIC_SUBJECTS } else { 0 };
         let rng = &mut Rng::new(recipe.plan.seed).fork(SYNTHETIC_STREAM);
         let synthetic_sequences =
@@ -100,6 +106,7 @@ impl TrackingTask {
             optimizer: Adam::new(tracker.network.parameters(), AdamConfig::default())?,
             tracker,
             loss: recipe.loss,
+            has_gaps: train.iter().any(Sequence::may_have_gaps),
             train: Arc::new(TrainingWindows::new(train, synthetic_sequences, recipe)?),
             val,
             settings,
@@ -134,8 +141,14 @@ impl TrackingTask {
         for [frames, targets] in batch.as_chunks().0 {
             let features =
                 time_distributed(&self.train.dequantize(frames)?, |frames| network.encode(frames, mode))?;
-            groups.push((network.decode(&features, &mut RecurrentState::default(), mode)?, targets));
+            let output = network.decode(&features, &mut RecurrentState::default(), mode)?;
+            groups.push(if self.has_gaps { output.where_known(targets)? } else { (output, targets.clone()) });
         }
+        // Augmentation may move a window off its only labels.
+        if groups.iter().all(|(_, targets)| targets.numel() == 0) {
+            return groups[0].0.positions.sum();
+        }
+        groups.retain(|(_, targets)| targets.numel() > 0);
         self.loss.of(&groups)
     }
 }
@@ -180,7 +193,7 @@ impl Task for TrackingTask {
     }
 
     fn is_capturable(&self) -> bool {
-        true
+        !self.has_gaps
     }
 
     fn evaluate(&self) -> Result<Metrics> {
@@ -207,5 +220,6 @@ fn data_fingerprint(recordings: &[LabelledRecording]) -> String {
         for label in labelled.labels() {
             checksum.update(bytemuck::cast_slice(&[label.x, label.y, label.closed.into()]));
         }
+        checksum.update(bytemuck::cast_slice(labelled.times_us().unwrap_or_default()));
     })
 }

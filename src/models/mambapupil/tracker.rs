@@ -3,11 +3,14 @@
 use std::ops::Range;
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 use super::any_network::AnyNetwork;
 use super::network::RecurrentState;
 use super::position::Estimate;
+use super::region::TrainedRegion;
 use super::{Position, TrackerConfig};
-use crate::data::events::{Recording, Sequence};
+use crate::data::events::{Recording, Region, Sensor, Sequence};
 use crate::error::ensure;
 use crate::nn::{Mode, Module, Weights};
 use crate::train::FileFormat;
@@ -22,7 +25,17 @@ const STEPS_PER_BATCH: usize = 360;
 pub struct Tracker {
     pub(super) network: AnyNetwork,
     config: TrackerConfig,
+    pub(super) region: Option<TrainedRegion>,
     pub(super) device: Device,
+}
+
+/// What a model file says beside the weights.
+#[derive(Default, Serialize, Deserialize)]
+struct Description {
+    #[serde(flatten)]
+    config: TrackerConfig,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    region: Option<TrainedRegion>,
 }
 
 impl Tracker {
@@ -31,19 +44,16 @@ impl Tracker {
         config.check().map_err(|problem| Error::invalid("MambaPupil", problem))?;
         let network = AnyNetwork::new(config.network, config.frames.shape(), rng)?;
         network.to_device(device)?;
-        Ok(Self { network, config, device })
+        Ok(Self { network, config, region: None, device })
     }
 
     /// Reads a model file. One without this library's metadata is taken for the paper's model under its published
     /// keys, with or without `module.`.
     pub fn load(path: impl AsRef<Path>, device: Device) -> Result<Self> {
         let weights = Weights::read(path)?.strip_prefix("module.")?;
-        let config: TrackerConfig = if FileFormat::is_stamped(&weights) {
-            FORMAT.content(&weights)?
-        } else {
-            TrackerConfig::default()
-        };
-        Self::with_weights(config, &weights, device)
+        let Description { config, region } =
+            if FileFormat::is_stamped(&weights) { FORMAT.content(&weights)? } else { Description::default() };
+        Ok(Self { region, ..Self::with_weights(config, &weights, device)? })
     }
 
     pub(super) fn with_weights(config: TrackerConfig, weights: &Weights, device: Device) -> Result<Self> {
@@ -55,7 +65,8 @@ impl Tracker {
 
     /// The content of a file that [`load`](Self::load) reads.
     pub fn model_file(&self) -> Result<Weights> {
-        FORMAT.stamp(self.network.weights(), &self.config)
+        FORMAT
+            .stamp(self.network.weights(), &Description { config: self.config, region: self.region.clone() })
     }
 
     /// What the tracker was built from.
@@ -63,14 +74,28 @@ impl Tracker {
         &self.config
     }
 
+    /// The region that it was trained on, whatever the sensor.
+    pub fn trained_region(&self) -> Option<Region> {
+        self.region.as_ref().map(|trained| trained.region)
+    }
+
+    /// Where it looks on `sensor` by default: in that region, if it was one of a sensor of this size.
+    pub fn region_on(&self, sensor: Sensor) -> Option<Region> {
+        self.region.as_ref()?.on(sensor)
+    }
+
     /// The number of parameters in its network.
     pub fn parameter_count(&self) -> usize {
         self.network.parameter_count()
     }
 
-    /// A position for each step of a recording, from its whole sensor.
+    /// A position for each step of a recording, from its [usual region](Self::region_on) or else the whole sensor.
     pub fn track(&self, recording: &Recording) -> Result<Vec<Position>> {
-        self.track_sequence(&Sequence::new(recording, &self.config.frames, None)?, 1, &mut |_| {})
+        self.track_sequence(
+            &Sequence::new(recording, &self.config.frames, self.region_on(recording.sensor()))?,
+            1,
+            &mut |_| {},
+        )
     }
 
     /// `per_step` evenly spaced positions for each step of a sequence with this tracker's frame settings. Each is

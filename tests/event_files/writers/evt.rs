@@ -1,4 +1,4 @@
-//! Prophesee's EVT 2.0 and EVT 3.0.
+//! Prophesee's EVT 2.0, 2.1 and 3.0.
 
 use oculograd::data::events::Event;
 
@@ -21,6 +21,15 @@ pub fn evt2_words(events: &[Event]) -> Vec<u32> {
         }
     }
     words
+}
+
+/// Each event is one bit of a vector that starts at a multiple of 32.
+pub fn evt21(events: &[Event]) -> Vec<u8> {
+    let halves = events.iter().flat_map(|event| {
+        let upper = evt2_words(&[Event { x: event.x / 32 * 32, ..*event }]);
+        [0, upper[0], 1 << (event.x % 32), upper[1]]
+    });
+    evt2("% format EVT21;height=260;width=346\n% end\n", &Vec::from_iter(halves))
 }
 
 /// Events of one time, row and polarity within 32 columns become vectors of 12, 12 and 8.

@@ -5,6 +5,8 @@ pub mod evt;
 pub mod hdf5;
 pub mod npy;
 mod npy_file;
+pub mod npz;
+pub mod words;
 
 use oculograd::data::events::Event;
 
@@ -18,7 +20,7 @@ pub struct Sample {
 
 impl Sample {
     pub fn can_stream(&self) -> bool {
-        !self.name.ends_with(".h5") && self.name != "by_column.npy"
+        !self.name.ends_with(".h5") && !self.name.ends_with(".npz") && self.name != "by_column.npy"
     }
 }
 
@@ -39,6 +41,13 @@ pub fn samples(events: &[Event]) -> Vec<Sample> {
         ("zstd.aedat4", aedat4::file(events, aedat4::ZSTD), ""),
         ("evt2.raw", evt::evt2("% evt 2.0\n% geometry 346x260\n", &evt::evt2_words(events)), ""),
         ("evt3.raw", evt::evt3(evt::EVT3_HEADER, &evt::evt3_words(events)), ""),
+        ("evt21.raw", evt::evt21(events), ""),
+        ("events.dat", words::dat(words::DAT_HEADER, [14, 14], events), ""),
+        ("davis.aedat", words::aedat2(words::DAVIS_HEADER, events.iter().map(words::davis_record)), ""),
+        ("events.aerdat", words::aerdat(events), "--format aerdat"),
+        ("columns.npz", npz::archive(&npz::columns(&rows), true), SIZE_UNIT),
+        ("matrix.npz", npz::archive(&[("arr_0", npy::fortran_matrix(&rows))], false), TXYP),
+        ("faery.csv", format!("t,x@346,y@260,on\r\n{csv}").into(), "--format text"),
         ("records.npy", npy::padded_records(&rows), SIZE_UNIT),
         ("by_row.npy", npy::big_endian_seconds(&rows), XYPT_SECONDS),
         ("by_column.npy", npy::fortran_matrix(&rows), TXYP),

@@ -30,7 +30,11 @@ impl Affine {
         let matrix = matrix.map(|row| row.map(|entry| entry as f32));
         let mut affine = Self { matrix, translation: [0.0; 2], frame_size };
 
-        let moved: Vec<Target> = targets.iter().map(|target| affine.map_target(target)).collect();
+        let moved: Vec<Target> = targets
+            .iter()
+            .filter(|target| target.is_known())
+            .map(|target| affine.map_target(target))
+            .collect();
         affine.translation = [0, 1].map(|axis| {
             let coordinates = moved.iter().map(|target| [target.x, target.y][axis]);
             let min_shift = MARGIN - coordinates.clone().reduce(f32::min).unwrap_or(0.5);

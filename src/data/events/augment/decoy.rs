@@ -57,7 +57,8 @@ impl Decoy {
         settings: &FrameSettings,
         rng: &mut Rng,
     ) {
-        let Some(&[pupil_x, pupil_y]) = self.pupils.get(self.steps.start) else { return };
+        let mut known_pupils = self.pupils[self.steps.start..].iter().filter(|[x, _]| !x.is_nan());
+        let Some(&[pupil_x, pupil_y]) = known_pupils.next() else { return };
         let width = settings.width as f64;
         let [offset_x, half_width, half_height] = [OFFSET_X_RANGE, HALF_WIDTH_RANGE, HALF_HEIGHT_RANGE]
             .map(|range| width * log_uniform(range, rng));

@@ -2,6 +2,7 @@
 
 pub(super) mod canvas;
 pub(super) mod cell_map;
+mod label_track;
 mod sequence;
 mod settings;
 mod stream;

@@ -3,12 +3,11 @@
 use std::ops::Range;
 
 use super::canvas::Canvas;
+use super::label_track::LabelTrack;
 use super::{FrameSettings, Region, View};
 use crate::Result;
 use crate::data::events::{Event, Label, LabelledRecording, Recording};
 use crate::error::ensure;
-
-const LABEL_PERIOD_US: u64 = Label::PERIOD_MS as u64 * 1000;
 
 /// The pupil at the instant of a step.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -19,6 +18,15 @@ pub struct Target {
     pub y: f32,
     /// Whether the eye is closed.
     pub closed: bool,
+}
+
+impl Target {
+    const UNKNOWN: Self = Self { x: f32::NAN, y: f32::NAN, closed: false };
+
+    /// Whether it has a position. In a gap between labels with times, its x and y are NaN.
+    pub fn is_known(&self) -> bool {
+        !self.x.is_nan()
+    }
 }
 
 /// Consecutive steps as dense frames.
@@ -37,7 +45,7 @@ pub struct Window {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Sequence {
     recording: Recording,
-    labels: Vec<Label>,
+    labels: LabelTrack,
     settings: FrameSettings,
     view: View,
     /// From the first event to the start of the first step.
@@ -47,21 +55,21 @@ pub struct Sequence {
 impl Sequence {
     /// The steps whose instant is not after the last event, seen in `region` or else on the whole sensor.
     pub fn new(recording: &Recording, settings: &FrameSettings, region: Option<Region>) -> Result<Self> {
-        Self::with_labels(recording, &[], settings, region)
+        Self::with_labels(recording, LabelTrack::default(), settings, region)
     }
 
-    /// The steps whose instant is not after the last label.
+    /// The steps whose instant is not after the last label, or for labels with times the last event.
     pub fn labelled(
         labelled: &LabelledRecording,
         settings: &FrameSettings,
         region: Option<Region>,
     ) -> Result<Self> {
-        Self::with_labels(labelled.recording(), labelled.labels(), settings, region)
+        Self::with_labels(labelled.recording(), LabelTrack::of(labelled), settings, region)
     }
 
     fn with_labels(
         recording: &Recording,
-        labels: &[Label],
+        labels: LabelTrack,
         settings: &FrameSettings,
         region: Option<Region>,
     ) -> Result<Self> {
@@ -69,20 +77,14 @@ impl Sequence {
         let view = View::new(recording.sensor(), region, settings)?;
         let has_event_in_view = recording.events().iter().any(|event| view.position(event).is_some());
         ensure!(has_event_in_view, "region", "{name} has no event in {} (X,Y,WIDTH,HEIGHT)", view.region());
-        let in_view = labels.iter().filter(|label| view.contains([label.x, label.y])).count();
+        let in_view = labels.labels().iter().filter(|label| view.contains([label.x, label.y])).count();
         ensure!(
-            2 * in_view >= labels.len(),
+            2 * in_view >= labels.labels().len(),
             "region",
             "most labels of {name} are outside {} (X,Y,WIDTH,HEIGHT)",
             view.region()
         );
-        let sequence = Self {
-            recording: recording.clone(),
-            labels: labels.into(),
-            settings: *settings,
-            view,
-            delay_us: 0,
-        };
+        let sequence = Self { recording: recording.clone(), labels, settings: *settings, view, delay_us: 0 };
         ensure!(sequence.steps() > 0, "Sequence", "{name} is shorter than a step of {} ms", settings.step_ms);
         Ok(sequence)
     }
@@ -124,7 +126,12 @@ impl Sequence {
     /// The pupil at an instant on the recording's clock, if the labels cover it. Between two it is interpolated.
     pub fn target_at(&self, t_us: i64) -> Option<Target> {
         let elapsed_us = u64::try_from(t_us.checked_sub(self.recording.start_us())?).ok()?;
-        self.target_at_elapsed(elapsed_us).filter(|_| elapsed_us <= self.span_us())
+        self.target_at_elapsed(elapsed_us).filter(|target| target.is_known() && elapsed_us <= self.span_us())
+    }
+
+    /// Whether its labels have times of their own, so that some targets may not be [known](Target::is_known).
+    pub fn may_have_gaps(&self) -> bool {
+        self.labels.has_own_times()
     }
 
     /// One target a step, or none if the recording has no labels.
@@ -173,7 +180,11 @@ impl Sequence {
     }
 
     pub(in crate::data) fn window_targets(&self, steps: Range<usize>) -> Vec<Target> {
-        steps.map_while(|step| self.target_at(self.time_us(step))).collect()
+        steps
+            .map_while(|step| {
+                self.target_at_elapsed(self.step_start_us(step) + self.settings.target_offset_us())
+            })
+            .collect()
     }
 
     /// The events in view during an interval, which is counted from the first event. Each is its time from the
@@ -191,15 +202,13 @@ impl Sequence {
         })
     }
 
-    /// The target `elapsed_us` after the first event, interpolated linearly. The last label holds from then on.
+    /// The target `elapsed_us` after the first event, unless the recording has no labels.
     pub(in crate::data) fn target_at_elapsed(&self, elapsed_us: u64) -> Option<Target> {
-        let last = self.labels.len().checked_sub(1)?;
-        let row = (elapsed_us / LABEL_PERIOD_US) as usize;
-        let [before, after] = [row, row + 1].map(|row| self.labels[row.min(last)]);
-        let fraction = (elapsed_us % LABEL_PERIOD_US) as f32 / LABEL_PERIOD_US as f32;
-        let lerp = |from: f32, to: f32| from + (to - from) * fraction;
-        let [x, y] = self.view.to_shares([lerp(before.x, after.x), lerp(before.y, after.y)]);
-        Some(Target { x, y, closed: if fraction < 0.5 { before.closed } else { after.closed } })
+        let Some(Label { x, y, closed }) = self.labels.at(elapsed_us, self.settings.step_us() / 2) else {
+            return self.may_have_gaps().then_some(Target::UNKNOWN);
+        };
+        let [x, y] = self.view.to_shares([x, y]);
+        Some(Target { x, y, closed })
     }
 
     /// From the first event to the start of a step.
@@ -207,11 +216,8 @@ impl Sequence {
         self.settings.step_us().saturating_mul(step as u64).saturating_add(self.delay_us)
     }
 
-    /// From the first event to the last label, or without labels to the last event.
+    /// From the first event to the last of labels at 100 Hz, or else to the last event.
     pub(in crate::data) fn span_us(&self) -> u64 {
-        match self.labels.len() {
-            0 => self.recording.duration_us(),
-            rows => (rows as u64 - 1) * LABEL_PERIOD_US,
-        }
+        self.labels.regular_span_us().unwrap_or(self.recording.duration_us())
     }
 }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::TimeUnit;
+use crate::data::events::Sensor;
 use crate::data::text::words;
 use crate::{Error, Result};
 
@@ -37,11 +38,22 @@ impl ColumnOrder {
     pub(super) fn time_unit_in(self, names: &[impl AsRef<str>]) -> Option<TimeUnit> {
         words(names.get(self.indices[0])?.as_ref()).last()?.parse().ok()
     }
+
+    /// The sensor in the names `x@640` and `y@480`.
+    pub(super) fn sensor_in(self, names: &[impl AsRef<str>]) -> Option<Sensor> {
+        let side = |role: usize| Some(names.get(self.indices[role])?.as_ref().split_once('@')?.1);
+        Sensor::from_sides(side(1)?, side(2)?)
+    }
 }
 
-/// The index in [`NAMES`] of what a name stands for. A unit may follow it.
+/// Whether this is a name for a column of times.
+pub(super) fn is_time(name: &str) -> bool {
+    role_of(name) == Some(0) || name.parse::<TimeUnit>().is_ok()
+}
+
+/// The index in [`NAMES`] of what a name stands for. A unit or the sensor's side may follow it.
 fn role_of(name: &str) -> Option<usize> {
-    let name = name.to_lowercase();
+    let name = name.split('@').next()?.to_lowercase();
     let mut words = words(&name);
     let first = words.next()?;
     let role = NAMES.iter().position(|names| names.contains(&first))?;

@@ -85,7 +85,7 @@ impl EventDataset {
                 let folder = root.join(EVENT_DATA).join(TRAIN).join(name);
                 let scaled = labelled.scaled_to(Sensor::THREE_ET)?;
                 scaled.recording().write_hdf5(folder.join(format!("{name}.h5")))?;
-                label_file::write(&folder.join(LABELS), scaled.labels())?;
+                label_file::write(&folder.join(LABELS), &scaled)?;
                 list += &format!("{name}\n");
             }
             files::write(&list_path, list)?;

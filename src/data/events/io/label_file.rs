@@ -1,8 +1,10 @@
-//! Label files: one `(x, y, closed)` a line.
+//! Label files: one `(x, y, closed)` a line, perhaps with a time.
 
 use std::path::Path;
 
-use crate::data::events::{Label, Sensor};
+use super::TimeUnit;
+use super::columns::is_time;
+use crate::data::events::{Label, LabelledRecording, Sensor};
 use crate::data::{files, text};
 use crate::{Error, Result};
 
@@ -15,31 +17,63 @@ const CLOSED_NAMES: [&str; 3] = ["closed", "close", "blink"];
 const GENERIC_FLAG_NAMES: [&str; 2] = ["state", "flag"];
 
 impl Label {
-    /// Reads a label file on its own. `sensor` tells which positions are plausible.
+    /// Reads the labels in a file, without any times that it gives them. `sensor` tells which positions are plausible.
     pub fn read_all(path: impl AsRef<Path>, sensor: Sensor) -> Result<Vec<Self>> {
-        read(path.as_ref(), sensor)
+        Ok(LabelFile::read(path.as_ref(), sensor)?.labels)
     }
 }
 
-fn read(path: &Path, sensor: Sensor) -> Result<Vec<Label>> {
-    let text = text::read(path)?;
-    let mut rows = text::rows(&text).skip_while(|(_, cells)| is_heading(cells)).peekable();
-    let Some((first_line, first_row)) = rows.peek() else {
-        return Err(Error::file(path, "there are no labels; expected lines such as (475, 218, 0)"));
-    };
-    let columns = match find_header(text::lines(&text).take(first_line - 1), first_row.len()) {
-        Some((line, names)) => Columns::named(&names).map_err(|problem| Error::line(path, line, problem))?,
-        None => Columns::DEFAULT,
-    };
-    rows.map(|(line, cells)| {
-        columns.label(&cells, sensor).map_err(|problem| Error::line(path, line, problem))
-    })
-    .collect()
+pub(super) struct LabelFile {
+    pub labels: Vec<Label>,
+    /// One for each label, rising; or none.
+    pub times: Vec<f64>,
+    /// The unit in the name of their column.
+    pub unit: Option<TimeUnit>,
 }
 
-pub(super) fn write(path: &Path, labels: &[Label]) -> Result<()> {
-    let line = |label: &Label| format!("({}, {}, {})\n", label.x, label.y, u8::from(label.closed));
-    files::write(path, labels.iter().map(line).collect::<String>())
+impl LabelFile {
+    pub(super) fn read(path: &Path, sensor: Sensor) -> Result<Self> {
+        let no_labels = || Error::file(path, "there are no labels; expected lines such as (475, 218, 0)");
+        let text = text::read(path)?;
+        let mut rows = text::rows(&text).skip_while(|(_, cells)| is_heading(cells)).peekable();
+        let (first_line, first_row) = rows.peek().ok_or_else(no_labels)?;
+        let columns = match find_header(text::lines(&text).take(first_line - 1), first_row.len()) {
+            Some((line, names)) => {
+                Columns::named(&names).map_err(|problem| Error::line(path, line, problem))?
+            }
+            None => Columns::DEFAULT,
+        };
+        let mut found = Vec::new();
+        for (line, cells) in rows.filter(|(_, cells)| !columns.is_unlabelled(cells)) {
+            let row =
+                columns.label(&cells, sensor).and_then(|label| Ok((columns.time(&cells)?, label, line)));
+            found.push(row.map_err(|problem| Error::line(path, line, problem))?);
+        }
+        found.sort_by(|a, b| a.0.partial_cmp(&b.0).expect("times are finite"));
+        if let Some([first, second]) =
+            found.windows(2).find(|pair| pair[0].0.is_some() && pair[0].0 == pair[1].0)
+        {
+            return Err(Error::line(path, second.2, format!("its time is that of line {} too", first.2)));
+        }
+        if found.is_empty() {
+            return Err(no_labels());
+        }
+        let times = found.iter().filter_map(|&(time, ..)| time).collect();
+        Ok(Self { labels: found.into_iter().map(|(_, label, _)| label).collect(), times, unit: columns.unit })
+    }
+}
+
+pub(super) fn write(path: &Path, labelled: &LabelledRecording) -> Result<()> {
+    let cells =
+        labelled.labels().iter().map(|label| format!("{}, {}, {}", label.x, label.y, u8::from(label.closed)));
+    let text: String = match labelled.times_us() {
+        None => cells.map(|cells| format!("({cells})\n")).collect(),
+        Some(times) => {
+            let rows = times.iter().zip(cells).map(|(time, cells)| format!("{time}, {cells}\n"));
+            ["t_us, x, y, closed\n".to_string()].into_iter().chain(rows).collect()
+        }
+    };
+    files::write(path, text)
 }
 
 /// Whether a row is a title or a header. A mistyped label is neither: to skip it would shift all the others.
@@ -109,17 +143,21 @@ struct Columns {
     x: usize,
     y: usize,
     closed: Option<usize>,
+    time: Option<usize>,
+    unit: Option<TimeUnit>,
     count: usize,
 }
 
 impl Columns {
-    const DEFAULT: Self = Self { x: 0, y: 1, closed: Some(2), count: 3 };
+    const DEFAULT: Self = Self { x: 0, y: 1, closed: Some(2), time: None, unit: None, count: 3 };
 
     fn named(names: &[&str]) -> Result<Self, String> {
         let (x, y) = axis_column("x", names).zip(axis_column("y", names)).ok_or(
             "the header does not name x and y once each; rename its columns, or put # before it if it is a title",
         )?;
-        let following = x.max(y) + 1;
+        let time = names.iter().position(|name| is_time(name));
+        let unit = time.and_then(|column| text::words(names[column]).last()?.parse().ok());
+        let following = x.max(y) + 1 + usize::from(time == Some(x.max(y) + 1));
         let closed = match (names.iter().position(|name| is_named(name, &CLOSED_NAMES)), names.get(following))
         {
             (None, Some(name)) if is_named(name, &GENERIC_FLAG_NAMES) => Some(following),
@@ -131,7 +169,22 @@ impl Columns {
             }
             (closed, _) => closed,
         };
-        Ok(Self { x, y, closed, count: names.len() })
+        Ok(Self { x, y, closed, time, unit, count: names.len() })
+    }
+
+    /// Whether a row has a time but no position. Without times, a row that is left out would shift all the others.
+    fn is_unlabelled(self, cells: &[&str]) -> bool {
+        let is_blank = |column: usize| cells.get(column).is_none_or(|cell| text::is_blank(cell));
+        self.time.is_some() && is_blank(self.x) && is_blank(self.y)
+    }
+
+    fn time(self, cells: &[&str]) -> Result<Option<f64>, String> {
+        let parse = |column: usize| {
+            let cell = cells.get(column).copied().unwrap_or_default();
+            let time = text::number(cell).filter(|time| time.is_finite());
+            time.ok_or(format!("the time is `{cell}`, which is not a finite number"))
+        };
+        self.time.map(parse).transpose()
     }
 
     fn label(self, cells: &[&str], sensor: Sensor) -> Result<Label, String> {

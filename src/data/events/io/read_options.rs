@@ -3,6 +3,7 @@
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
+use super::formats::Number;
 use super::{ColumnOrder, TimeUnit};
 use crate::data::events::Sensor;
 use crate::{Error, Result};
@@ -26,34 +27,71 @@ pub struct ReadOptions {
     pub columns: Option<ColumnOrder>,
     /// The format, if the first bytes do not tell: `--format`.
     pub format: Option<EventFormat>,
-    /// The width of a counter that wraps, from 1 to 63, for timestamps in text, NPY or HDF5: `--time-bits`.
+    /// The width of a counter that wraps, from 1 to 63, for timestamps in text, NPY, NPZ or HDF5: `--time-bits`.
     pub time_bits: Option<u32>,
-    /// Which events of several: the number of an AEDAT4 stream, or the path of an HDF5 group or dataset: `--stream`.
+    /// Which events of several: the number of an AEDAT4 stream, the path of an HDF5 group or dataset, or the name of
+    /// an array in NPZ: `--stream`.
     pub stream: Option<String>,
 }
 
+/// What a file with a table of events says beside the names of its columns, and what is usual for such a file.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Stated {
+    pub sensor: Option<Sensor>,
+    pub unit: Option<TimeUnit>,
+    /// What is to be added to the times, in their unit.
+    pub offset: Option<Number>,
+    pub default_sensor: Option<Sensor>,
+    pub default_unit: Option<TimeUnit>,
+}
+
+/// All that is needed to read a table of events.
+pub(super) struct TableSettings {
+    pub columns: ColumnOrder,
+    pub sensor: Sensor,
+    pub unit: TimeUnit,
+}
+
 impl ReadOptions {
-    /// The sensor that the file states, else the one given, else the default for such a file.
-    pub(super) fn resolve_sensor(
+    /// For a camera's own format, which counts microseconds: the sensor that the file states, else the one given,
+    /// else the default for such a file.
+    pub(super) fn resolve_camera(
         &self,
         stated: Option<Sensor>,
         default: Option<Sensor>,
     ) -> Result<Sensor, String> {
+        reconcile("--time-unit", Some(TimeUnit::Microseconds), self.time_unit)?;
         Ok(reconcile("--sensor", stated, self.sensor)?.or(default).ok_or(NO_SENSOR)?)
     }
 
-    /// The same for the unit of time.
-    pub(super) fn resolve_time_unit(
+    /// The same for a table whose columns have these names. The error names every option that is missing.
+    pub(super) fn resolve_table(
         &self,
-        stated: Option<TimeUnit>,
-        default: Option<TimeUnit>,
-    ) -> Result<TimeUnit, String> {
-        Ok(reconcile("--time-unit", stated, self.time_unit)?.or(default).ok_or(NO_TIME_UNIT)?)
-    }
-
-    /// The same for the order of the columns.
-    pub(super) fn resolve_columns(&self, stated: Option<ColumnOrder>) -> Result<ColumnOrder, String> {
-        Ok(reconcile("--columns", stated, self.columns)?.ok_or(NO_COLUMNS)?)
+        names: &[impl AsRef<str>],
+        stated: Stated,
+    ) -> Result<TableSettings, String> {
+        let columns = reconcile("--columns", ColumnOrder::named(names), self.columns)?;
+        let named_sensor = columns.and_then(|columns| columns.sensor_in(names));
+        let sensor =
+            reconcile("--sensor", named_sensor.or(stated.sensor), self.sensor)?.or(stated.default_sensor);
+        let named_unit = columns.and_then(|columns| columns.time_unit_in(names));
+        // It is faery that writes the sensor into the names, and its times are microseconds.
+        let default_unit = stated.default_unit.or(named_sensor.map(|_| TimeUnit::Microseconds));
+        let unit = reconcile("--time-unit", named_unit.or(stated.unit), self.time_unit)?.or(default_unit);
+        if let (Some(columns), Some(sensor), Some(unit)) = (columns, sensor, unit) {
+            return Ok(TableSettings { columns, sensor, unit });
+        }
+        let needs =
+            [(columns.is_none(), NO_COLUMNS), (sensor.is_none(), NO_SENSOR), (unit.is_none(), NO_TIME_UNIT)];
+        let missing =
+            Vec::from_iter(needs.into_iter().filter_map(|(is_missing, need)| is_missing.then_some(need)));
+        let names = Vec::from_iter(names.iter().map(AsRef::as_ref).filter(|name| !name.is_empty()));
+        let found = if columns.is_none() && !names.is_empty() {
+            format!("it has the fields {names:?}: ")
+        } else {
+            String::new()
+        };
+        Err(found + &missing.join(". Also, "))
     }
 }
 
@@ -78,26 +116,42 @@ pub enum EventFormat {
     Hdf5,
     /// iniVation's AEDAT 4.0.
     Aedat4,
+    /// jAER's AEDAT 2.0.
+    Aedat2,
+    /// The files of Angelopoulos et al.'s eye data.
+    Aerdat,
     /// Prophesee's EVT 2.0.
     Evt2,
+    /// Prophesee's EVT 2.1.
+    Evt21,
     /// Prophesee's EVT 3.0.
     Evt3,
+    /// Prophesee's DAT.
+    Dat,
     /// NumPy's NPY: records or a table.
     Npy,
+    /// NumPy's NPZ: one such array, or one for each of t, x, y and p.
+    Npz,
     /// CSV or other text, one event a line.
     Text,
 }
 
 impl EventFormat {
-    pub(super) const ALL: [Self; 6] =
-        [Self::Hdf5, Self::Aedat4, Self::Evt2, Self::Evt3, Self::Npy, Self::Text];
+    pub(super) const ALL: [Self; 11] = {
+        use EventFormat::*;
+        [Hdf5, Aedat4, Aedat2, Aerdat, Evt2, Evt21, Evt3, Dat, Npy, Npz, Text]
+    };
 
     pub(super) fn extensions(self) -> &'static [&'static str] {
         match self {
             Self::Hdf5 => &["h5", "hdf5"],
             Self::Aedat4 => &["aedat4"],
-            Self::Evt2 | Self::Evt3 => &["raw"],
+            Self::Aedat2 => &["aedat"],
+            Self::Aerdat => &["aerdat"],
+            Self::Evt2 | Self::Evt21 | Self::Evt3 => &["raw"],
+            Self::Dat => &["dat"],
             Self::Npy => &["npy"],
+            Self::Npz => &["npz"],
             Self::Text => &["csv", "tsv", "txt"],
         }
     }
@@ -107,23 +161,21 @@ impl FromStr for EventFormat {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        match text.trim().to_lowercase().as_str() {
-            "hdf5" | "h5" => Ok(Self::Hdf5),
-            "aedat4" => Ok(Self::Aedat4),
-            "evt2" => Ok(Self::Evt2),
-            "evt3" => Ok(Self::Evt3),
-            "npy" => Ok(Self::Npy),
-            "text" | "csv" | "tsv" | "txt" => Ok(Self::Text),
-            _ => Err(Error::invalid(
-                "format",
-                format!("`{text}` is not hdf5, aedat4, evt2, evt3, npy or text"),
-            )),
-        }
+        let name = match text.trim().to_lowercase().as_str() {
+            "h5" => "hdf5".into(),
+            "evt21" => "evt2.1".into(),
+            "csv" | "tsv" | "txt" => "text".into(),
+            name => name.to_string(),
+        };
+        Self::ALL.into_iter().find(|format| format.to_string() == name).ok_or_else(|| {
+            let names = Self::ALL.map(|format| format.to_string());
+            Error::invalid("format", format!("`{text}` is not one of {}", names.join(", ")))
+        })
     }
 }
 
 impl Display for EventFormat {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&format!("{self:?}").to_lowercase())
+        formatter.write_str(&format!("{self:?}").to_lowercase().replace("21", "2.1"))
     }
 }

@@ -5,15 +5,17 @@ use std::io::Read;
 use std::mem;
 use std::path::{Path, PathBuf};
 
-use super::ReadOptions;
-use super::formats::{self, Decoder, OpenedInput, Origin, Packet, Source};
+use super::formats::{self, Decoder, OpenedInput, Origin, Source};
+use super::packet::Packet;
+use super::{EventFaults, ReadOptions};
 use crate::data::events::{Event, Sensor};
 use crate::data::files::{InFile, Problem};
 use crate::{Error, Result};
 
 /// Reads events in any [format](super::EventFormat), with no limit on their number or duration.
 ///
-/// The events that come out are on the sensor, and their times are microseconds that never decrease.
+/// The events that come out are on the sensor, and their times are microseconds that never decrease. Small
+/// [faults](Self::faults) are mended on the way.
 ///
 /// ```
 /// use oculograd::data::events::{EventReader, ReadOptions};
@@ -50,15 +52,15 @@ impl EventReader {
     }
 
     /// Reads from a stream such as standard input, which errors call `name`. It waits for the header, and in text
-    /// for the first event. HDF5, and NPY that is stored column by column, need a file.
+    /// for the first event. HDF5, NPZ, and NPY that is stored column by column, need a file.
     pub fn from_stream(name: &str, source: impl Read + 'static, options: &ReadOptions) -> Result<Self> {
         Self::start(Source::new(source), Origin { path: name.as_ref(), seekable: false }, options)
     }
 
     fn start(source: Source, origin: Origin, options: &ReadOptions) -> Result<Self> {
-        let OpenedInput { decoder, sensor, count } =
+        let OpenedInput { decoder, sensor, count, offset_us } =
             formats::open(source, origin, options).map_err(|problem| with_file_name(origin.path, problem))?;
-        let packet = Packet::new(sensor);
+        let packet = Packet::new(sensor, offset_us, !origin.seekable);
         let state = State::Reading(decoder);
         Ok(Self { name: origin.path.into(), sensor, stated_count: count, packet, state })
     }
@@ -68,27 +70,25 @@ impl EventReader {
         self.sensor
     }
 
+    /// What has been mended or left out so far.
+    pub fn faults(&self) -> &EventFaults {
+        &self.packet.faults
+    }
+
     /// The number of events in all, if the header states it.
     pub(super) fn stated_count(&self) -> Option<u64> {
         self.stated_count
     }
 
-    /// The next events, at least one, or `None` at the end. It waits for input only while it has none to give.
+    /// The next events, at least one, or `None` at the end. On a stream it waits only while it has none to give.
     ///
     /// The events before a fault come out first. Then this call and all later ones fail. So does the end of an
     /// input that had no event at all.
     pub fn next_packet(&mut self) -> Result<Option<&[Event]>> {
-        self.packet.events.clear();
-        while self.packet.events.is_empty() {
+        self.packet.forget_released();
+        while self.packet.release(!matches!(self.state, State::Reading(_))).is_empty() {
             match &mut self.state {
-                State::Reading(decoder) => match decoder.decode(&mut self.packet) {
-                    Ok(true) => {}
-                    Ok(false) => {
-                        let finished = self.packet.validator.finish().in_file(&self.name);
-                        self.state = finished.map_or_else(State::Failed, |()| State::Ended);
-                    }
-                    Err(problem) => self.state = State::Failed(with_file_name(&self.name, problem)),
-                },
+                State::Reading(_) => self.decode(),
                 State::Ended => return Ok(None),
                 State::Failed(error) => {
                     return Err(mem::replace(
@@ -98,7 +98,34 @@ impl EventReader {
                 }
             }
         }
-        Ok(Some(&self.packet.events))
+        Ok(Some(self.packet.released()))
+    }
+
+    /// All events, without the copies that packets would take. `make_room` is given those so far before each call
+    /// to the decoder.
+    pub(super) fn read_to_end(
+        &mut self,
+        make_room: impl Fn(&mut Vec<Event>) -> Result<(), String>,
+    ) -> Result<Vec<Event>> {
+        while matches!(self.state, State::Reading(_)) {
+            make_room(self.packet.pending()).map_err(|problem| Error::file(&self.name, problem))?;
+            self.decode();
+        }
+        if let State::Failed(error) = mem::replace(&mut self.state, State::Ended) {
+            return Err(error);
+        }
+        self.packet.release(true);
+        Ok(mem::take(self.packet.pending()))
+    }
+
+    fn decode(&mut self) {
+        let State::Reading(decoder) = &mut self.state else { return };
+        let outcome = decoder.decode(&mut self.packet);
+        match outcome.and_then(|goes_on| Ok(self.packet.check(!goes_on).map(|()| goes_on)?)) {
+            Ok(true) => {}
+            Ok(false) => self.state = State::Ended,
+            Err(problem) => self.state = State::Failed(with_file_name(&self.name, problem)),
+        }
     }
 }
 

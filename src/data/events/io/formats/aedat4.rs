@@ -5,7 +5,7 @@ use std::io::Read;
 use super::aedat4_header::{Compression, Header, read_u32};
 use super::flatbuffer::RootTable;
 use super::{Decoder, OpenedInput, Packet, Source};
-use crate::data::events::{ReadOptions, TimeUnit};
+use crate::data::events::ReadOptions;
 use crate::data::files::Problem;
 
 /// The limit both before and after decompression. It allows 8 million events; a typical packet spans 10 ms.
@@ -15,10 +15,9 @@ const EVENT_BYTES: usize = 16;
 pub(super) fn open(mut source: Source, options: &ReadOptions) -> Result<OpenedInput, Problem> {
     let header = Header::read(&mut source)?;
     let stream = header.event_stream(options.stream.as_deref())?;
-    options.resolve_time_unit(Some(TimeUnit::Microseconds), None)?;
-    let sensor = options.resolve_sensor(stream.sensor, None)?;
+    let sensor = options.resolve_camera(stream.sensor, None)?;
     let stream = stream.id;
-    Ok(OpenedInput { decoder: Box::new(Aedat4Decoder { source, header, stream }), sensor, count: None })
+    Ok(OpenedInput::new(Box::new(Aedat4Decoder { source, header, stream }), sensor))
 }
 
 struct Aedat4Decoder {
@@ -64,7 +63,7 @@ impl Aedat4Decoder {
             let [t @ .., x_low, x_high, y_low, y_high, polarity, _, _, _] = *event;
             let x = i16::from_le_bytes([x_low, x_high]);
             let y = i16::from_le_bytes([y_low, y_high]);
-            packet.push(i64::from_le_bytes(t), x.into(), y.into(), polarity.into())?;
+            packet.push_numbers(i64::from_le_bytes(t), x.into(), y.into(), polarity.into())?;
         }
         Ok(())
     }

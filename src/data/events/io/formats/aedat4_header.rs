@@ -36,7 +36,7 @@ pub(super) struct Header {
 impl Header {
     pub(super) fn read(source: &mut Source) -> Result<Self, Problem> {
         if source.take_bytes(VERSION_LINE.len(), "the header")? != VERSION_LINE {
-            return Err("it does not start with #!AER-DAT4.0; older versions of AEDAT cannot be read".into());
+            return Err("it does not start with #!AER-DAT4.0".into());
         }
         let length = read_u32(source, "the header")? as usize;
         if length > MAX_BYTES {

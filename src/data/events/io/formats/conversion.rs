@@ -7,15 +7,16 @@ use crate::data::events::TimeUnit;
 
 /// A value as a file holds it. Integers stay exact: nanoseconds since 1970 do not fit a float.
 #[derive(Clone, Copy)]
-pub(super) enum Number {
-    Integer(i128),
+pub(in crate::data) enum Number {
+    Integer(i64),
     Float(f64),
 }
 
 impl Number {
+    #[inline(always)]
     fn to_integer(self) -> Option<i64> {
         match self {
-            Self::Integer(value) => value.try_into().ok(),
+            Self::Integer(value) => Some(value),
             Self::Float(value) => (value as i64 as f64 == value).then_some(value as i64),
         }
     }
@@ -35,57 +36,80 @@ pub(super) struct Conversion {
     unit: TimeUnit,
     /// The period of the timestamp counter, if it wraps.
     period: Option<i128>,
-    /// The period times the number of wraps so far.
+    /// The offset that the file states, and the period for each wrap so far.
     offset: i128,
-    /// The previous timestamp, as the file holds it and in nanoseconds.
-    previous: Option<(Number, i128)>,
+    /// The previous timestamp, without the offset.
+    previous: i128,
+    wraps: u64,
 }
 
 impl Conversion {
-    pub(super) fn new(unit: TimeUnit, time_bits: Option<u32>) -> Result<Self, String> {
+    pub(super) fn new(
+        unit: TimeUnit,
+        time_bits: Option<u32>,
+        offset: Option<Number>,
+    ) -> Result<Self, String> {
         if let Some(bits @ (0 | 64..)) = time_bits {
             return Err(format!("the option --time-bits is {bits}; expected 1 to 63"));
         }
         let period = time_bits.map(|bits| i128::from(unit.nanoseconds()) << bits);
-        Ok(Self { unit, period, offset: 0, previous: None })
+        let offset = offset.map_or(Some(0), |offset| nanoseconds(offset, unit));
+        Ok(Self {
+            unit,
+            period,
+            offset: offset.ok_or("its t_offset is too large or not a number")?,
+            previous: 0,
+            wraps: 0,
+        })
     }
 
+    #[inline(always)]
     pub(super) fn push(&mut self, [t, x, y, p]: [Number; 4], packet: &mut Packet) -> Result<(), String> {
-        let number = packet.validator.next_number();
-        let to_integer = |name: &str, value: Number| {
-            value
-                .to_integer()
-                .ok_or_else(|| format!("event {number} has {name} = {value}; expected a small whole number"))
-        };
-        let x = to_integer("x", x)?;
-        let y = to_integer("y", y)?;
-        let p = to_integer("p", p)?;
-        packet.push(self.microseconds(t, number)?, x, y, p)
+        match (self.microseconds(t), x.to_integer(), y.to_integer(), p.to_integer()) {
+            (Some(t), Some(x), Some(y), Some(p)) => packet.push_numbers(t, x, y, p),
+            _ => Err(self.describe([t, x, y, p], packet.next_number())),
+        }
     }
 
-    fn microseconds(&mut self, t: Number, number: u64) -> Result<i64, String> {
-        let unit = self.unit;
-        let impossible = || format!("event {number} has t = {t} {unit}, which is too large or not a number");
-        let time = match t {
-            Number::Integer(count) => count * i128::from(unit.nanoseconds()),
-            Number::Float(count) if count.abs() < 1e20 => (count * unit.nanoseconds() as f64).round() as i128,
-            Number::Float(_) => return Err(impossible()),
-        };
-        if let Some((before, time_before)) = self.previous.replace((t, time))
-            && time < time_before
-        {
-            // A wrap is a step back by more than half of the period.
-            let is_wrap = |&period: &i128| {
-                time_before < period && (period / 2..period).contains(&(time_before - time - 1))
-            };
-            self.offset += self.period.filter(is_wrap).ok_or_else(|| {
-                format!(
-                    "time runs backward at event {number}, from {before} to {t} {unit}; \
-                     if a counter wraps there, give its width with the option --time-bits"
-                )
-            })?;
+    #[cold]
+    fn describe(&self, [t, others @ ..]: [Number; 4], number: u64) -> String {
+        match ["x", "y", "p"].into_iter().zip(others).find(|(_, value)| value.to_integer().is_none()) {
+            Some((name, value)) => {
+                format!("event {number} has {name} = {value}; expected a small whole number")
+            }
+            None => format!("event {number} has t = {t} {}, which is too large or not a number", self.unit),
         }
-        let rounded_us = (time + self.offset + 500).div_euclid(1000);
-        rounded_us.try_into().map_err(|_| impossible())
+    }
+
+    #[inline(always)]
+    fn microseconds(&mut self, t: Number) -> Option<i64> {
+        let time = nanoseconds(t, self.unit)?;
+        let previous = std::mem::replace(&mut self.previous, time);
+        if let Some(period) = self.period.filter(|&period| previous.max(time) < period) {
+            // A wrap is a step back by more than half of the period. An event that is a little late may undo one.
+            if (period / 2..period).contains(&(previous - time - 1)) {
+                self.offset += period;
+                self.wraps += 1;
+            } else if self.wraps > 0 && time - previous >= period - period / 256 {
+                self.offset -= period;
+                self.wraps -= 1;
+            }
+        }
+        let rounded = time + self.offset + 500;
+        match i64::try_from(rounded) {
+            // This division is many times quicker than the other.
+            Ok(rounded) => Some(rounded.div_euclid(1000)),
+            Err(_) => rounded.div_euclid(1000).try_into().ok(),
+        }
+    }
+}
+
+#[inline(always)]
+fn nanoseconds(count: Number, unit: TimeUnit) -> Option<i128> {
+    match count {
+        Number::Integer(count) => Some(i128::from(count) * i128::from(unit.nanoseconds())),
+        Number::Float(count) => {
+            (count.abs() < 1e20).then(|| (count * unit.nanoseconds() as f64).round() as i128)
+        }
     }
 }

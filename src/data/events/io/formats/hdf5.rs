@@ -1,12 +1,14 @@
 //! Finds the events in an HDF5 file, and the attributes that give their sensor and time unit.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use hdf5_pure::{AttrValue, Dataset, Datatype, File, Group};
 
 use super::hdf5_array::{self, number_type, unreadable};
-use super::table::{Column, Kind, NumberType, Table, choose_columns};
-use super::{OpenedInput, Origin};
+use super::table::{Column, Kind, NumberType, Table, read_scalar};
+use super::{Number, OpenedInput, Origin};
+use crate::data::events::io::read_options::Stated;
 use crate::data::events::{ColumnOrder, ReadOptions, Sensor, TimeUnit};
 use crate::data::files::Problem;
 
@@ -28,33 +30,57 @@ pub(super) fn open(origin: Origin, options: &ReadOptions) -> Result<OpenedInput,
     }
     let file =
         File::open_streaming(origin.path).map_err(|cause| format!("not a readable HDF5 file: {cause}"))?;
-    let file_bytes = origin.path.metadata()?.len();
     let explain_library_error = |problem: Problem| match problem.downcast::<hdf5_pure::Error>() {
         Ok(cause) => unreadable(*cause).into(),
         Err(problem) => problem,
     };
-    let (path, events) = find_events(&file, file_bytes, options).map_err(explain_library_error)?;
+    let (path, events) = find_events(&file, origin.path, options).map_err(explain_library_error)?;
     let EventTable { table, stated_unit, attributes } = events;
 
-    let stated_sensor = sensor_in(&attributes).or(sensor_in(&file.root().attrs()?));
+    let root_attributes = file.root().attrs()?;
     let is_three_et = path.trim_matches('/') == DEFAULT_PATHS[0] && has_three_et_records(&table);
-    let sensor = options.resolve_sensor(stated_sensor, is_three_et.then_some(Sensor::THREE_ET))?;
-    let unit = options.resolve_time_unit(stated_unit, is_three_et.then_some(TimeUnit::Microseconds))?;
-    table.open(sensor, unit, options)
+    let stated = Stated {
+        sensor: sensor_in(&attributes).or(sensor_in(&root_attributes)),
+        unit: stated_unit,
+        offset: find_offset(&file, path, [&attributes, &root_attributes]).map_err(explain_library_error)?,
+        default_sensor: is_three_et.then_some(Sensor::THREE_ET),
+        default_unit: is_three_et.then_some(TimeUnit::Microseconds),
+    };
+    // The arrays of a group have no order.
+    let columns = options.columns.filter(|_| table.arrays.len() == 1);
+    table.open(stated, &ReadOptions { columns, ..options.clone() })
+}
+
+/// DSEC's `t_offset`: a dataset among the events, beside them or in the root, or else an attribute.
+fn find_offset(file: &File, path: &str, attributes: [&Attributes; 2]) -> Result<Option<Number>, Problem> {
+    const NAME: &str = "t_offset";
+    let path = path.trim_matches('/');
+    let folders = [path, path.rsplit_once('/').map_or("", |(parent, _)| parent), ""];
+    let offset = match folders.into_iter().find_map(|folder| file.dataset(&format!("{folder}/{NAME}")).ok()) {
+        Some(dataset) if dataset.shape()?.iter().all(|&len| len == 1) && dataset.element_size()? <= 8 => {
+            read_scalar(number_type(&dataset.datatype()?), &dataset.read_raw()?)
+        }
+        Some(_) => None,
+        None => match attributes.into_iter().find_map(|attributes| attributes.get(NAME)) {
+            Some(value) => value.as_i64().map(Number::Integer).or(value.as_f64().map(Number::Float)),
+            None => return Ok(None),
+        },
+    };
+    Ok(Some(offset.ok_or(format!("`{NAME}` is not one number"))?))
 }
 
 fn find_events<'a>(
     file: &File,
-    file_bytes: u64,
+    file_path: &Path,
     options: &'a ReadOptions,
 ) -> Result<(&'a str, EventTable), Problem> {
     let paths = options.stream.as_deref().map_or(DEFAULT_PATHS.to_vec(), |path| vec![path]);
     for &path in &paths {
         if let Ok(dataset) = file.dataset(path) {
-            return Ok((path, table_from_dataset(dataset, file_bytes, options)?));
+            return Ok((path, table_from_dataset(dataset, file_path)?));
         }
         if let Ok(group) = file.group(path)
-            && let Some(found) = table_from_group(&group, file_bytes)?
+            && let Some(found) = table_from_group(&group, file_path)?
         {
             return Ok((path, found));
         }
@@ -70,11 +96,7 @@ fn find_events<'a>(
 }
 
 /// Records, or a matrix with one event a row.
-fn table_from_dataset(
-    dataset: Dataset,
-    file_bytes: u64,
-    options: &ReadOptions,
-) -> Result<EventTable, Problem> {
+fn table_from_dataset(dataset: Dataset, file_path: &Path) -> Result<EventTable, Problem> {
     let shape = dataset.shape()?;
     let datatype = dataset.datatype()?;
     let attributes = dataset.attrs()?;
@@ -92,19 +114,17 @@ fn table_from_dataset(
             );
         }
     };
-    let (columns, named_unit) = choose_columns(&columns, options)?;
-    let table = Table { arrays: vec![hdf5_array::open(dataset, file_bytes)?], columns, rows: shape[0] };
-    Ok(EventTable { table, stated_unit: named_unit.or(time_unit_in(&attributes)), attributes })
+    let table = Table { arrays: vec![hdf5_array::open(dataset, file_path)?], columns, rows: shape[0] };
+    Ok(EventTable { table, stated_unit: time_unit_in(&attributes), attributes })
 }
 
 /// One dataset for each of t, x, y and p, if the group has them.
-fn table_from_group(group: &Group, file_bytes: u64) -> Result<Option<EventTable>, Problem> {
+fn table_from_group(group: &Group, file_path: &Path) -> Result<Option<EventTable>, Problem> {
     let names = group.datasets()?;
     let Some(order) = ColumnOrder::named(&names) else { return Ok(None) };
     let attributes = group.attrs()?;
     let times = group.dataset(&names[order.indices[0]])?;
-    let stated_unit =
-        order.time_unit_in(&names).or(time_unit_in(&times.attrs()?)).or(time_unit_in(&attributes));
+    let stated_unit = time_unit_in(&times.attrs()?).or(time_unit_in(&attributes));
     let rows = times.shape()?.first().copied().unwrap_or(0);
 
     let mut arrays = Vec::new();
@@ -118,10 +138,14 @@ fn table_from_group(group: &Group, file_bytes: u64) -> Result<Option<EventTable>
                 format!("`{name}` has shape {shape:?}; expected [{rows}], one value for each event").into()
             );
         }
-        arrays.push(hdf5_array::open(dataset, file_bytes)?);
+        arrays.push(hdf5_array::open(dataset, file_path)?);
         Ok(Column { name, array_index: arrays.len() - 1, offset: 0, number_type })
     });
-    Ok(Some(EventTable { table: Table { columns: [t?, x?, y?, p?], arrays, rows }, stated_unit, attributes }))
+    Ok(Some(EventTable {
+        table: Table { columns: vec![t?, x?, y?, p?], arrays, rows },
+        stated_unit,
+        attributes,
+    }))
 }
 
 fn sensor_in(attributes: &Attributes) -> Option<Sensor> {
@@ -145,5 +169,7 @@ fn has_three_et_records(table: &Table) -> bool {
         let in_place = column.name == ["t", "x", "y", "p"][index] && column.offset == 8 * index;
         in_place && (is(Kind::Unsigned) || index == 0 && is(Kind::Signed))
     };
-    table.arrays[0].row_bytes == 32 && table.columns.iter().enumerate().all(is_field)
+    table.arrays[0].row_bytes == 32
+        && table.columns.len() == 4
+        && table.columns.iter().enumerate().all(is_field)
 }

@@ -1,20 +1,23 @@
 //! One HDF5 dataset as a stream of rows.
 
-use std::io::{self, Cursor, Read};
+use std::fs::File;
+use std::io;
+use std::path::Path;
 
-use hdf5_pure::{Dataset, Datatype, DatatypeByteOrder, FloatingPointType, Layout};
+use hdf5_pure::{Chunk, Dataset, Datatype, DatatypeByteOrder, FloatingPointType, Layout};
 
 use super::Source;
+use super::hdf5_chunks::{ChunkReader, needs_plug_in};
+use super::read_ahead::ReadAhead;
 use super::table::{Array, Kind, NumberType};
 use crate::data::files::Problem;
 
-/// Every read walks the index of the chunks, so reads are large.
-const BLOCK_BYTES: u64 = 1 << 24;
 /// A chunk is decompressed whole, however few of its rows are in use.
 const MAX_CHUNK_BYTES: u64 = 128 << 20;
 
 /// The rows of a dataset with at least one axis.
-pub(super) fn open(dataset: Dataset, file_bytes: u64) -> Result<Array, Problem> {
+pub(super) fn open(dataset: Dataset, path: &Path) -> Result<Array, Problem> {
+    let file_bytes = path.metadata()?.len();
     let shape = dataset.shape()?;
     let element_bytes = dataset.element_size()?;
     let bytes_of =
@@ -22,6 +25,7 @@ pub(super) fn open(dataset: Dataset, file_bytes: u64) -> Result<Array, Problem> 
     let rows = shape[0];
     let row_bytes = bytes_of(&shape[1..]).max(1);
 
+    let mut chunk_reader = None;
     // HDF5 reads storage that was never written as zeros, which would pass for events.
     let (complete, chunk_rows) = match dataset.layout()? {
         Layout::Chunked { chunk_shape, .. }
@@ -36,7 +40,19 @@ pub(super) fn open(dataset: Dataset, file_bytes: u64) -> Result<Array, Problem> 
                 )
                 .into());
             }
-            (has_every_chunk(&dataset, &shape, &chunk_shape, file_bytes)?, chunk_shape[0])
+            let chunks = every_chunk(&dataset, &shape, &chunk_shape, file_bytes)?;
+            let is_complete = chunks.is_some();
+            if needs_plug_in(&Vec::from_iter(dataset.filters()?.into_iter().map(|filter| filter.get())))? {
+                chunk_reader = Some(ChunkReader {
+                    file: File::open(path)?,
+                    chunks: chunks.unwrap_or_default(),
+                    element_bytes: element_bytes.max(1) as usize,
+                    row_bytes: row_bytes as usize,
+                    chunk_rows: chunk_shape[0] as usize,
+                    chunk_row_bytes: bytes_of(&chunk_shape[1..]).max(1) as usize,
+                });
+            }
+            (is_complete, chunk_shape[0])
         }
         Layout::Contiguous { address, .. } => (address.is_some() && bytes_of(&shape) <= file_bytes, 1),
         Layout::Compact { size } => (bytes_of(&shape) <= size, 1),
@@ -48,17 +64,30 @@ pub(super) fn open(dataset: Dataset, file_bytes: u64) -> Result<Array, Problem> 
         )
         .into());
     }
-    let block_rows = BLOCK_BYTES.div_ceil(row_bytes).next_multiple_of(chunk_rows);
-    let reader = BlockReader { dataset, rows, block_rows, next_row: 0, block: Cursor::default() };
+    // Whole chunks, so that none is decompressed twice. Every read of hdf5-pure walks the index of the chunks, so
+    // those are large.
+    let block_bytes: u64 = if chunk_reader.is_some() { 1 << 18 } else { 1 << 23 };
+    let block_rows = block_bytes.div_ceil(row_bytes).next_multiple_of(chunk_rows);
+    let mut next_row = 0;
+    let reader = ReadAhead::new(move || {
+        let block = next_row..rows.min(next_row + block_rows);
+        next_row = block.end;
+        match &mut chunk_reader {
+            _ if block.is_empty() => Ok(Vec::new()),
+            Some(reader) => reader.read_rows(block),
+            None => dataset.read_raw_rows(block.start, block.end - block.start).map_err(unreadable),
+        }
+    })?;
     Ok(Array { source: Source::new(reader), row_bytes: row_bytes as usize })
 }
 
-fn has_every_chunk(
+/// In the order of their offsets, unless one is missing.
+fn every_chunk(
     dataset: &Dataset,
     shape: &[u64],
     chunk_shape: &[u64],
     file_bytes: u64,
-) -> Result<bool, Problem> {
+) -> Result<Option<Vec<Chunk>>, Problem> {
     let axes = || shape.iter().zip(chunk_shape);
     let expected = axes().fold(1u64, |count, (side, chunk)| count.saturating_mul(side.div_ceil(*chunk)));
     let mut chunks = dataset.chunks()?;
@@ -69,33 +98,13 @@ fn has_every_chunk(
     });
     chunks.sort_by(|a, b| a.offset.cmp(&b.offset));
     chunks.dedup_by(|a, b| a.offset == b.offset);
-    Ok(chunks.len() as u64 == expected)
-}
-
-struct BlockReader {
-    dataset: Dataset,
-    rows: u64,
-    /// Whole chunks, so that none is decompressed twice.
-    block_rows: u64,
-    next_row: u64,
-    block: Cursor<Vec<u8>>,
-}
-
-impl Read for BlockReader {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.block.position() == self.block.get_ref().len() as u64 && self.next_row < self.rows {
-            let rows = self.block_rows.min(self.rows - self.next_row);
-            self.block = Cursor::new(self.dataset.read_raw_rows(self.next_row, rows).map_err(unreadable)?);
-            self.next_row += rows;
-        }
-        self.block.read(buffer)
-    }
+    Ok((chunks.len() as u64 == expected).then_some(chunks))
 }
 
 /// hdf5-pure reports a damaged file and an unsupported feature alike, so the message covers both.
 pub(super) fn unreadable(cause: hdf5_pure::Error) -> io::Error {
     io::Error::other(format!(
-        "its HDF5 data cannot be read: {cause}; unless it is damaged, save it again with gzip, LZF or no \
+        "its HDF5 data cannot be read: {cause}; unless it is damaged, save it again with gzip, LZF, Blosc or no \
          compression, and without libver='latest'"
     ))
 }

@@ -17,11 +17,22 @@ impl Lines {
         Self { source, number: 0, after_carriage_return: false }
     }
 
+    /// What has arrived, from the start of the next line.
+    pub(super) fn pending(&self) -> &[u8] {
+        let pending = self.source.pending();
+        pending.strip_prefix(b"\n").filter(|_| self.after_carriage_return).unwrap_or(pending)
+    }
+
     /// Whether the next line has arrived whole.
     pub(super) fn has_next(&self) -> bool {
-        let pending = self.source.pending();
-        let rest = pending.strip_prefix(b"\n").filter(|_| self.after_carriage_return).unwrap_or(pending);
-        rest.iter().any(is_line_end)
+        self.pending().iter().any(is_line_end)
+    }
+
+    /// Takes the next line, which is this many of the [pending](Self::pending) bytes and ends in LF.
+    pub(super) fn skip(&mut self, bytes: usize) {
+        self.source.consume(self.source.pending().len() - self.pending().len() + bytes);
+        self.number += 1;
+        self.after_carriage_return = false;
     }
 
     /// Waits for the next line.
@@ -43,7 +54,7 @@ impl Lines {
         let line = self.source.consume(length);
         self.after_carriage_return = line.ends_with(b"\r");
         let line = str::from_utf8(line).map_err(|_| {
-            "it is not UTF-8 text, nor HDF5, AEDAT4 or NPY; EVT2 or EVT3 without a header needs the option --format"
+            "it is not UTF-8 text, nor a format that its first bytes show; one without a header needs the option --format"
         })?;
         Ok((length > 0).then(|| line.trim_start_matches('\u{feff}').trim_end_matches(['\n', '\r'])))
     }

@@ -1,42 +1,55 @@
 //! NumPy's files: records with named fields, or a matrix.
 
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom};
 
-use super::table::{Array, Column, Kind, NumberType, Table, choose_columns};
+use super::table::{Array, Column, Kind, NumberType, Table};
 use super::{OpenedInput, Origin, Source};
 use crate::data::events::ReadOptions;
+use crate::data::events::io::read_options::Stated;
 use crate::data::files::Problem;
 use crate::npy_header::{self, ElementType, Field, Scalar, ScalarKind};
 
 pub(super) use crate::npy_header::SIGNATURE;
 
-pub(super) fn open(
+/// The length of an NPY file, and a way to read it again from any byte.
+pub(super) type Reopen<'a> = (u64, &'a dyn Fn(u64) -> io::Result<Box<dyn Read>>);
+
+pub(super) fn open(source: Source, origin: Origin, options: &ReadOptions) -> Result<OpenedInput, Problem> {
+    let reopen = |start| {
+        let mut file = File::open(origin.path)?;
+        file.seek(SeekFrom::Start(start))?;
+        Ok(Box::new(file) as Box<dyn Read>)
+    };
+    let len = origin.seekable.then(|| origin.path.metadata()).transpose()?.map(|metadata| metadata.len());
+    open_array(source, len.map(|len| (len, &reopen as _)), Stated::default(), options)
+}
+
+pub(super) fn open_array(
     mut source: Source,
-    origin: Origin,
+    reopen: Option<Reopen>,
+    stated: Stated,
     options: &ReadOptions,
 ) -> Result<OpenedInput, Problem> {
     let header = npy_header::read(&mut source)?;
-    let (table, stated_unit) = match (&header.element, &header.shape[..]) {
+    let table = match (&header.element, &header.shape[..]) {
         (ElementType::Record { fields, bytes }, &[rows]) => {
-            let columns: Vec<Column> = fields.iter().map(field_column).collect();
-            let (columns, unit) = choose_columns(&columns, options)?;
-            (Table { arrays: vec![Array { source, row_bytes: *bytes }], columns, rows }, unit)
+            let columns = fields.iter().map(field_column).collect();
+            Table { arrays: vec![Array { source, row_bytes: *bytes }], columns, rows }
         }
         (ElementType::Scalar(scalar), &[height, width]) => {
-            let expected_columns = options.resolve_columns(None)?.count as u64;
-            let transposed = width != expected_columns && height == expected_columns;
+            let order = options.resolve_table(&[""; 0], stated)?.columns;
+            let transposed = width != order.count as u64 && height == order.count as u64;
             let (rows, count) = if transposed { (width, height) } else { (height, width) };
             let columns = Column::of_matrix(count, scalar.bytes, number_type(scalar))?;
-            let (columns, _) = choose_columns(&columns, options)?;
-            let stored_by_event = transposed == header.fortran_order;
-            let table = if stored_by_event {
-                let row_bytes = count as usize * scalar.bytes;
-                Table { arrays: vec![Array { source, row_bytes }], columns, rows }
+            let mut table = Table { arrays: Vec::new(), columns, rows };
+            // A wrong number of columns is refused when the table is opened.
+            if transposed == header.fortran_order || count != order.count as u64 {
+                table.arrays.push(Array { source, row_bytes: count as usize * scalar.bytes });
             } else {
-                open_column_major(origin, source.position(), [rows, count, scalar.bytes as u64], columns)?
-            };
-            (table, None)
+                open_column_major(&mut table, reopen, source.position(), scalar.bytes, order.indices)?;
+            }
+            table
         }
         (_, shape) => {
             return Err(format!(
@@ -45,7 +58,7 @@ pub(super) fn open(
             .into());
         }
     };
-    table.open(options.resolve_sensor(None, None)?, options.resolve_time_unit(stated_unit, None)?, options)
+    table.open(stated, options)
 }
 
 fn field_column(field: &Field) -> Column {
@@ -53,7 +66,7 @@ fn field_column(field: &Field) -> Column {
     Column { name: field.name.clone(), array_index: 0, offset: field.offset, number_type }
 }
 
-fn number_type(scalar: &Scalar) -> Option<NumberType> {
+pub(super) fn number_type(scalar: &Scalar) -> Option<NumberType> {
     let kind = match scalar.kind {
         ScalarKind::Signed => Kind::Signed,
         ScalarKind::Unsigned | ScalarKind::Bool => Kind::Unsigned,
@@ -63,34 +76,33 @@ fn number_type(scalar: &Scalar) -> Option<NumberType> {
     NumberType::new(kind, scalar.bytes, scalar.big_endian)
 }
 
-/// A matrix that is stored column by column from byte `start`, read through one file handle for each of t, x,
-/// y and p.
+/// Gives each of the `used` columns a reader of its own, in a matrix that is stored column by column from byte
+/// `start`.
 fn open_column_major(
-    origin: Origin,
+    table: &mut Table,
+    reopen: Option<Reopen>,
     start: u64,
-    [rows, count, bytes]: [u64; 3],
-    mut columns: [Column; 4],
-) -> Result<Table, Problem> {
-    if !origin.seekable {
-        return Err(
-            "it is stored column by column, which needs a file; save numpy.ascontiguousarray of shape (N, 4)"
-                .into(),
-        );
+    bytes: usize,
+    used: [usize; 4],
+) -> Result<(), Problem> {
+    let (len, reopen) = reopen.ok_or(
+        "it is stored column by column, which needs a file; save numpy.ascontiguousarray of shape (N, 4)",
+    )?;
+    let rows = table.rows;
+    let found = len.saturating_sub(start);
+    if rows.checked_mul((table.columns.len() * bytes) as u64) != Some(found) {
+        let problem = format!("{found} bytes are not the {rows} events that its header states");
+        return Err(format!("it is cut short or damaged: {problem}").into());
     }
-    let found = origin.path.metadata()?.len().saturating_sub(start);
-    if rows.checked_mul(count * bytes) != Some(found) {
-        return Err(format!(
-            "it is cut short or damaged: {found} bytes are not the {rows} events that its header states"
-        )
-        .into());
-    }
-    let mut arrays = Vec::new();
-    for column in &mut columns {
-        let mut file = File::open(origin.path)?;
-        file.seek(SeekFrom::Start(start + column.offset as u64 * rows))?;
-        column.array_index = arrays.len();
+    let last = table.columns.len() - 1;
+    for index in used {
+        let column = &mut table.columns[index];
+        let reader = reopen(start + column.offset as u64 * rows)?;
+        // The last column is read to the very end, where an archive checks its sum.
+        let source = Source::new(reader.take(rows * bytes as u64 + u64::from(index == last)));
+        column.array_index = table.arrays.len();
         column.offset = 0;
-        arrays.push(Array { source: Source::new(file.take(rows * bytes)), row_bytes: bytes as usize });
+        table.arrays.push(Array { source, row_bytes: bytes });
     }
-    Ok(Table { arrays, columns, rows })
+    Ok(())
 }

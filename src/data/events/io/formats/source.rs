@@ -8,10 +8,10 @@ const READ_BYTES: usize = 1 << 16;
 /// more bytes than it needs, so a live stream is decoded without delay.
 pub(in crate::data) struct Source {
     reader: Box<dyn Read>,
-    scratch: Box<[u8]>,
     buffer: Vec<u8>,
-    /// How much of the buffer has been taken.
+    /// How much of the buffer has been taken, and how much has arrived.
     consumed: usize,
+    filled: usize,
     position: u64,
     /// Remembered because reading a terminal again after its end of file would block.
     ended: bool,
@@ -20,13 +20,12 @@ pub(in crate::data) struct Source {
 impl Source {
     pub(in crate::data) fn new(reader: impl Read + 'static) -> Self {
         let reader = Box::new(reader);
-        let scratch = vec![0; READ_BYTES].into();
-        Self { reader, scratch, buffer: Vec::new(), consumed: 0, position: 0, ended: false }
+        Self { reader, buffer: Vec::new(), consumed: 0, filled: 0, position: 0, ended: false }
     }
 
     /// The bytes that have arrived and have not been taken.
     pub(super) fn pending(&self) -> &[u8] {
-        &self.buffer[self.consumed..]
+        &self.buffer[self.consumed..self.filled]
     }
 
     /// How many bytes have been taken in all.
@@ -44,11 +43,14 @@ impl Source {
     /// Reads until `count` bytes are pending. `false` if the input ends first.
     pub(super) fn wait_for(&mut self, count: usize) -> io::Result<bool> {
         while self.pending().len() < count && !self.ended {
-            self.buffer.drain(..self.consumed);
-            self.consumed = 0;
-            match self.reader.read(&mut self.scratch) {
+            if self.consumed > 0 {
+                self.buffer.copy_within(self.consumed..self.filled, 0);
+                self.filled -= std::mem::take(&mut self.consumed);
+            }
+            self.buffer.resize(self.buffer.len().max(self.filled + READ_BYTES), 0);
+            match self.reader.read(&mut self.buffer[self.filled..][..READ_BYTES]) {
                 Ok(0) => self.ended = true,
-                Ok(length) => self.buffer.extend_from_slice(&self.scratch[..length]),
+                Ok(length) => self.filled += length,
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
                 Err(error) => return Err(error),
             }

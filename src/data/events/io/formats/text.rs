@@ -6,6 +6,7 @@ use super::conversion::{Conversion, Number};
 use super::lines::Lines;
 use super::{Decoder, OpenedInput, Packet, Source};
 use crate::Error;
+use crate::data::events::io::read_options::{Stated, TableSettings};
 use crate::data::events::{ColumnOrder, ReadOptions, Sensor, TimeUnit};
 use crate::data::files::Problem;
 use crate::data::text;
@@ -19,13 +20,12 @@ pub(super) fn open(source: Source, path: &Path, options: &ReadOptions) -> Result
     let first_row = first_row.ok_or("there are no events; expected lines of four numbers: t, x, y and p")?;
 
     let names = preamble.names(text::cells(&first_row.text).len());
-    let columns = options.resolve_columns(ColumnOrder::named(names))?;
-    let unit = options.resolve_time_unit(columns.time_unit_in(names), None)?;
-    let conversion = Conversion::new(unit, options.time_bits)?;
-    let sensor = options.resolve_sensor(preamble.sensor, None)?;
+    let stated = Stated { sensor: preamble.sensor, ..Stated::default() };
+    let TableSettings { columns, sensor, unit } = options.resolve_table(names, stated)?;
+    let conversion = Conversion::new(unit, options.time_bits, None)?;
     let parser = RowParser { columns, unit, conversion };
     let decoder = TextDecoder { path: path.into(), lines, first_row: Some(first_row), parser };
-    Ok(OpenedInput { decoder: Box::new(decoder), sensor, count: None })
+    Ok(OpenedInput::new(Box::new(decoder), sensor))
 }
 
 struct Line {
@@ -109,22 +109,58 @@ struct TextDecoder {
 
 impl Decoder for TextDecoder {
     fn decode(&mut self, packet: &mut Packet) -> Result<bool, Problem> {
+        let first_number = packet.next_number();
         if let Some(Line { number, text }) = self.first_row.take() {
             self.parser.push(&text, packet).map_err(|problem| Error::line(&self.path, number, problem))?;
         }
-        self.decode_lines(packet)
+        self.decode_lines(first_number, packet)
             .map_err(|problem| Error::line(&self.path, self.lines.number, problem).into())
     }
 }
 
 impl TextDecoder {
-    fn decode_lines(&mut self, packet: &mut Packet) -> Result<bool, Problem> {
-        while packet.events.is_empty() || self.lines.has_next() {
+    /// Goes on until an event after `first_number` has been added and no whole line is left.
+    fn decode_lines(&mut self, first_number: u64, packet: &mut Packet) -> Result<bool, Problem> {
+        loop {
+            if let Some((values, bytes)) = plain_row(self.lines.pending(), self.parser.columns) {
+                self.lines.skip(bytes);
+                self.parser.conversion.push(values, packet)?;
+                continue;
+            }
+            if packet.next_number() > first_number && !self.lines.has_next() {
+                return Ok(true);
+            }
             let Some(line) = self.lines.next()? else { return Ok(false) };
             self.parser.push(line, packet)?;
         }
-        Ok(true)
     }
+}
+
+/// The values and the length of a whole line at the start of `bytes`, if it is as programs write it: nothing but
+/// digits, with one comma or one space between the cells. Such lines need none of a [`RowParser`]'s care.
+#[inline]
+fn plain_row(bytes: &[u8], columns: ColumnOrder) -> Option<([Number; 4], usize)> {
+    const MAX_DIGITS: usize = 18;
+    let mut cells = [0; 4];
+    let mut separators = [0; 4];
+    let mut at = 0;
+    for (cell, separator) in cells.iter_mut().zip(&mut separators) {
+        let start = at;
+        while let digit @ b'0'..=b'9' = *bytes.get(at).filter(|_| at - start <= MAX_DIGITS)? {
+            *cell = i64::wrapping_mul(*cell, 10).wrapping_add((digit - b'0').into());
+            at += 1;
+        }
+        *separator = if at > start { bytes[at] } else { return None };
+        at += 1;
+    }
+    let [first, second, third, end] = separators;
+    let is_plain = columns.count == 4 && matches!(first, b',' | b' ') && second == first && third == first;
+    let len = match end {
+        b'\n' => at,
+        b'\r' if bytes.get(at) == Some(&b'\n') => at + 1,
+        _ => return None,
+    };
+    is_plain.then(|| (columns.indices.map(|index| Number::Integer(cells[index])), len))
 }
 
 struct RowParser {
@@ -166,7 +202,7 @@ impl RowParser {
 }
 
 fn number(cell: &str) -> Option<Number> {
-    let integer = cell.parse::<i64>().ok().map(|value| Number::Integer(value.into()));
+    let integer = cell.parse::<i64>().ok().map(Number::Integer);
     integer.or_else(|| text::number(cell).map(Number::Float))
 }
 
