@@ -10,7 +10,7 @@ use oculograd::models::cyclegan::TrainingImages::{self, Both, Generated, Real};
 use oculograd::models::cyclegan::{CycleGanRecipe, GenerationTask, SegmentationTask, Variant};
 use oculograd_cli::comparison::{Comparison, budget, cell};
 use oculograd_cli::console::run_program;
-use oculograd_cli::cyclegan::{self, CycleGanFlags};
+use oculograd_cli::cyclegan::{self, CycleGanFlags, LabelFlags};
 use oculograd_cli::hardware::HardwareFlags;
 use oculograd_cli::training::{OutputFlags, TrainingFlags};
 use regex::Regex;
@@ -45,6 +45,8 @@ struct Flags {
     #[command(flatten)]
     cyclegan: CycleGanFlags,
     #[command(flatten)]
+    labels: LabelFlags,
+    #[command(flatten)]
     output: OutputFlags,
     #[command(flatten)]
     hardware: HardwareFlags,
@@ -63,7 +65,7 @@ fn compare(flags: &Flags, device: Device) -> Result<()> {
         changes.recipe(training, &flags.output, CycleGanRecipe::segmentation, SegmentationTask::config_in)?;
     let (generation, _) =
         changes.recipe(training, &flags.output, CycleGanRecipe::generation, GenerationTask::config_in)?;
-    let data = cyclegan::open(training)?;
+    let data = cyclegan::open(training, &flags.labels.options(recipe.model.size), flags.subjects.as_ref())?;
     let about = format!(
         "{}\nThe generator: {}. Each segmenter: {}.\nIn brackets: the published figure, from 16,200 other images after 200 epochs.",
         cyclegan::describe(&data, training),
@@ -77,7 +79,9 @@ fn compare(flags: &Flags, device: Device) -> Result<()> {
 
     let mut task = cyclegan::generation_task(&data, flags.subjects.as_ref(), &generation, device)?;
     training.train(&mut task, &generation.plan, &comparison.output(GENERATOR))?;
-    let generated = cyclegan::generate_pairs(&task.generator()?, &data.train)
+    let generator = task.generator()?;
+    let generated = cyclegan::with_progress(&data.train)
+        .map(|source| Ok(generator.generate_for_training(source)?))
         .collect::<Result<Vec<_>>>()?
         .into_flattened();
     drop(task);

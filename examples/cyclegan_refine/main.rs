@@ -8,10 +8,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Parser;
 use oculograd::Device;
-use oculograd::data::eyes::{EyeDataset, GreyImage};
+use oculograd::data::eyes::{DatasetOptions, GreyImage};
 use oculograd::models::cyclegan::{CycleGanRecipe, RefinementTask, Refiner, Segmenter};
 use oculograd_cli::console::{invocation, quoted, run_program, say};
-use oculograd_cli::cyclegan::{self, CycleGanFlags};
+use oculograd_cli::cyclegan::{self, CycleGanFlags, LabelFlags};
 use oculograd_cli::eye_pictures::{evenly_spaced, picture};
 use oculograd_cli::hardware::HardwareFlags;
 use oculograd_cli::report::{Content, Figure};
@@ -41,6 +41,8 @@ struct Flags {
     #[command(flatten)]
     clean: CleanFlags,
     #[command(flatten)]
+    labels: LabelFlags,
+    #[command(flatten)]
     output: OutputFlags,
     #[command(flatten)]
     hardware: HardwareFlags,
@@ -68,28 +70,22 @@ fn train(flags: &Flags, device: Device) -> Result<()> {
         RefinementTask::config_in,
     )?;
     let segmenter = flags.segmenter.as_ref().map(|path| Segmenter::load(path, device)).transpose()?;
-    let (images, labelled) = match &flags.training.data {
-        Some(folder) if segmenter.is_none() => {
-            let [train, val] = EyeDataset::folders(folder).map(|[images, _]| EyeDataset::read_images(images));
-            ([train?, val?], Vec::new())
-        }
-        _ => {
-            let EyeDataset { train, val, .. } = cyclegan::open(&flags.training)?;
-            ([&train, &val].map(|side| side.iter().map(|sample| sample.image().clone()).collect()), val)
-        }
-    };
+    let options =
+        DatasetOptions { without_labels: segmenter.is_none(), ..flags.labels.options(recipe.model.size) };
+    let data = cyclegan::open(&flags.training, &options, None)?;
     let source = flags.training.source();
-    let [train, val] = images.each_ref().map(Vec::len);
+    let [train, val] = [data.train.len(), data.val.len()];
     let data_description = format!("Data: {source}; {train} images to train on and {val} to validate");
     say(&data_description);
-    let mut task = RefinementTask::new(images, &recipe, device)?;
+    let mut task = RefinementTask::for_dataset(&data, &recipe, device)?;
+    drop(data.train);
     init.iter().try_for_each(|file| task.start_from(file))?;
 
     let mut report = flags.training.train(&mut task, &recipe.plan, &flags.output)?;
     let refiner = task.refiner()?;
     if let Some(segmenter) = segmenter {
         report.summary["segmenter"] =
-            json!(refiner.effect_on(&segmenter, &labelled, &recipe.augmentation)?);
+            json!(refiner.effect_on(&segmenter, &data.val, &recipe.augmentation)?);
     }
     let content = Content {
         title: "CycleGAN refiner training",

@@ -1,7 +1,6 @@
 //! Trains and evaluates the CycleGAN segmenter, or segments images with it.
 
 mod figures;
-mod frames;
 mod segment;
 mod table;
 mod train;
@@ -13,7 +12,7 @@ use clap::Parser;
 
 use oculograd::Device;
 use oculograd_cli::console::run_program;
-use oculograd_cli::cyclegan::CycleGanFlags;
+use oculograd_cli::cyclegan::{CycleGanFlags, LabelFlags};
 use oculograd_cli::hardware::HardwareFlags;
 use oculograd_cli::training::{OutputFlags, TrainingFlags};
 use segment::SegmentFlags;
@@ -27,8 +26,9 @@ const EXAMPLES: &str = "Examples:
   cyclegan_segment --weights runs/a/model.safetensors --images eye.mp4 --table-only --out measured
   cyclegan_segment --data eyes --subjects '^(\\d+)_'    leave each subject out in turn
 
---data holds train/ and val/, each with images/ and labels/. A label is a PNG or NPY file with
-its image's stem: 0 background, 1 sclera, 2 iris, 3 pupil, or two values for the pupil alone.";
+--data holds images/ and labels/, or train/ and val/ with those in each. A label is a mask with its
+image's stem (0 background, 1 sclera, 2 iris, 3 pupil, or two values for the pupil alone), or from
+LabelMe, COCO, CVAT, YOLO or TEyeD.";
 
 /// Train and evaluate an eye segmenter, or segment new images or a video with --weights and --images.
 #[derive(Parser)]
@@ -46,6 +46,8 @@ struct Flags {
     segmenter: SegmenterFlags,
     #[command(flatten)]
     segment: SegmentFlags,
+    #[command(flatten)]
+    labels: LabelFlags,
     #[command(flatten)]
     output: OutputFlags,
     #[command(flatten)]

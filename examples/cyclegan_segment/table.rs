@@ -3,12 +3,10 @@
 use std::ops::Range;
 
 use anyhow::Result;
-use oculograd::data::eyes::EyeMasks;
+use oculograd::data::eyes::{EyeMasks, Frame};
 use oculograd::models::cyclegan::EyeMeasurements;
 use oculograd_cli::chart::{Line, Panel, stacked_charts};
 use serde::Serialize;
-
-use crate::frames::Frame;
 
 /// The plot keeps between half this many rows and this many, however long the video.
 const MAX_PLOTTED: usize = 4000;
@@ -24,14 +22,17 @@ pub struct Row {
     angle_degrees: Option<f32>,
     pupil_area: Option<usize>,
     eye_opening: Option<usize>,
-    blink: u8,
+    blink: Option<u8>,
     frame: usize,
-    seconds: Option<f32>,
+    seconds: Option<f64>,
+    damaged: u8,
 }
 
 impl Row {
-    pub fn new(position: usize, frame: &Frame, masks: &EyeMasks) -> Self {
-        let EyeMeasurements { pupil, pupil_area, eye_opening, blink, .. } = EyeMeasurements::of(masks);
+    /// A damaged frame has no masks.
+    pub fn new(position: usize, frame: &Frame, masks: Option<&EyeMasks>) -> Self {
+        let measured = masks.map(EyeMeasurements::of);
+        let pupil = measured.and_then(|eye| eye.pupil);
         Self {
             file: frame.file.as_deref().map(escape_formula),
             pupil_x: pupil.map(|ellipse| ellipse.centre[0] as f32),
@@ -39,16 +40,17 @@ impl Row {
             semi_major: pupil.map(|ellipse| ellipse.semi_major as f32),
             semi_minor: pupil.map(|ellipse| ellipse.semi_minor as f32),
             angle_degrees: pupil.map(|ellipse| ellipse.angle.to_degrees() as f32),
-            pupil_area,
-            eye_opening,
-            blink: blink.into(),
+            pupil_area: measured.and_then(|eye| eye.pupil_area),
+            eye_opening: measured.and_then(|eye| eye.eye_opening),
+            blink: measured.map(|eye| eye.blink.into()),
             frame: position,
-            seconds: frame.seconds.map(|seconds| seconds as f32),
+            seconds: frame.seconds,
+            damaged: masks.is_none().into(),
         }
     }
 
     fn time(&self) -> f64 {
-        self.seconds.map_or(self.frame as f64, f64::from)
+        self.seconds.unwrap_or(self.frame as f64)
     }
 }
 
@@ -68,12 +70,16 @@ pub struct Plot {
 impl Plot {
     pub fn add(&mut self, row: Row) {
         match self.rows.last_mut() {
-            Some(last) if !row.frame.is_multiple_of(1 << self.halvings) => last.blink |= row.blink,
+            Some(last) if !row.frame.is_multiple_of(1 << self.halvings) => {
+                last.blink = last.blink.max(row.blink)
+            }
             _ => self.rows.push(row),
         }
         if self.rows.len() > MAX_PLOTTED {
-            let merged =
-                |pair: &[Row]| Row { blink: pair[0].blink | pair[pair.len() - 1].blink, ..pair[0].clone() };
+            let merged = |pair: &[Row]| Row {
+                blink: pair[0].blink.max(pair[pair.len() - 1].blink),
+                ..pair[0].clone()
+            };
             self.rows = self.rows.chunks(2).map(merged).collect();
             self.halvings += 1;
         }
@@ -92,7 +98,7 @@ impl Plot {
             points: self.rows.iter().filter_map(|row| Some((row.time(), value(row)?.into()))).collect(),
         };
         let panel = |y_name: &str, columns: Range<usize>| {
-            let blinks = self.rows.iter().filter(|row| row.blink == 1).map(|row| (row.time(), 0.0));
+            let blinks = self.rows.iter().filter(|row| row.blink == Some(1)).map(|row| (row.time(), 0.0));
             Panel {
                 y_name: y_name.into(),
                 lines: COLUMNS[columns].iter().map(line).collect(),

@@ -58,7 +58,12 @@ pub fn train(flags: &Flags, device: Device) -> Result<()> {
     recipe.step.mask_weight = flags.segmenter.mask_weight.unwrap_or(recipe.step.mask_weight);
     recipe.model.threshold = flags.threshold.unwrap_or(recipe.model.threshold);
     recipe.fits_threshold &= flags.threshold.is_none();
-    let data = flags.segmenter.enlarge(cyclegan::open(&flags.training)?, device)?;
+    let data = cyclegan::open(
+        &flags.training,
+        &flags.labels.options(recipe.model.size),
+        flags.segmenter.subjects.as_ref(),
+    )?;
+    let data = flags.segmenter.enlarge(data, device)?;
     if let Some(pattern) = &flags.segmenter.subjects {
         return leave_each_out(flags, &data, pattern, &start, device);
     }
@@ -117,7 +122,7 @@ fn leave_each_out(
         subjects.names().len()
     );
     if flags.cyclegan.init.is_some() {
-        about += "\nAll start from --init. The scores flatter for any subject that it was trained on.";
+        about += "\nAll start from --init. The scores flatter for any subject that it was trained on: see init_saw_validation.";
     }
     let runs: Vec<String> = (1..=subjects.names().len()).map(|number| format!("fold-{number}")).collect();
     let mut comparison = Comparison::start(&flags.training, &flags.output, about, &runs)?;

@@ -89,9 +89,6 @@ fn train(flags: &Flags, device: Device) -> Result<()> {
     let mut data = recordings::open(&flags.training, &flags.files)?;
     if let Some(name) = &flags.leave_out {
         data = data.leave_out(name)?;
-        if init.is_some() {
-            say(format_args!("The scores flatter if --init was trained on {name}."));
-        }
     }
     // Read now, so that a missing file does not come to light after hours of training.
     let test_set = flags.training.data.as_ref().zip(flags.submission);

@@ -8,4 +8,5 @@ pub mod eyes;
 mod files;
 mod random;
 pub mod synthetic;
+mod table;
 mod text;

@@ -5,4 +5,5 @@ pub mod demo;
 mod fingerprint;
 mod limits;
 pub mod mambapupil;
+mod provenance;
 mod scoring;

@@ -22,5 +22,6 @@ pub use history::{Best, History, LogRow};
 pub use loader::{Dataset, Loader};
 pub use plan::{Length, Plan, Schedule};
 pub use run::{Run, RunOptions};
+pub use settings::{INIT_METADATA, INIT_SAW_VALIDATION};
 pub use stored_settings::StoredSettings;
 pub use task::{Goal, Metrics, Task};

@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 use super::checkpoint::Checkpoint;
 use super::folder::{BEST, CHECKPOINT, LOG, METRICS, MODEL, REPORT, RunFolder};
 use super::plan::ResolvedPlan;
-use super::settings::Settings;
+use super::settings::{INIT, INIT_METADATA, INIT_SAW_VALIDATION, Settings};
 use super::{Best, Existing, History, Loader, Metrics, Plan, Task, replace_file};
-use crate::nn::CapturedStep;
+use crate::nn::{CapturedStep, Weights};
 use crate::optim::RateSchedule;
 use crate::{DType, Device, Error, Precision, Result, Rng, Tensor};
 
@@ -237,6 +237,9 @@ impl<'a> Run<'a> {
         let History { step, best, .. } = self.history();
         let mut summary = json!(self.history().latest_metrics());
         summary["steps"] = json!(step);
+        if self.settings().get(INIT).is_some_and(|init| !init.is_null()) {
+            summary[INIT_SAW_VALIDATION] = json!(self.settings().get(INIT_SAW_VALIDATION));
+        }
         if let Some(Best { step, metrics }) = best {
             summary["best_on_validation"] =
                 json!({ "chosen_by": self.task.goal().metric(), "step": step, "metrics": metrics });
@@ -378,18 +381,24 @@ impl<'a> Run<'a> {
     fn write_progress(&self) -> Result<()> {
         replace_file(&self.folder.file(LOG), self.history().to_csv(self.task.loss_names()).as_bytes())?;
         let Some(Best { step, .. }) = &self.history().best else { return Ok(()) };
-        let mut best = self.task.model()?;
+        let metric = self.task.goal().metric();
+        let mut best = self.model_file(format!("step {step}, the best {metric} on validation data"))?;
         best.tensors.clone_from(&self.state.best_weights);
-        let selection = format!("step {step}, the best {} on validation data", self.task.goal().metric());
-        best.metadata.insert(SELECTION.into(), selection);
         best.write(self.folder.file(BEST))
+    }
+
+    fn model_file(&self, selection: String) -> Result<Weights> {
+        let mut model = self.task.model()?;
+        model.metadata.insert(SELECTION.into(), selection);
+        if let Some(init) = self.settings().get(INIT).and_then(Value::as_str) {
+            model.metadata.insert(INIT_METADATA.into(), init.into());
+        }
+        Ok(model)
     }
 
     fn write_results(&self) -> Result<()> {
         self.write_progress()?;
-        let mut model = self.task.model()?;
-        model.metadata.insert(SELECTION.into(), format!("step {}, the last", self.steps()));
-        model.write(self.model_path())?;
+        self.model_file(format!("step {}, the last", self.steps()))?.write(self.model_path())?;
         replace_file(&self.folder.file(METRICS), format!("{:#}\n", self.summary()).as_bytes())
     }
 }

@@ -7,7 +7,12 @@ use serde_json::Value;
 
 /// The two keys that have a special meaning in [`Task::settings`](super::Task::settings).
 const DATA: &str = "data";
-const INIT: &str = "init";
+pub(super) const INIT: &str = "init";
+/// Beside `init` in a task's settings, and then in a run's summary: how many of the validation samples the weights
+/// that it starts from were trained on. In the summary it is null if that is not known.
+pub const INIT_SAW_VALIDATION: &str = "init_saw_validation";
+/// In the metadata of a model file from a run that began with trained weights: their fingerprint.
+pub const INIT_METADATA: &str = "oculograd.init";
 
 /// Everything that decides a run's result, by dotted name, such as `network.hidden`.
 #[derive(Serialize, Deserialize)]
@@ -28,7 +33,7 @@ impl Settings {
         let mut data_differs = false;
         for name in BTreeSet::from_iter(stored.0.keys().chain(self.0.keys())) {
             let [old, new] = [stored, self].map(|side| side.0.get(name).unwrap_or(&Value::Null));
-            if old != new && !(name == INIT && new.is_null()) {
+            if old != new && !(name == INIT && new.is_null()) && name != INIT_SAW_VALIDATION {
                 differences.push(format!("{name} was {old} and is now {new}"));
                 data_differs |= name.split('.').next() == Some(DATA);
             }

@@ -1,4 +1,4 @@
-//! Centre labels in the formats of LPW, Swirski and ElSe.
+//! Centre labels under a header, and in the formats of LPW, Swirski, ElSe and TEyeD.
 
 use oculograd::Result;
 use oculograd::data::eyes::CentreLabels;
@@ -36,6 +36,23 @@ fn swirski_and_else_rows_name_their_frame() {
 }
 
 #[test]
+fn a_header_names_the_columns_in_any_order() {
+    for text in [
+        "frame,time,x,y,a,b\n0,0.5,10,20,3,3\n2,0.6,30,40,3,3\n",
+        "y,x,frame\n20,10,0\n40,30,2\n",
+        "Export of 2 frames\r\n\r\nFrame;Note;Pupil X;Pupil Y\r\n0;ok;10,0;20\r\n1;blink;;\r\n2;ok;30;40\r\n",
+        "time\tcx\tcy\tconfidence\n0.5\t10\t20\t1\n0.55\t0\t0\t0\n0.6\t30\t40\t1\n",
+        "FRAME;ANGLE;CENTER X;CENTER Y;WIDTH;HEIGHT;\n1;80;10;20;9;9;\n2;-1;-1;-1;-1;-1;\n3;80;30;40;9;9;\n",
+    ] {
+        let labels = read(text).unwrap();
+        let centres = [0, 1, 2].map(|position| labels.get(position, None));
+        assert_eq!(centres, [Some([10.0, 20.0]), None, Some([30.0, 40.0])], "{text}");
+    }
+    let by_file = read("x,y,file\n10,20,eyes\\left.png\n30,40,right.png\n").unwrap();
+    assert_eq!(by_file.get(0, Some("right.jpg")), Some([30.0, 40.0]));
+}
+
+#[test]
 fn what_is_unclear_is_refused_with_its_line() {
     for (text, cause) in [
         ("", "no row of numbers"),
@@ -44,7 +61,8 @@ fn what_is_unclear_is_refused_with_its_line() {
         ("1 2\n3 nan\n", "not a number"),
         ("1O.5 2\n3 4\n", "line 1: a cell is not a number"),
         ("x,y\nNA,2\n3,4\n", "line 2: a cell is not a number"),
-        ("y,x\n1,2\n", "y before x"),
+        ("x,left_y,right_y\n1,2,3\n", "does not name x and y once each"),
+        ("norm_pos_x,norm_pos_y\n0.1,0.2\n", "pixels are needed"),
         ("1 | 1 1 1 1 1\n1 | 2 2 2 2 2\n", "comes twice"),
     ] {
         assert_refused(read(text), &["centres.txt", cause]);

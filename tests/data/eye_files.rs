@@ -134,11 +134,11 @@ fn bad_label_values_are_named() {
         Folder::with_labels(CLASSES, [0, 1, 2, 3, 4, 0]).open(),
         &["b.png", "unknown label value 4"],
     );
-    assert_refused(Folder::with_labels([0; 6], [0, 1, 255, 0, 0, 0]).open(), &["b.png", "mixes"]);
-    assert_refused(Folder::with_labels(CLASSES, [255; 6]).open(), &["a.png", "b.png", "one kind"]);
+    assert_refused(Folder::with_labels([0; 6], [0, 1, 255, 0, 0, 0]).open(), &["b.png", "255, beside 1"]);
+    assert_refused(Folder::with_labels(CLASSES, [255; 6]).open(), &["a.png", "b.png", "--classes"]);
     let (folder, path) = Folder::lacking_label("png");
     RgbImage::from_pixel(3, 2, Rgb([255, 0, 0])).save(path).unwrap();
-    assert_refused(folder.open(), &["b.png", "in colour"]);
+    assert_refused(folder.open(), &["b.png", "unknown label value #ff0000"]);
 }
 
 #[test]
@@ -168,7 +168,7 @@ fn images_of_every_format_come_in_natural_order() {
         ("Eye2.JPG", grey.to_rgb8().into()),
         ("eye03.png", grey.to_luma16().into()),
         ("eye10.PNG", grey.to_rgba8().into()),
-        ("eye100.tiff", grey.to_luma16().into()),
+        ("eye100.pgm", grey.clone()),
     ];
     for (name, image) in &images {
         image.save(folder.path().join(name)).unwrap();

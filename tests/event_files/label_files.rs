@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use oculograd::data::events::{Label, Sensor};
 use oculograd::{Result, Rng};
 
-use crate::damage::mutated;
+use crate::mutation::mutated;
 use crate::support::assert_refused;
 
 fn read(contents: impl AsRef<[u8]>) -> Result<Vec<Label>> {

@@ -6,6 +6,7 @@ mod evt;
 mod folders;
 mod hdf5;
 mod label_files;
+mod mutation;
 mod npy;
 mod other_formats;
 mod plug_ins;

@@ -2,7 +2,7 @@
 
 use oculograd::Rng;
 
-use crate::damage::mutated;
+use crate::mutation::mutated;
 use crate::support::{assert_refused, events, read_file};
 
 const FILE: &[u8] = include_bytes!("plug_ins.h5");

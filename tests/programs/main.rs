@@ -15,6 +15,7 @@ mod released;
 mod schedules;
 mod scores;
 mod segmenting;
+mod splits;
 #[cfg(unix)]
 mod stopping;
 mod support;

@@ -31,7 +31,7 @@ fn trained_weights_segment_with_the_scores_of_their_run() {
     let table = desk.table("out/eyes.csv");
     assert_eq!(
         table[0].join(","),
-        "file,pupil_x,pupil_y,semi_major,semi_minor,angle_degrees,pupil_area,eye_opening,blink,frame,seconds"
+        "file,pupil_x,pupil_y,semi_major,semi_minor,angle_degrees,pupil_area,eye_opening,blink,frame,seconds,damaged"
     );
     assert_eq!(table.len(), 4);
     for row in &table[1..] {
@@ -61,7 +61,10 @@ fn what_is_not_there_is_empty_and_names_stay_text() {
     assert!(desk.text("run/report.html").contains("=1+1,&amp;amp: pupil"));
 
     desk.run(&format!("{SEGMENT} --threshold 1 --out out"));
-    assert_eq!(desk.table("out/eyes.csv")[1], ["'=1+1,&amp.png", "", "", "", "", "", "", "", "1", "0", ""]);
+    assert_eq!(
+        desk.table("out/eyes.csv")[1],
+        ["'=1+1,&amp.png", "", "", "", "", "", "", "", "1", "0", "", "0"]
+    );
 }
 
 #[test]

@@ -69,7 +69,8 @@ fn sparse_labels_train_and_score() -> oculograd::Result<()> {
         format!("mambapupil_track --weights run/model.safetensors --events {RECORDING} --labels {labels}");
     let scores = desk.run(&track);
     let rows = desk.table("track.csv");
-    let errors = rows[1..].iter().step_by(14).zip(&desk.table(&labels)[1..]).map(|(row, label)| {
+    let labels = desk.table(&labels);
+    let errors = rows[1..].iter().step_by(14).zip(&labels[1..]).map(|(row, label)| {
         let gap = |column: usize| {
             row[column].parse::<f64>().unwrap() - label[column].trim().parse::<f64>().unwrap()
         };

@@ -39,6 +39,27 @@ fn generated_images_are_a_data_set_with_the_real_validation_images() {
 }
 
 #[test]
+fn a_new_generator_never_keeps_the_images_of_an_earlier_one() {
+    let desk = Desk::with_data();
+    let generate = format!("cyclegan_generate {TINY} --steps 4");
+    desk.run(&format!("{generate} --out g"));
+    let model = desk.bytes("g/model.safetensors");
+    let from_own_images = generate.replace("--data eyes", "--data g/data");
+    desk.assert_refuses(&format!("{from_own_images} --out g --overwrite"), &["one of the inputs"]);
+    assert!(desk.bytes("g/model.safetensors") == model);
+
+    // A folder in the way stops the run at its end, as a signal might.
+    fs::create_dir(desk.path("g/model.safetensors.partial")).unwrap();
+    desk.assert_refuses(&format!("{generate} --seed 1 --out g --overwrite"), &["model.safetensors"]);
+    fs::remove_dir(desk.path("g/model.safetensors.partial")).unwrap();
+    desk.run(&format!("{generate} --seed 1 --out g --resume"));
+    desk.run(&format!("{generate} --seed 1 --out straight"));
+    let [resumed, straight] =
+        ["g/data", "straight/data"].map(|name| EyeDataset::open(desk.path(name)).unwrap());
+    assert!(resumed == straight);
+}
+
+#[test]
 fn a_refiner_beats_rescaling_and_cleans_at_the_source_size() {
     let desk = Desk::with_data();
     desk.run(&format!("{TRAIN_SEGMENTER} --steps 1 --out s"));

@@ -6,15 +6,15 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow};
 use clap::Args;
 use oculograd::Device;
-use oculograd::data::eyes::{Augment, EyeDataset, LabelKind, LabelledImage};
+use oculograd::data::eyes::{Augment, ClassMap, DatasetOptions, EyeDataset, LabelKind, LabelledImage};
 use oculograd::models::cyclegan::{
-    CycleGanRecipe, DataGenerator, GenerationTask, Preset, SubjectError, Subjects, TranslatorConfig,
-    first_half,
+    CycleGanRecipe, GenerationTask, Preset, SubjectError, Subjects, TranslatorConfig, first_half,
 };
 use oculograd::models::demo;
 use oculograd::nn::Weights;
 use regex::Regex;
 
+use crate::console::say;
 use crate::progress::Progress;
 use crate::training::{OutputFlags, Recipe, TrainingFlags};
 use crate::value_parsers::named_set;
@@ -99,12 +99,46 @@ impl CycleGanFlags {
     }
 }
 
-/// The labelled images in `--data`, or else the synthetic eye's.
-pub fn open(training: &TrainingFlags) -> Result<EyeDataset> {
-    Ok(match &training.data {
-        Some(folder) => EyeDataset::open(folder)?,
-        None => demo::images(),
-    })
+#[derive(Args)]
+#[command(next_help_heading = "Labels")]
+pub struct LabelFlags {
+    /// What the labels' numbers, colours or names stand for, such as pupil=2,iris=1 or pupil=#fa3253 [default: 1
+    /// sclera, 2 iris and 3 pupil; one value for the pupil alone; or by name]
+    #[arg(long, value_name = "CLASS=VALUE,..")]
+    pub classes: Option<ClassMap>,
+}
+
+impl LabelFlags {
+    /// For networks that see squares of this side.
+    pub fn options(&self, network_side: usize) -> DatasetOptions {
+        DatasetOptions {
+            classes: self.classes.clone(),
+            network_side: Some(network_side),
+            without_labels: false,
+        }
+    }
+}
+
+/// The images in `--data`, or else the synthetic eye's. A set without `train/` and `val/` is split by `--subjects`,
+/// if that was given.
+pub fn open(
+    training: &TrainingFlags,
+    options: &DatasetOptions,
+    pattern: Option<&Regex>,
+) -> Result<EyeDataset> {
+    let Some(folder) = &training.data else { return Ok(demo::images()) };
+    let data = EyeDataset::open_with(folder, options)?;
+    if EyeDataset::has_sides(folder)? {
+        return Ok(data);
+    }
+    let Some(pattern) = pattern else {
+        say(
+            "The data has no train/ and val/, so its last fifth is for validation. A subject on both sides flatters the scores.",
+        );
+        return Ok(data);
+    };
+    say("The data has no train/ and val/, so it is split by subject.");
+    Ok(subjects(data.train.iter().chain(&data.val), pattern)?.split(&data))
 }
 
 /// A line that describes the images to the user.
@@ -152,14 +186,11 @@ pub fn generation_task(
     Ok(task?)
 }
 
-/// The two generated images of each of `sources`, made lazily, with a progress bar.
-pub fn generate_pairs(
-    generator: &DataGenerator,
-    sources: &[LabelledImage],
-) -> impl Iterator<Item = Result<[LabelledImage; 2]>> {
+/// Each of `sources` in turn, with a progress bar.
+pub fn with_progress(sources: &[LabelledImage]) -> impl Iterator<Item = &LabelledImage> {
     let mut progress = Progress::new(0, sources.len() as u64, "images");
     (0..).zip(sources).map(move |(done, source)| {
         progress.update(done, "");
-        Ok(generator.generate(source)?)
+        source
     })
 }

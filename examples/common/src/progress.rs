@@ -18,25 +18,15 @@ pub struct Progress {
 impl Progress {
     /// For a job of `total` units, of which `done` were done before now.
     pub fn new(done: u64, total: u64, unit: &'static str) -> Self {
-        let progress = Self::up_to(Some(total), unit);
-        progress.bar.set_position(done);
-        progress.bar.reset_eta();
-        progress
-    }
-
-    /// For a job that starts now, and whose length may be unknown.
-    pub fn up_to(total: Option<u64>, unit: &'static str) -> Self {
         let rate = |state: &ProgressState, out: &mut dyn std::fmt::Write| {
             let _ = write!(out, "{:.1}", state.per_sec());
         };
-        let template = match total {
-            Some(_) => format!("{{wide_bar}} {{pos}}/{{len}} {unit}, {{rate}}/s, {{eta}} left {{msg}}"),
-            None => format!("{{pos}} {unit}, {{rate}}/s {{msg}}"),
-        };
+        let template = format!("{{wide_bar}} {{pos}}/{{len}} {unit}, {{rate}}/s, {{eta}} left {{msg}}");
         let style =
             ProgressStyle::with_template(&template).expect("the template is valid").with_key("rate", rate);
-        let bar = total.map_or_else(ProgressBar::no_length, ProgressBar::new);
-        let bar = bar.with_style(style).with_finish(ProgressFinish::AndClear);
+        let bar = ProgressBar::new(total).with_style(style).with_finish(ProgressFinish::AndClear);
+        bar.set_position(done);
+        bar.reset_eta();
         Self { bar, unit, last_line: Instant::now() }
     }
 
@@ -49,10 +39,8 @@ impl Progress {
         if bar.is_hidden() && self.last_line.elapsed() >= TIME_BETWEEN_LINES {
             let rate = bar.per_sec();
             let left = HumanDuration(bar.eta());
-            let line = match bar.length() {
-                Some(total) => format!("{done}/{total} {unit}, {rate:.1}/s, {left} left {status}"),
-                None => format!("{done} {unit}, {rate:.1}/s {status}"),
-            };
+            let total = bar.length().unwrap_or(done);
+            let line = format!("{done}/{total} {unit}, {rate:.1}/s, {left} left {status}");
             self.note(line.trim_end());
         }
     }

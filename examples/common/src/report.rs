@@ -8,7 +8,7 @@ use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use image::RgbImage;
 use image::codecs::png::PngEncoder;
-use oculograd::train::{History, LogRow, Metrics, Run, lock_folder, replace_file};
+use oculograd::train::{History, INIT_SAW_VALIDATION, LogRow, Metrics, Run, lock_folder, replace_file};
 use serde_json::Value;
 
 use crate::chart::{Line, line_chart};
@@ -87,8 +87,18 @@ impl Report {
         self.history.latest_metrics().cloned().unwrap_or_default()
     }
 
+    /// Why the scores may flatter, if the run began with trained weights.
+    fn warning(&self) -> Option<String> {
+        match self.summary.get(INIT_SAW_VALIDATION)?.as_u64() {
+            Some(0) => None,
+            Some(count) => Some(format!("The scores flatter: the model of --init was trained on {count} of the validation samples.")),
+            None => Some("The scores flatter if the model of --init was trained on the validation data; its file does not say.".into()),
+        }
+    }
+
     /// Writes the page.
     pub fn write(&self, content: Content) -> Result<()> {
+        self.warning().into_iter().for_each(say);
         Ok(replace_file(&self.path, self.page(content)?.as_bytes())?)
     }
 
@@ -102,6 +112,8 @@ impl Report {
     fn page(&self, content: Content) -> Result<String> {
         let [title, data, guide] = [content.title, content.data, content.guide].map(escape);
         let scores = self.scores();
+        let warning =
+            self.warning().map(|warning| format!("<p><strong>{warning}</strong></p>\n")).unwrap_or_default();
         let curves = gallery(self.curves(content.metric_charts)?);
         let predictions = gallery(content.predictions);
         let settings =
@@ -120,7 +132,7 @@ impl Report {
 <h1>{title}</h1>
 <p>{data}</p>
 <h2>Scores on validation data</h2>
-<table>{scores}</table>
+{warning}<table>{scores}</table>
 <h2>Curves</h2>
 {curves}
 <h2>Predictions of the final weights</h2>

@@ -1,9 +1,13 @@
 //! An image together with what each of its pixels shows.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
+use super::reduced::Original;
 use super::{GreyImage, Mask, Plane};
 use crate::Result;
+use crate::data::events::Region;
 use crate::error::ensure;
 
 /// What a pixel shows. The numbers are those of label files.
@@ -27,6 +31,16 @@ pub enum LabelKind {
     FourClasses,
     /// The pupil alone.
     PupilOnly,
+}
+
+impl LabelKind {
+    /// The values of a label file of this kind: the classes, or 0 and 255 for the pupil alone.
+    pub fn stored(self, classes: &Plane<Class>) -> Plane<u8> {
+        match self {
+            Self::FourClasses => classes.map(|class| class as u8),
+            Self::PupilOnly => classes.map(|class| u8::MAX * u8::from(class == Class::Pupil)),
+        }
+    }
 }
 
 /// Where the pupil and the eye are, by a label or by a network.
@@ -63,19 +77,30 @@ impl EyeMasks {
         }))
     }
 
+    /// The same with nothing outside `region`.
+    pub fn within(&self, region: Region) -> Result<Self> {
+        self.each(|mask| Ok(mask.cropped(region)?.placed(region, mask.size())))
+    }
+
+    pub(crate) fn each(&self, change: impl Fn(&Mask) -> Result<Mask>) -> Result<Self> {
+        Ok(Self { pupil: change(&self.pupil)?, eye: self.eye.as_ref().map(change).transpose()? })
+    }
+
     /// The kind of label that the masks amount to.
     pub fn kind(&self) -> LabelKind {
         if self.eye.is_some() { LabelKind::FourClasses } else { LabelKind::PupilOnly }
     }
 }
 
-/// An image and a label of the same size.
+/// An image and a label of the same size. Clones share their pixels.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LabelledImage {
     pub(in crate::data) name: String,
-    pub(in crate::data) image: GreyImage,
-    pub(in crate::data) classes: Plane<Class>,
+    pub(in crate::data) image: Arc<GreyImage>,
+    pub(in crate::data) classes: Arc<Plane<Class>>,
     pub(in crate::data) kind: LabelKind,
+    /// If it is kept smaller than it was.
+    pub(in crate::data) original: Option<Arc<Original>>,
 }
 
 impl LabelledImage {
@@ -89,7 +114,7 @@ impl LabelledImage {
         let size = image.size();
         let label_size = classes.size();
         ensure!(size == label_size, "LabelledImage::new", "the image is {size} and the label {label_size}");
-        Ok(Self { name: name.into(), image, classes, kind })
+        Ok(Self { name: name.into(), image: image.into(), classes: classes.into(), kind, original: None })
     }
 
     /// What the image is called: the stem of its file, if it came from one.

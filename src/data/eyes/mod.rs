@@ -1,6 +1,6 @@
 //! Eye images and their masks, from files to network inputs and back.
 //!
-//! An [`EyeDataset`] holds [`LabelledImage`]s for training, and an [`ImageFile`] or a [`Video`] reads one image at a
+//! An [`EyeDataset`] holds [`LabelledImage`]s for training, and [`Frames`] reads a folder or a video one image at a
 //! time for inference. An [`Encoding`] turns images and [`EyeMasks`] into what a network takes, and its output into masks.
 //!
 //! ```
@@ -26,11 +26,15 @@ mod io;
 mod labelled;
 mod overlay;
 mod plane;
+mod reduced;
 
 pub use augment::{Augment, Augmentation};
 pub use encoding::Encoding;
 pub use geometry::Ellipse;
-pub use io::{CentreLabels, EyeDataset, ImageFile, Video};
+pub use io::{
+    CentreLabels, ClassMap, DatasetOptions, EyeDataset, Frame, FrameOptions, Frames, ImageFile, Timestamps,
+    Timing, Video,
+};
 pub use labelled::{Class, EyeMasks, LabelKind, LabelledImage};
 pub use overlay::overlay;
 pub use plane::{GreyImage, Mask, Plane, Size};

@@ -7,6 +7,7 @@ use image::imageops::{self, FilterType};
 use image::{ImageBuffer, Luma};
 
 use crate::Result;
+use crate::data::events::Region;
 use crate::error::ensure;
 
 /// The size of an image, in pixels.
@@ -102,6 +103,35 @@ impl<T: Copy> Plane<T> {
     pub fn map<U>(&self, change: impl FnMut(T) -> U) -> Plane<U> {
         Plane { size: self.size, pixels: self.pixels.iter().copied().map(change).collect() }
     }
+
+    /// The pixels in `region`, which must lie inside.
+    pub fn cropped(&self, region: Region) -> Result<Self> {
+        let [left, top, width, height] = [region.x, region.y, region.width, region.height].map(usize::from);
+        let fits = width * height > 0 && left + width <= self.size.width && top + height <= self.size.height;
+        ensure!(fits, "region", "{region} (X,Y,WIDTH,HEIGHT) is not a box in an image of {}", self.size);
+        Ok(Self::from_fn(Size { width, height }, |x, y| self[(left + x, top + y)]))
+    }
+
+    /// The same at another size, in which each pixel is the one under its centre.
+    pub(super) fn sampled(&self, size: Size) -> Self {
+        if size == self.size {
+            return self.clone();
+        }
+        let under = |at: usize, len: usize, own_len: usize| (2 * at + 1) * own_len / (2 * len);
+        let columns = Vec::from_iter((0..size.width).map(|x| under(x, size.width, self.size.width)));
+        Self::from_fn(size, |x, y| self[(columns[x], under(y, size.height, self.size.height))])
+    }
+}
+
+impl Mask {
+    /// The inverse of [`cropped`](Self::cropped): a mask of `size` that is this one in `region`, and empty elsewhere.
+    pub(crate) fn placed(&self, region: Region, size: Size) -> Self {
+        let mut pixels = vec![false; size.pixels()];
+        for (y, row) in (usize::from(region.y)..).zip(self.pixels.chunks(self.size.width)) {
+            pixels[size.width * y + usize::from(region.x)..][..row.len()].copy_from_slice(row);
+        }
+        Self { size, pixels }
+    }
 }
 
 impl<T> Index<(usize, usize)> for Plane<T> {
@@ -116,6 +146,32 @@ impl GreyImage {
     /// The pixels as intensities from 0, black, to 1, white.
     pub(super) fn to_intensities(&self) -> Plane<f32> {
         self.map(|grey| f32::from(grey) / 255.0)
+    }
+
+    /// The same at a size that is no smaller.
+    pub(super) fn stretched(self, size: Size) -> Self {
+        if size == self.size { self } else { self.to_intensities().resized(size).to_grey_image() }
+    }
+
+    /// The same at a smaller size, in which each pixel is the mean of those whose centres it covers.
+    pub(super) fn shrunk(&self, size: Size) -> Self {
+        let Size { width, height } = self.size;
+        let edge = |at: usize, len: usize, own_len: usize| (2 * at * own_len + len) / (2 * len);
+        let mut pixels = Vec::with_capacity(size.pixels());
+        let mut sums = vec![0u32; width];
+        for y in 0..size.height {
+            let [top, bottom] = [y, y + 1].map(|y| edge(y, size.height, height));
+            sums.fill(0);
+            for row in self.pixels[top * width..bottom * width].chunks(width) {
+                sums.iter_mut().zip(row).for_each(|(sum, &grey)| *sum += u32::from(grey));
+            }
+            pixels.extend((0..size.width).map(|x| {
+                let [left, right] = [x, x + 1].map(|x| edge(x, size.width, width));
+                let count = ((right - left) * (bottom - top)) as u32;
+                ((sums[left..right].iter().sum::<u32>() + count / 2) / count) as u8
+            }));
+        }
+        Self { size, pixels }
     }
 
     /// The peak signal-to-noise ratio against `other` in decibels, and at most 100. Fails if the sizes differ.

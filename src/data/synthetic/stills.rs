@@ -31,5 +31,5 @@ fn still(name: String, rng: &mut Rng) -> LabelledImage {
         let brightness = exposure * scene[y * SIZE.width + x] + uniform(-noise, noise, rng);
         (255.0 * brightness).round() as u8
     });
-    LabelledImage { name, image, classes: eye.classes(), kind: KIND }
+    LabelledImage { name, image: image.into(), classes: eye.classes().into(), kind: KIND, original: None }
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::dataset::TrainingPairs;
-use super::task::{Application, ensure_not_empty, samples_fingerprint};
+use super::task::{Application, Side, ensure_not_empty};
 use super::translator::{ModelFormat, Translator};
 use super::{CycleGanRecipe, CycleGanTask, ImageScore, MaskScores, TranslatorConfig};
 use crate::data::eyes::{EyeDataset, LabelledImage};
@@ -32,9 +32,10 @@ impl DataGenerator {
         SUFFIXES.into_iter().find_map(|suffix| name.strip_suffix(suffix))
     }
 
-    /// What each of the two generators makes of `sample`, at its size. Their names end in `_ab` and `_ba`.
+    /// What each of the two generators makes of `sample`, at its full size. Their names end in `_ab` and `_ba`.
     pub fn generate(&self, sample: &LabelledImage) -> Result<[LabelledImage; 2]> {
         let config = &self.0.config;
+        let sample = &sample.at_full_size()?;
         let size = sample.image().size();
         let encoded = self.encode(sample)?;
         let translated = |direction: usize| {
@@ -49,6 +50,11 @@ impl DataGenerator {
             )
         };
         Ok([translated(0)?, translated(1)?])
+    }
+
+    /// The same, at the size at which `sample` is kept, to train on.
+    pub fn generate_for_training(&self, sample: &LabelledImage) -> Result<[LabelledImage; 2]> {
+        Ok(self.generate(sample)?.map(|generated| generated.reduced(sample.reduced_side(), None)))
     }
 
     /// Removes a residual generator's checkerboard artifact. It is strongest at the pupil, so a segmenter that is
@@ -158,17 +164,21 @@ impl GenerationTask {
         let augmentation = recipe.augmentation.clone();
         let encoding = config.encoding()?;
         let samples = a.len();
-        let halves = format!("{} and {}", samples_fingerprint(&a), samples_fingerprint(&b));
+        let [first, second] = [&a, &b].map(|half| Side::of_samples(half, true));
+        let halves = Side {
+            fingerprint: format!("{} and {}", first.fingerprint, second.fingerprint),
+            identities: [first.identities, second.identities].concat(),
+        };
         let make = Box::new(move |index: usize, rng: &mut Rng| {
             [&a[index], rng.choose(&b).expect("neither half is empty")].map(|sample| {
                 let sample = augmentation.apply(sample, rng);
                 encoding.target(sample.image(), &sample.masks())
             })
         });
-        let fingerprints = [halves, samples_fingerprint(&val)];
+        let sides = [halves, Side::of_samples(&val, true)];
         let unpaired = CycleGanRecipe { paired: false, ..recipe.clone() };
         let data = (TrainingPairs { samples, side: config.size, make }, Generation { val });
-        Self::from_parts(&unpaired, config, data, fingerprints, device)
+        Self::from_parts(&unpaired, config, data, sides, device)
     }
 
     /// A generator with the current weights.

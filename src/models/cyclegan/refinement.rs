@@ -5,10 +5,10 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::dataset::TrainingPairs;
-use super::task::{Application, ensure_not_empty, images_fingerprint};
+use super::task::{Application, Side, ensure_not_empty};
 use super::translator::{ModelFormat, Translator};
 use super::{CycleGanRecipe, CycleGanTask, ImageScore, MaskScores, Segmenter};
-use crate::data::eyes::{Augmentation, EyeMasks, GreyImage, LabelledImage};
+use crate::data::eyes::{Augmentation, EyeDataset, EyeMasks, GreyImage, LabelledImage};
 use crate::error::ensure;
 use crate::models::scoring::mean;
 use crate::nn::Weights;
@@ -141,7 +141,24 @@ impl Application for Refinement {
 
 impl RefinementTask {
     /// Makes networks with random weights. The images are the clean ones, and need no labels.
-    pub fn new([train, val]: [Vec<GreyImage>; 2], recipe: &CycleGanRecipe, device: Device) -> Result<Self> {
+    pub fn new(images: [Vec<GreyImage>; 2], recipe: &CycleGanRecipe, device: Device) -> Result<Self> {
+        let sides = images.each_ref().map(|side| Side::of_images(side));
+        Self::with_sides(images, sides, recipe, device)
+    }
+
+    /// The same for the images of a data set, at the size at which it keeps them.
+    pub fn for_dataset(data: &EyeDataset, recipe: &CycleGanRecipe, device: Device) -> Result<Self> {
+        let samples = [&data.train, &data.val];
+        let images = samples.map(|side| side.iter().map(|sample| sample.image().clone()).collect());
+        Self::with_sides(images, samples.map(|side| Side::of_samples(side, false)), recipe, device)
+    }
+
+    fn with_sides(
+        [train, val]: [Vec<GreyImage>; 2],
+        sides: [Side; 2],
+        recipe: &CycleGanRecipe,
+        device: Device,
+    ) -> Result<Self> {
         ensure_not_empty(&[train.len(), val.len()])?;
         let corrupts = recipe.augmentation.corruptions().next().is_some();
         ensure!(
@@ -153,7 +170,6 @@ impl RefinementTask {
         let augmentation = recipe.augmentation.clone();
         let encoding = config.encoding()?;
         let samples = train.len();
-        let fingerprints = [&train, &val].map(|side| images_fingerprint(side));
         let val = val
             .into_iter()
             .enumerate()
@@ -168,7 +184,7 @@ impl RefinementTask {
             recipe,
             config,
             (TrainingPairs { samples, side: config.size, make }, application),
-            fingerprints,
+            sides,
             device,
         )
     }

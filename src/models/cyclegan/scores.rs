@@ -37,8 +37,11 @@ impl ImageScore {
 
     /// Against a label that gives only the pupil's centre, if there is a pupil.
     pub fn of_centre(predicted: &EyeMasks, centre: Option<[f64; 2]>) -> Self {
-        let centre_error =
-            predicted.pupil.centroid().zip(centre).map(|(a, b)| (a[0] - b[0]).hypot(a[1] - b[1]));
+        Self::of_centres(predicted.pupil.centroid(), centre)
+    }
+
+    fn of_centres(found: Option<[f64; 2]>, centre: Option<[f64; 2]>) -> Self {
+        let centre_error = found.zip(centre).map(|(a, b)| (a[0] - b[0]).hypot(a[1] - b[1]));
         Self { pupil_jaccard: None, eyelid_jaccard: None, has_pupil: centre.is_some(), centre_error }
     }
 }
@@ -77,36 +80,44 @@ impl MaskScores {
 pub struct CentreScorer {
     path: PathBuf,
     labels: CentreLabels,
-    images: usize,
-    scores: Vec<ImageScore>,
+    /// The file and the pupil of each image so far. Only all of them tell how the labels count.
+    names: Vec<Option<String>>,
+    found: Vec<Option<[f64; 2]>>,
 }
 
 impl CentreScorer {
     /// Reads the file.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let labels = CentreLabels::read(&path)?;
-        Ok(Self { path: path.as_ref().into(), labels, images: 0, scores: Vec::new() })
+        Ok(Self { path: path.as_ref().into(), labels, names: Vec::new(), found: Vec::new() })
     }
 
     /// Takes the masks of the next image, and the name of its file unless it is a video's frame.
     pub fn add(&mut self, file_name: Option<&str>, predicted: &EyeMasks) {
-        if let Some(centre) = self.labels.get(self.images, file_name) {
-            self.scores.push(ImageScore::of_centre(predicted, Some(centre)));
-        }
-        self.images += 1;
+        self.names.push(file_name.map(String::from));
+        self.found.push(predicted.pupil.centroid());
+    }
+
+    /// The same for a damaged image, which counts as a miss.
+    pub fn add_damaged(&mut self, file_name: Option<&str>) {
+        self.names.push(file_name.map(String::from));
+        self.found.push(None);
     }
 
     /// The scores of the images that have a centre. Fails if the file seems to be about other images: a centre
     /// matched none, or its format has a centre for every frame and some image got none.
     pub fn finish(self) -> Result<Vec<ImageScore>> {
         let labelled = self.labels.count();
-        let matched = self.scores.len();
-        let images = self.images;
+        let pairs = self.labels.for_frames(&self.names).into_iter().zip(self.found);
+        let scores =
+            Vec::from_iter(pairs.filter_map(|(label, found)| Some(ImageScore::of_centres(found, label?))));
+        let matched = scores.len();
+        let images = self.names.len();
         if matched != labelled || (self.labels.covers_every_frame() && labelled != images) {
             let problem =
                 format!("its {labelled} centres fit {matched} of the {images} images, so nothing is scored");
             return Err(Error::file(self.path, problem));
         }
-        Ok(self.scores)
+        Ok(scores)
     }
 }

@@ -2,10 +2,13 @@
 
 use std::path::Path;
 
+use rayon::prelude::*;
+
 use super::dataset::TrainingPairs;
-use super::task::{Application, ensure_not_empty, samples_fingerprint};
+use super::task::{Application, Side, ensure_not_empty};
 use super::translator::{ModelFormat, Translator};
 use super::{CycleGanRecipe, CycleGanTask, ImageScore, MaskScores, TranslatorConfig};
+use crate::data::events::Region;
 use crate::data::eyes::{EyeDataset, EyeMasks, GreyImage, LabelledImage};
 use crate::models::scoring::to_metrics;
 use crate::nn::Weights;
@@ -15,6 +18,8 @@ use crate::{Device, Result, Rng};
 /// The candidates for a fitted threshold. A tie goes to the later one, which is the nearer to 0.5.
 const THRESHOLDS: [f64; 5] = [0.7, 0.3, 0.6, 0.4, 0.5];
 const MAX_CALIBRATION_IMAGES: usize = 72;
+/// The validation images that are at their full size at once.
+const SCORED_TOGETHER: usize = 16;
 
 /// Finds the pupil and the eye in images of any size.
 #[derive(Debug)]
@@ -41,6 +46,11 @@ impl Segmenter {
     pub fn segment(&self, image: &GreyImage) -> Result<EyeMasks> {
         let config = self.config();
         config.masks(&self.0.translate(0, &config.encoding()?.input(image))?, image.size())
+    }
+
+    /// The same from the part of `image` in `region` alone.
+    pub fn segment_within(&self, image: &GreyImage, region: Region) -> Result<EyeMasks> {
+        self.segment(&image.cropped(region)?)?.each(|mask| Ok(mask.placed(region, image.size())))
     }
 }
 
@@ -82,10 +92,23 @@ impl Application for Segmentation {
     const GOAL: Goal = Goal::Highest("pupil_jaccard");
 
     fn evaluate(&self, translator: Translator) -> Result<Metrics> {
-        let segmenter = Segmenter(translator);
-        let score =
-            |sample: &LabelledImage| ImageScore::of(&segmenter.segment(sample.image())?, &sample.masks());
-        to_metrics(&MaskScores::of(&self.val.iter().map(score).collect::<Result<Vec<_>>>()?))
+        let config = translator.config;
+        let mut scores = Vec::new();
+        // For large images, reading and scaling take longer than the network, so those are spread over the threads.
+        for samples in self.val.chunks(SCORED_TOGETHER) {
+            let read = samples.par_iter().map(|sample| {
+                let sample = sample.at_full_size()?;
+                Ok((config.encoding()?.input(sample.image()), sample))
+            });
+            let (inputs, samples): (Vec<_>, Vec<_>) = read.collect::<Result<_>>()?;
+            let outputs =
+                inputs.iter().map(|input| translator.translate(0, input)).collect::<Result<Vec<_>>>()?;
+            let scored = outputs.par_iter().zip(samples).map(|(output, sample)| {
+                ImageScore::of(&config.masks(output, sample.image().size())?, &sample.masks())
+            });
+            scores.extend(scored.collect::<Result<Vec<_>>>()?);
+        }
+        to_metrics(&MaskScores::of(&scores))
     }
 
     fn calibrate(&self, translator: &dyn Fn() -> Result<Translator>) -> Result<Option<TranslatorConfig>> {
@@ -120,7 +143,7 @@ impl SegmentationTask {
             encoding = encoding.with_soft_edges();
         }
         let samples = train.len();
-        let fingerprints = [&train, &val].map(|side| samples_fingerprint(side));
+        let sides = [&train, &val].map(|side| Side::of_samples(side, true));
         let evenly_spaced = train.iter().step_by(samples.div_ceil(MAX_CALIBRATION_IMAGES));
         let calibration_images = evenly_spaced.filter(|_| paired && recipe.fits_threshold).cloned().collect();
         let make = Box::new(move |index: usize, rng: &mut Rng| {
@@ -132,7 +155,7 @@ impl SegmentationTask {
         });
         let data =
             (TrainingPairs { samples, side: config.size, make }, Segmentation { val, calibration_images });
-        Self::from_parts(recipe, config, data, fingerprints, device)
+        Self::from_parts(recipe, config, data, sides, device)
     }
 
     /// A segmenter with the current weights.

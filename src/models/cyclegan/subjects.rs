@@ -79,6 +79,12 @@ impl Subjects {
         })
     }
 
+    /// All images of `data`, with those of the last fifth of the subjects, rounded up, for validation.
+    pub fn split(&self, data: &EyeDataset) -> EyeDataset {
+        let first_left_out = self.names.len() - self.names.len().div_ceil(5);
+        data.leave_out(|image| self.index_of(image) >= Some(first_left_out))
+    }
+
     /// A predicate that holds for the images of every other subject, starting with the first. It picks domain A
     /// of a [`GenerationTask`](super::GenerationTask).
     pub fn every_other(self) -> impl Fn(&LabelledImage) -> bool {

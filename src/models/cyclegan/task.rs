@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crc32fast::Hasher;
 use serde_json::{Value, json};
 
 use super::dataset::{TrainingPairs, dequantize};
@@ -12,6 +13,7 @@ use super::{
 use crate::data::eyes::{Augmentation, GreyImage, LabelledImage};
 use crate::error::ensure;
 use crate::models::fingerprint::{fingerprint, weights_fingerprint};
+use crate::models::provenance::Provenance;
 use crate::nn::{Module, Visitor, Weights};
 use crate::train::{Dataset, Goal, Metrics, StoredSettings, Task, is_checkpoint, weights_in_checkpoint};
 use crate::{Device, Error, Result, Rng, Tensor};
@@ -24,6 +26,9 @@ pub struct CycleGanTask<P> {
     device: Device,
     train: Arc<TrainingPairs>,
     settings: Value,
+    trained_on: Provenance,
+    /// The identities of the validation images.
+    validation: Vec<u64>,
     pub(super) application: P,
 }
 
@@ -43,13 +48,12 @@ pub(super) trait Application {
 
 #[allow(private_bounds)]
 impl<P: Application> CycleGanTask<P> {
-    /// Makes networks with random weights. The two strings are the fingerprints of the training and the
-    /// validation images.
+    /// Makes networks with random weights. The two sides are the training and the validation images.
     pub(super) fn from_parts(
         recipe: &CycleGanRecipe,
         config: TranslatorConfig,
         (train, application): (TrainingPairs, P),
-        [train_data, val_data]: [String; 2],
+        [train_data, val_data]: [Side; 2],
         device: Device,
     ) -> Result<Self> {
         let CycleGanRecipe { plan, paired, pool, fits_threshold, .. } = *recipe;
@@ -70,12 +74,24 @@ impl<P: Application> CycleGanTask<P> {
             (0..2).filter(|_| pool > 0).map(|_| ImagePool::new(pool, config.encoding()?.shape(), device));
         let settings = json!({
             "model": config, "step": step, "paired": paired, "pool": pool, "fits_threshold": fits_threshold,
-            "augmentation": { "augments": augments, "chance": chance, "scenes": images_fingerprint(scenes) },
-            "data": { "train": train_data, "val": val_data },
+            "augmentation": { "augments": augments, "chance": chance, "scenes": Side::of_images(scenes).fingerprint },
+            "data": { "train": train_data.fingerprint, "val": val_data.fingerprint },
         });
         let trainer = CycleGanTrainer::new(model, step)?;
         let pools = pools.collect::<Result<_>>()?;
-        Ok(Self { trainer, pools, config, device, train: Arc::new(train), settings, application })
+        let trained_on = Provenance::of(train_data.identities);
+        let validation = val_data.identities;
+        Ok(Self {
+            trainer,
+            pools,
+            config,
+            device,
+            train: Arc::new(train),
+            settings,
+            trained_on,
+            validation,
+            application,
+        })
     }
 
     /// The settings in a model file or a checkpoint of this kind.
@@ -99,6 +115,7 @@ impl<P: Application> CycleGanTask<P> {
             P::FORMAT.stored(generators).load(file)?;
         }
         self.settings["init"] = json!(weights_fingerprint(file)?);
+        Provenance::in_file(file).note_overlap(&self.validation, &mut self.settings);
         Ok(())
     }
 
@@ -165,7 +182,7 @@ impl<P: Application> Task for CycleGanTask<P> {
         let stamp = |config| P::FORMAT.stamp(&self.trainer.model.generators, &config);
         let calibrated =
             self.application.calibrate(&|| Translator::new(P::FORMAT, &stamp(self.config)?, self.device))?;
-        stamp(calibrated.unwrap_or(self.config))
+        Ok(self.trained_on.stamp(stamp(calibrated.unwrap_or(self.config))?))
     }
 }
 
@@ -174,18 +191,31 @@ pub(super) fn ensure_not_empty(counts: &[usize]) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn images_fingerprint(images: &[GreyImage]) -> String {
-    fingerprint(images, "images", hash_image)
+/// What identifies some images, at their full size.
+pub(super) struct Side {
+    /// For the run's settings.
+    pub fingerprint: String,
+    pub identities: Vec<u64>,
 }
 
-pub(super) fn samples_fingerprint(samples: &[LabelledImage]) -> String {
-    fingerprint(samples, "images", |sample, checksum| {
-        hash_image(sample.image(), checksum);
-        hash_image(&sample.kind().stored(sample.classes()), checksum);
-    })
-}
+impl Side {
+    pub(super) fn of_images(images: &[GreyImage]) -> Self {
+        Self::of(images.iter().map(|image| (image.checksum(), image.identity())).collect())
+    }
 
-fn hash_image(image: &GreyImage, checksum: &mut crc32fast::Hasher) {
-    checksum.update(image.size().to_string().as_bytes());
-    checksum.update(image.pixels());
+    pub(super) fn of_samples(samples: &[LabelledImage], with_labels: bool) -> Self {
+        let describe = |sample: &LabelledImage| {
+            let mut checksums = sample.checksums();
+            if with_labels {
+                checksums.image.combine(&checksums.label);
+            }
+            (checksums.image, checksums.identity)
+        };
+        Self::of(samples.iter().map(describe).collect())
+    }
+
+    fn of(images: Vec<(Hasher, u64)>) -> Self {
+        let fingerprint = fingerprint(&images, "images", |(own, _), checksum| checksum.combine(own));
+        Self { fingerprint, identities: images.into_iter().map(|(_, identity)| identity).collect() }
+    }
 }

@@ -10,10 +10,11 @@ use super::network::{RecurrentState, time_distributed};
 use super::region::TrainedRegion;
 use super::scores::mean_position;
 use super::{TrackScores, Tracker, TrackerConfig, TrackingLoss, TrackingRecipe};
-use crate::data::events::{EventDataset, LabelledRecording, Sequence, Target};
+use crate::data::events::{EventDataset, LabelledRecording, Recording, Sequence, Target};
 use crate::data::synthetic;
 use crate::error::ensure;
 use crate::models::fingerprint::{fingerprint, weights_fingerprint};
+use crate::models::provenance::Provenance;
 use crate::models::scoring::to_metrics;
 use crate::nn::{Mode, Module, Visitor, Weights};
 use crate::optim::{Adam, AdamConfig};
@@ -95,6 +96,7 @@ impl TrackingTask {
         let mut tracker = Tracker::new(config, device, &mut Rng::new(recipe.plan.seed))?;
         let sensors = sides.into_iter().flatten().map(|labelled| labelled.recording().sensor());
         tracker.region = recipe.region.map(|region| TrainedRegion::new(region, sensors));
+        tracker.trained_on = Provenance::of(data.train.iter().map(|labelled| identity(labelled.recording())));
         let subjects = if share > 0.0 { SYNTHETIC_SUBJECTS } else { 0 };
         let rng = &mut Rng::new(recipe.plan.seed).fork(SYNTHETIC_STREAM);
         let synthetic_sequences =
@@ -121,6 +123,8 @@ impl TrackingTask {
         ensure!(own == given, "fine-tuning", "the trained network is {}, not {}", json!(given), json!(own));
         self.tracker.network.load(&weights)?;
         self.settings["init"] = json!(weights_fingerprint(&weights)?);
+        let validation = Vec::from_iter(self.val.iter().map(|sequence| identity(sequence.recording())));
+        trained.trained_on.note_overlap(&validation, &mut self.settings);
         Ok(())
     }
 
@@ -207,8 +211,15 @@ impl Task for TrackingTask {
     }
 
     fn model(&self) -> Result<Weights> {
-        self.tracker.model_file()
+        Ok(self.tracker.trained_on.stamp(self.tracker.model_file()?))
     }
+}
+
+/// The same for the same events, on any clock.
+fn identity(recording: &Recording) -> u64 {
+    let mut checksum = crc32fast::Hasher::new();
+    recording.events().iter().for_each(|event| checksum.update(bytemuck::cast_slice(&[event.x, event.y])));
+    (recording.events().len() as u64) << 32 | u64::from(checksum.finalize())
 }
 
 fn data_fingerprint(recordings: &[LabelledRecording]) -> String {

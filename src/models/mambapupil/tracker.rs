@@ -12,6 +12,7 @@ use super::region::TrainedRegion;
 use super::{Position, TrackerConfig};
 use crate::data::events::{Recording, Region, Sensor, Sequence};
 use crate::error::ensure;
+use crate::models::provenance::Provenance;
 use crate::nn::{Mode, Module, Weights};
 use crate::train::FileFormat;
 use crate::{Device, Error, Result, Rng, Tensor, no_grad};
@@ -26,6 +27,8 @@ pub struct Tracker {
     pub(super) network: AnyNetwork,
     config: TrackerConfig,
     pub(super) region: Option<TrainedRegion>,
+    /// What its file says that it was trained on.
+    pub(super) trained_on: Provenance,
     pub(super) device: Device,
 }
 
@@ -44,7 +47,7 @@ impl Tracker {
         config.check().map_err(|problem| Error::invalid("MambaPupil", problem))?;
         let network = AnyNetwork::new(config.network, config.frames.shape(), rng)?;
         network.to_device(device)?;
-        Ok(Self { network, config, region: None, device })
+        Ok(Self { network, config, region: None, trained_on: Provenance::default(), device })
     }
 
     /// Reads a model file. One without this library's metadata is taken for the paper's model under its published
@@ -53,7 +56,11 @@ impl Tracker {
         let weights = Weights::read(path)?.strip_prefix("module.")?;
         let Description { config, region } =
             if FileFormat::is_stamped(&weights) { FORMAT.content(&weights)? } else { Description::default() };
-        Ok(Self { region, ..Self::with_weights(config, &weights, device)? })
+        Ok(Self {
+            region,
+            trained_on: Provenance::in_file(&weights),
+            ..Self::with_weights(config, &weights, device)?
+        })
     }
 
     pub(super) fn with_weights(config: TrackerConfig, weights: &Weights, device: Device) -> Result<Self> {

@@ -5,13 +5,12 @@ use std::path::Path;
 use super::TimeUnit;
 use super::columns::is_time;
 use crate::data::events::{Label, LabelledRecording, Sensor};
+use crate::data::table::{axis_column, has_word};
 use crate::data::{files, text};
 use crate::{Error, Result};
 
 /// How far a pupil may be outside the sensor, as a fraction of the sensor's size.
 const MARGIN: f32 = 0.25;
-/// What may be joined to the name of an axis, as in `cx` or `xPos`.
-const AXIS_AFFIXES: [&str; 6] = ["", "c", "pos", "center", "centre", "pupil"];
 const CLOSED_NAMES: [&str; 3] = ["closed", "close", "blink"];
 /// These are taken for the closed flag only in the column right after x and y.
 const GENERIC_FLAG_NAMES: [&str; 2] = ["state", "flag"];
@@ -116,21 +115,8 @@ fn find_header<'a>(
     candidates.max().map(|(_, number, cells)| (number, cells))
 }
 
-/// The column that is called `axis`, or else the only one with it in its name, as in `pupil_x`.
-fn axis_column(axis: &str, names: &[&str]) -> Option<usize> {
-    let is_axis = |word: &str| {
-        word.strip_prefix(axis).or(word.strip_suffix(axis)).is_some_and(|rest| AXIS_AFFIXES.contains(&rest))
-    };
-    let mut mentions =
-        (0..names.len()).filter(|&column| text::words(&names[column].to_lowercase()).any(is_axis));
-    let exact = names.iter().position(|name| name.eq_ignore_ascii_case(axis));
-    exact.or_else(|| mentions.next().filter(|_| mentions.next().is_none()))
-}
-
 fn is_named(name: &str, wanted: &[&str]) -> bool {
-    let name = name.to_lowercase();
-    let has = |wanted: &[&str]| text::words(&name).any(|word| wanted.contains(&word));
-    has(wanted) && !has(&["no", "not", "open"])
+    has_word(name, wanted) && !has_word(name, &["no", "not", "open"])
 }
 
 fn number(cell: &str) -> Option<f32> {

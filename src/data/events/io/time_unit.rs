@@ -19,7 +19,7 @@ pub enum TimeUnit {
 }
 
 impl TimeUnit {
-    pub(super) fn nanoseconds(self) -> i64 {
+    pub(in crate::data) fn nanoseconds(self) -> i64 {
         match self {
             Self::Seconds => 1_000_000_000,
             Self::Milliseconds => 1_000_000,

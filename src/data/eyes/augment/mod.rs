@@ -83,8 +83,9 @@ impl Augmentation {
         let grid = transform.sampling_grid();
         LabelledImage {
             name: sample.name.clone(),
-            image: self.corrupt(&grid.sample_image(&sample.image, rng), rng),
-            classes: grid.sample_classes(&sample.classes),
+            image: self.corrupt(&grid.sample_image(&sample.image, rng), rng).into(),
+            classes: grid.sample_classes(&sample.classes).into(),
+            original: None,
             kind: sample.kind,
         }
     }

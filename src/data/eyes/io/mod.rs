@@ -3,12 +3,18 @@
 mod centres;
 mod dataset;
 mod folder;
-mod image_file;
-mod label_file;
-mod label_kind;
+mod frame_numbers;
+mod frames;
+mod images;
+mod labels;
+mod layout;
+mod timestamps;
 mod video;
 
 pub use centres::CentreLabels;
-pub use dataset::EyeDataset;
+pub use dataset::{DatasetOptions, EyeDataset};
 pub use folder::ImageFile;
+pub use frames::{Frame, FrameOptions, Frames, Timing};
+pub use labels::ClassMap;
+pub use timestamps::Timestamps;
 pub use video::Video;
