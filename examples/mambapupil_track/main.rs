@@ -103,8 +103,10 @@ fn choose_region(flags: &Flags, tracker: &Tracker, sensor: Sensor) -> Option<Reg
 fn track_stream(flags: &Flags, tracker: Tracker) -> Result<()> {
     let options = flags.files.options();
     let out = &flags.output.out;
-    let mut reader = if is_standard_stream(&flags.events) {
-        EventReader::from_stream("standard input", stdin(), &options)?
+    let is_piped = is_standard_stream(&flags.events);
+    let name = if is_piped { "standard input".into() } else { flags.events.display().to_string() };
+    let mut reader = if is_piped {
+        EventReader::from_stream(&name, stdin(), &options)?
     } else {
         EventReader::open(&flags.events, &options)?
     };
@@ -117,14 +119,14 @@ fn track_stream(flags: &Flags, tracker: Tracker) -> Result<()> {
         while let Some(events) = reader.next_packet()? {
             has_event_in_view = has_event_in_view
                 || events.iter().any(|event| view.contains([event.x, event.y].map(f32::from)));
-            table.append(&live.push(events).with_context(|| flags.events.display().to_string())?)?;
+            table.append(&live.push(events).with_context(|| name.clone())?)?;
         }
         Ok(())
     };
     let outcome = track_all();
     table.say_count();
     outcome?;
-    say_faults(&flags.events.display(), reader.faults());
+    say_faults(&name, reader.faults());
     ensure!(
         has_event_in_view,
         "{}: it has no event in {} (X,Y,WIDTH,HEIGHT)",

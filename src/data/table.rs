@@ -1,5 +1,6 @@
 //! A text file of numbers, perhaps under a header and titles.
 
+use super::events::TimeUnit;
 use super::text;
 
 /// What may be joined to the name of an axis, as in `cx` or `xPos`.
@@ -11,6 +12,8 @@ pub(super) struct TextTable<'a> {
     /// The last line above the rows that has a name for each of their cells, or none.
     pub header: Vec<&'a str>,
     pub header_line: usize,
+    /// A line of units under the header, or none.
+    pub units: Vec<&'a str>,
     pub rows: Vec<Row<'a>>,
 }
 
@@ -48,9 +51,19 @@ impl<'a> TextTable<'a> {
             let names = if fits { cells } else { Some(words).filter(|words| words.len() == width)? };
             (!has_numbers(&names)).then_some((!is_comment, line, names))
         });
-        let (_, header_line, header) = headers.max().unwrap_or_default();
-        Ok(Self { header, header_line, rows: rows.into_iter().skip(first).collect() })
+        let mut headers = Vec::from_iter(headers);
+        let has_units = headers.len() > 1 && headers.last().is_some_and(|(.., cells)| are_units(cells));
+        let (.., units) = headers.pop_if(|_| has_units).unwrap_or_default();
+        let (_, header_line, header) = headers.into_iter().max().unwrap_or_default();
+        Ok(Self { header, header_line, units, rows: rows.into_iter().skip(first).collect() })
     }
+}
+
+/// Whether a line under a header gives the units of its columns.
+fn are_units(cells: &[&str]) -> bool {
+    const UNITS: [&str; 9] = ["px", "pix", "pixel", "pixels", "mm", "deg", "degrees", "rad", "bool"];
+    let is_unit = |word: &str| UNITS.contains(&word) || word.parse::<TimeUnit>().is_ok();
+    cells.iter().all(|cell| text::words(&cell.to_lowercase()).all(is_unit))
 }
 
 /// Swirski's files have a bar after the frame, and spaces between the other numbers.

@@ -39,6 +39,7 @@ fn swirski_and_else_rows_name_their_frame() {
 fn a_header_names_the_columns_in_any_order() {
     for text in [
         "frame,time,x,y,a,b\n0,0.5,10,20,3,3\n2,0.6,30,40,3,3\n",
+        "frame,time,x,y,a,b\n-,s,px,px,px,px\n0,0.5,10,20,3,3\n2,0.6,30,40,3,3\n",
         "y,x,frame\n20,10,0\n40,30,2\n",
         "Export of 2 frames\r\n\r\nFrame;Note;Pupil X;Pupil Y\r\n0;ok;10,0;20\r\n1;blink;;\r\n2;ok;30;40\r\n",
         "time\tcx\tcy\tconfidence\n0.5\t10\t20\t1\n0.55\t0\t0\t0\n0.6\t30\t40\t1\n",

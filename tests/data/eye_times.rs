@@ -32,6 +32,7 @@ fn times_are_read_however_they_are_saved() {
             Some(TimeUnit::Microseconds),
         ),
         ("time,eye_time\n1,1700000000.25\n2,1700000000.375\n3,1700000000.5\n", Some("Eye_Time"), None),
+        ("frame,time\n-,[ms]\n0,1700000000250\n1,1700000000375\n2,1700000000500\n", None, None),
         ("# timestamp format v2\n1700000000250\n1700000000375\n1700000000500\n", None, None),
     ] {
         assert_eq!(read(text, column, unit).unwrap().seconds(), SECONDS, "{text}");
@@ -43,6 +44,8 @@ fn what_is_unclear_is_refused() {
     for (text, unit, cause) in [
         ("0\n33\n66\n", None, "--time-unit"),
         ("time_ms\n0\n33\n", Some(TimeUnit::Seconds), "the file states ms"),
+        ("frame\n0\n1\n", None, "--time-column"),
+        ("frame,time\n0,\n1,\n", None, "line 2"),
         ("time,eye_time\n1,2\n", None, "--time-column"),
         ("0 0.1\n1 0.2\n", None, "in a header"),
         ("time\n0.1\nx\n0.3\n", None, "line 3"),

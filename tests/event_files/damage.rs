@@ -16,6 +16,7 @@ fn an_event_off_the_sensor_is_named() {
         for Sample { name, bytes, flags } in samples(&events) {
             // AEDAT 2.0 counts from the other corner, so no address is beyond this one.
             let cause = if name.ends_with(".aedat") { "outside the 346x260 sensor" } else { &cause };
+            let flags = &format!("{flags} --sensor 346x260");
             assert_refused(read_file(name, bytes, flags), &[name, cause, "1 of 31 events are damaged"]);
         }
     }

@@ -1,4 +1,4 @@
-//! What is particular to EVT 2.1, DAT, AEDAT 2.0, NPZ and faery's files, and clock offsets.
+//! What is particular to EVT 2.1, DAT, AEDAT 2.0, AERDAT, NPZ and faery's files, and clock offsets.
 
 use hdf5_pure::FileBuilder;
 use oculograd::data::events::Sensor;
@@ -52,6 +52,16 @@ fn aedat2_goes_by_its_chip_and_skips_frames_and_triggers() {
         |chip| words::aedat2(&format!("#!AER-DAT2.0\r\n# AEChip: a.b.{chip}\r\n"), [[5 << 8 | 7 << 1, 9]]);
     assert_eq!(read_bytes(of_chip("DVS128"), "").unwrap(), events(&[[9, 120, 122, 1]]));
     assert_refused(read_bytes(of_chip("CochleaAMS1c"), ""), &["AEDAT 2.0", "CochleaAMS1c"]);
+}
+
+#[test]
+fn aerdat_is_from_the_smallest_usual_sensor_that_holds_its_events() {
+    let read = |x, flags| read_file("a.aerdat", words::aerdat(&events(&[[1, x, 4, 1]])), flags);
+    for (x, flags, sensor) in [(345, "", "346x260"), (346, "", "640x480"), (9, "--sensor 240x180", "240x180")]
+    {
+        assert_eq!(read(x, flags).unwrap().sensor().to_string(), sensor);
+    }
+    assert_refused(read(1280, ""), &["--sensor"]);
 }
 
 #[test]

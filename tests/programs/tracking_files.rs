@@ -75,7 +75,10 @@ fn a_broken_stream_keeps_its_positions_and_one_that_never_starts_replaces_nothin
         fs::write(desk.path("piped"), text).unwrap();
         desk.command(track).stdin(File::open(desk.path("piped")).unwrap()).output().unwrap()
     };
-    assert_one_error(pipe("t_ms,x,y,p\n0,1,1,1\n120,1,1,1\n10,1,1,1\n"), &["standard input", "backward"]);
+    assert_one_error(
+        pipe("t_ms,x,y,p\n0,1,1,1\n120,1,1,1\n121,1,1,1\n10,1,1,1\n"),
+        &["standard input", "backward"],
+    );
     assert_eq!(desk.table("track.csv").len(), 3);
     assert_one_error(pipe("t,x,y,p\n0,1,1,1\n"), &["--time-unit"]);
     assert_one_error(pipe("t_ms,x,y,p\n0,1,1,1\n"), &["end before the first step"]);

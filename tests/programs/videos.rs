@@ -160,6 +160,15 @@ fn each_frame_has_its_own_time_or_none() {
             assert_abs_diff_eq!(frame.seconds.unwrap(), f64::from(ticks(number)) / 1e4, epsilon = 6e-4);
         }
     }
+    encode(&desk, "-c:v mpeg4 -bf 2 reordered.avi");
+    ffmpeg(&desk, "-i reordered.avi -c copy -bsf:v setts=ts=40*N in_order_of_decoding.mkv");
+    for name in ["reordered.avi", "in_order_of_decoding.mkv"] {
+        let seconds = Vec::from_iter(frames(&desk, name).unwrap().iter().map(|frame| frame.seconds.unwrap()));
+        assert!(
+            seconds.len() == 40 && seconds.windows(2).all(|pair| (pair[1] - pair[0] - 0.04).abs() < 1e-3),
+            "{name}: {seconds:?}"
+        );
+    }
     encode(&desk, "bare.mjpeg");
     assert_eq!(
         Vec::from_iter(frames(&desk, "bare.mjpeg").unwrap().iter().map(|frame| frame.seconds)),

@@ -3,7 +3,7 @@
 use std::fmt;
 
 /// More damaged events than this share of all are an error.
-const MAX_DAMAGED_SHARE: f64 = 0.01;
+pub(super) const MAX_DAMAGED_SHARE: f64 = 0.01;
 /// So are more events out of order than this share, unless there are only a few. Their clock is then wrong.
 const MAX_REORDERED_SHARE: f64 = 0.1;
 const FEW_REORDERED: u64 = 10;

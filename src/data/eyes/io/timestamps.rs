@@ -96,21 +96,23 @@ fn read_text(path: &Path, wanted: Option<&str>) -> Result<(Vec<f64>, Option<Time
         table.header = vec![heading];
     }
     let column = time_column(&table, wanted).in_file(path)?;
-    let name = table.header.get(column).copied().unwrap_or_default();
+    let unit_in = |cells: &[&str]| text::words(cells.get(column)?).last()?.parse().ok();
     // The files of mkvmerge are in milliseconds.
     let is_matroska =
         ["# timestamp format v2", "# timecode format v2"].iter().any(|start| content.starts_with(start));
-    let unit = text::words(name)
-        .last()
-        .and_then(|word| word.parse().ok())
-        .or(is_matroska.then_some(TimeUnit::Milliseconds));
+    let unit =
+        unit_in(&table.units).or(unit_in(&table.header)).or(is_matroska.then_some(TimeUnit::Milliseconds));
     let time = |row: &Row| row.number(column).map_err(|problem| Error::line(path, row.line, problem));
     Ok((table.rows.iter().map(time).collect::<Result<_>>()?, unit))
 }
 
 fn time_column(table: &TextTable, wanted: Option<&str>) -> Result<usize, String> {
     let names = &table.header;
-    if wanted.is_none() && table.rows.iter().all(|row| row.cells.len() == 1) {
+    let counts_frames = |name: &&str| has_word(name, &["frame", "index"]) && !has_word(name, &TIME_WORDS);
+    if wanted.is_none()
+        && !names.iter().any(counts_frames)
+        && table.rows.iter().all(|row| row.cells.len() == 1)
+    {
         return Ok(0);
     }
     let is_time = |name: &str| match wanted {

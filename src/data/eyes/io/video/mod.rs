@@ -106,6 +106,9 @@ impl Video {
             self.ahead = self.decode()?;
         }
         let expected = self.probe.timestamps.get(self.matched).copied();
+        if let Some((timestamp, _)) = self.ahead.as_mut().filter(|_| self.probe.times_go_by_position) {
+            *timestamp = expected;
+        }
         let is_missing = match &self.ahead {
             // If the decoder has times of its own making, nothing can be told from them.
             Some((decoded, _)) => decoded.zip(expected).is_some_and(|(decoded, expected)| {

@@ -9,7 +9,7 @@ use super::{not_started, program, unreadable};
 use crate::data::eyes::Size;
 use crate::{Error, Result};
 
-const ENTRIES: &str = "packet=pts,flags:format=format_name,start_time,duration:stream=width,height,pix_fmt,\
+const ENTRIES: &str = "packet=pts,dts,flags:format=format_name,start_time,duration:stream=width,height,pix_fmt,\
     has_b_frames,sample_aspect_ratio,r_frame_rate,avg_frame_rate,nb_frames,time_base:stream_side_data=rotation";
 
 #[derive(Deserialize)]
@@ -23,6 +23,7 @@ struct Report {
 #[derive(Deserialize)]
 struct Packet {
     pts: Option<i64>,
+    dts: Option<i64>,
     flags: String,
 }
 
@@ -62,6 +63,9 @@ pub(super) struct Probe {
     pub has_16_bits: bool,
     /// Whether frames are shown in another order than they are decoded in.
     pub reorders: bool,
+    /// Whether the timestamps rise in the order of decoding all the same, as in AVI. The one that a decoded frame
+    /// carries is then another frame's.
+    pub times_go_by_position: bool,
     pub frame_rate: f64,
     /// The seconds in one tick of a timestamp, as a fraction, unless the file has no times.
     pub time_base: Option<[f64; 2]>,
@@ -88,8 +92,12 @@ pub(super) fn probe(path: &Path) -> Result<Probe> {
     let Some(stream) = streams.first().filter(|_| !packets.is_empty()) else {
         return Err(Error::file(path, "not a readable video: it has no frames"));
     };
-    let mut timestamps: Vec<i64> =
-        packets.iter().map(|packet| packet.pts).collect::<Option<_>>().unwrap_or_default();
+    let all = |time: fn(&Packet) -> Option<i64>| {
+        packets.iter().map(|packet| time(packet)).collect::<Option<Vec<_>>>()
+    };
+    let mut timestamps = all(|packet| packet.pts).or_else(|| all(|packet| packet.dts)).unwrap_or_default();
+    let reorders = stream.has_b_frames > 0;
+    let times_go_by_position = reorders && !timestamps.is_empty() && timestamps.is_sorted();
     timestamps.sort_unstable();
 
     let quotient = |text: &str| fraction(text).map(|[above, below]| above / below);
@@ -117,7 +125,8 @@ pub(super) fn probe(path: &Path) -> Result<Probe> {
         size: Size { width, height }.checked().map_err(|problem| unreadable(path, &problem))?,
         aspect,
         has_16_bits: stream.pix_fmt.starts_with("gray16"),
-        reorders: stream.has_b_frames > 0,
+        reorders,
+        times_go_by_position,
         frame_rate,
         time_base,
         frames: packets.len(),
